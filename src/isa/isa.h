@@ -1,0 +1,44 @@
+/* isa/isa.h - An instruction set with a choice of extensions, and its calling convention. */
+#pragma once
+#include <stddef.h>
+
+#include "base/arena.h"
+#include "isa/insn.h"
+
+typedef enum {
+    DECODE_OK,
+    DECODE_TRUNCATED, /* the bytes end inside it */
+    DECODE_INVALID,
+    DECODE_LACKING, /* valid, but in an extension that was not chosen; the Insn is filled in */
+} DecodeStatus;
+
+typedef struct {
+    Reg sp, link;
+    Reg gp;                    /* REG_ZERO if there is none */
+    RegSet preserved;          /* what a callee saves, sp apart */
+    RegSet arguments;          /* and results */
+    RegSet flags;              /* hold 0 or 1 */
+    uint32_t stack_align;      /* bytes, at a call */
+    uint32_t code_address_tag; /* set in a pointer to code: 1 for Thumb */
+} Abi;
+
+typedef struct Isa Isa;
+struct Isa {
+    const char *name;    /* "rv32imc_zicsr" */
+    uint32_t extensions; /* bits of the instruction set's own */
+    uint32_t code_align; /* bytes */
+    Abi abi;
+
+    /* Decodes at `address`, where `size` bytes are readable. Micro-operations go in `arena`. */
+    DecodeStatus (*decode)(const Isa *isa, Arena *arena, uint32_t address, const uint8_t *bytes,
+                           size_t size, IsaMode mode, Insn *insn);
+    /* Appends the mnemonic and operands. */
+    void (*disassemble)(const Insn *insn, GString *text);
+    /* The extension that an instruction belongs to, as users know it. */
+    const char *(*extension_of)(const Insn *insn);
+    uint32_t (*pure)(uint32_t function, uint32_t a, uint32_t b, uint32_t c);
+
+    const char *(*register_name)(Reg reg); /* NULL for a number that is not in use */
+    bool (*find_register)(const char *name, Reg *reg);
+    bool (*dwarf_register)(uint32_t number, Reg *reg);
+};
