@@ -1,0 +1,56 @@
+/* core/cache.h - One concrete cache: which lines it holds, and in what order. It holds no data.
+ * target/target.h says how lines are placed and locked. */
+#pragma once
+#include "target/target.h"
+
+#define CACHE_NO_LINE UINT32_MAX
+
+typedef struct {
+    const CacheSpec *spec;
+    uint32_t line_shift, set_mask;
+    /* For each set, a line (address >> line_shift) that it holds and whose lookup would change
+     * nothing, or CACHE_NO_LINE. */
+    uint32_t *latest;
+    struct CacheSets *sets;
+} Cache;
+
+typedef enum {
+    CACHE_READ,
+    CACHE_WRITE,
+    CACHE_FILL_AND_WRITE, /* a write that allocates whatever the cache's own rule is */
+} CacheOp;
+
+typedef struct {
+    bool hit, filled;
+    bool wrote_back;
+    uint32_t victim; /* the address of the line that it evicted, or CACHE_NO_LINE */
+} CacheResult;
+
+/* It starts empty but for its locked lines. `seed` drives random replacement. */
+Cache *cache_new(Arena *arena, const CacheSpec *spec, uint32_t seed);
+CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address);
+
+/* If true, a read of `address` hits and changes nothing, so cache_access() may be left out. */
+static inline bool cache_quick_hit(const Cache *cache, uint32_t address)
+{
+    const uint32_t line = address >> cache->line_shift;
+    return cache->latest[line & cache->set_mask] == line;
+}
+
+bool cache_holds(const Cache *cache, uint32_t address);
+/* Dirties the line if it is there and the cache is write-back, and says whether that was so. */
+bool cache_absorb(Cache *cache, uint32_t address);
+/* Cleans the line, and says whether it was dirty. */
+bool cache_clean(Cache *cache, uint32_t address);
+/* Appends the addresses of the dirty lines to an array of uint32_t. */
+void cache_list_dirty(const Cache *cache, GArray *addresses);
+/* These drop dirty data. */
+void cache_invalidate(Cache *cache, uint32_t address);
+void cache_invalidate_all(Cache *cache);
+
+/* Gives it random contents, order and, if `written`, dirt. Lines come from the `count` addresses in
+ * `likely`, or are invalid, or are others. */
+void cache_scramble(Cache *cache, GRand *random, const uint32_t *likely, size_t count,
+                    bool written);
+/* Both have the same spec. */
+void cache_copy(Cache *to, const Cache *from);
