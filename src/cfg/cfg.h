@@ -64,8 +64,11 @@ typedef struct Cfg Cfg;
 
 Cfg *cfg_new(Arena *arena, const Image *image, const Isa *isa);
 /* Never fails: what cannot be decoded becomes a BLOCK_INVALID, an error only if it is reached.
- * The result stays valid, but after one of the calls below a newer one may replace it. */
+ * The result lives as long as the arena. */
 const CfgFunction *cfg_function(Cfg *cfg, uint32_t address);
+
+/* The next cfg_function() decodes it again, with whatever has been revealed since. */
+void cfg_forget(Cfg *cfg, uint32_t function);
 
 /* What only values or annotations reveal. Each says whether it was news. */
 /* The jump at `site` may go to `target`, or the call at `site` may return there. */
@@ -73,6 +76,13 @@ bool cfg_add_target(Cfg *cfg, uint32_t site, uint32_t target);
 /* The call at `site` is a jump within its function that happens to set the link register. */
 bool cfg_demote_call(Cfg *cfg, uint32_t site);
 bool cfg_add_noreturn(Cfg *cfg, uint32_t function);
+
+/* Whether a jump from `function` to `target` starts another function. */
+bool cfg_is_tail_call(const Cfg *cfg, uint32_t function, uint32_t target);
+DecodeStatus cfg_decode(Arena *arena, const Image *image, const Isa *isa, uint32_t address,
+                        IsaMode mode, Insn *insn);
+/* Where `jump` goes, if `setup` runs just before it and puts a constant in its register. */
+bool cfg_paired_target(const Insn *setup, const Insn *jump, uint32_t *target);
 
 static inline const Insn *cfg_last_insn(const CfgBlock *block)
 {

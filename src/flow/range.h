@@ -46,6 +46,8 @@ int32_t range_smax(Range a);
 Range range_join(Range a, Range b);
 /* Narrows `a` to what `b` holds too. Returns false only if they have no word in common. */
 bool range_meet(Range *a, Range b);
+/* The same, for words with no bit of `zeros` and every bit of `ones`. */
+bool range_meet_bits(Range *a, uint32_t zeros, uint32_t ones);
 Range range_offset(Range a, uint32_t offset);
 Range range_add(Range a, Range b);
 Range range_scale(Range a, uint32_t factor);
