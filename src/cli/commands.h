@@ -1,0 +1,5 @@
+/* cli/commands.h - The commands, each defined in the file of its name and listed in main.c. */
+#pragma once
+#include "cli/cli.h"
+
+extern const CliCommand analyze_command;

@@ -1,0 +1,136 @@
+/* Files are written beside their place and renamed into it, so none is ever left half-written. */
+#define _XOPEN_SOURCE 700 /* NOLINT: for realpath() */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/signals.h"
+#include "report/diagnostics.h"
+
+typedef struct {
+    const char *path;        /* as the user gave it */
+    const char *destination; /* with links resolved */
+    char *draft;             /* NULL for a device or pipe, which is written directly */
+    FILE *stream;
+} OutputFile;
+
+static void report_write_error(Cli *cli, const char *path, int error)
+{
+    if (error == EPIPE) /* The reader has all that it wants. */
+        return;
+    diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 },
+             error == ENOSPC ? "free some space, or write somewhere else"
+                             : "name a file in a folder that exists and can be written",
+             "cannot write %s: %s", path ? "this file" : "to standard output", g_strerror(error));
+}
+
+static bool same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static bool is_operand(const Cli *cli, const struct stat *file)
+{
+    struct stat operand;
+    for (char **path = cli->options.operands; *path; path++)
+        if (stat(*path, &operand) == 0 && same_file(&operand, file))
+            return true;
+    return false;
+}
+
+static bool is_standard_output(const struct stat *file)
+{
+    struct stat output;
+    return fstat(STDOUT_FILENO, &output) == 0 && same_file(&output, file);
+}
+
+/* `old` is the file to be replaced, or NULL. Sets errno on failure. */
+static FILE *open_draft(Cli *cli, OutputFile *file, const struct stat *old)
+{
+    if (old && access(file->path, W_OK) != 0)
+        return NULL;
+    char *resolved = realpath(file->path, NULL);
+    file->destination = resolved ? arena_adopt(cli->arena, resolved, free) : file->path;
+    file->draft = arena_printf(cli->arena, "%s.XXXXXX", file->destination);
+    if (!signals_watch_file(file->draft)) {
+        errno = EMFILE;
+        return NULL;
+    }
+    int descriptor = g_mkstemp_full(file->draft, O_WRONLY, 0666);
+    if (descriptor < 0)
+        return NULL;
+    if (old)
+        fchmod(descriptor, old->st_mode & 0777);
+    return fdopen(descriptor, "w");
+}
+
+FILE *cli_create(Cli *cli, const char *path)
+{
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (strcmp(path, "-") == 0 || (exists && is_standard_output(&old)))
+        return stdout;
+    if (exists && S_ISREG(old.st_mode) && is_operand(cli, &old)) {
+        diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "choose another name",
+                 "the output would replace this input file");
+        return NULL;
+    }
+    OutputFile *file = ARENA_NEW(cli->arena, OutputFile, 1);
+    file->path = arena_strdup(cli->arena, path);
+    if (exists && !S_ISREG(old.st_mode))
+        file->stream = fopen(path, "w");
+    else
+        file->stream = open_draft(cli, file, exists ? &old : NULL);
+    if (file->stream)
+        g_ptr_array_add(cli->files, file);
+    else
+        report_write_error(cli, path, errno);
+    return file->stream;
+}
+
+FILE *cli_output(Cli *cli)
+{
+    cli_show_diagnostics(cli);
+    return cli->options.output ? cli_create(cli, cli->options.output) : stdout;
+}
+
+void cli_show_diagnostics(Cli *cli)
+{
+    for (; cli->diagnostics_shown < diag_count(cli->diag); cli->diagnostics_shown++)
+        report_diagnostic(stderr, diag_at(cli->diag, cli->diagnostics_shown));
+}
+
+static void flush(Cli *cli, FILE *stream, const char *path)
+{
+    /* After an earlier failure with nothing left to flush, errno is still that write's. */
+    if (fflush(stream) != 0 || ferror(stream))
+        report_write_error(cli, path, errno);
+}
+
+void cli_close_files(Cli *cli)
+{
+    bool wanted = !diag_has(cli->diag, DIAG_BAD_INPUT);
+    flush(cli, stdout, NULL);
+    for (guint i = 0; i < cli->files->len; i++) {
+        const OutputFile *file = g_ptr_array_index(cli->files, i);
+        flush(cli, file->stream, file->path);
+        bool complete = !ferror(file->stream);
+        if (fclose(file->stream) != 0 && complete) {
+            report_write_error(cli, file->path, errno);
+            complete = false;
+        }
+        if (!file->draft)
+            continue;
+        if (wanted && complete && rename(file->draft, file->destination) == 0)
+            continue;
+        if (wanted && complete)
+            report_write_error(cli, file->path, errno);
+        unlink(file->draft);
+    }
+    g_ptr_array_set_size(cli->files, 0);
+    signals_forget_files();
+}

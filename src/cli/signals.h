@@ -1,0 +1,13 @@
+/* cli/signals.h - Signals that end the program, and the Ctrl-C that only ends a long run. */
+#pragma once
+#include <signal.h>
+#include <stdbool.h>
+
+/* Removes the file if a signal ends the program. `path` must stay valid until it is forgotten.
+ * False if too many files are watched already. */
+bool signals_watch_file(const char *path);
+void signals_forget_files(void);
+
+/* From now on the first Ctrl-C only sets the flag returned, so that a long run can stop and report
+ * what it has. A second one ends the program. */
+const volatile sig_atomic_t *signals_catch_interrupt(void);
