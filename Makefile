@@ -13,6 +13,8 @@ CLI_SOURCES     := $(wildcard src/cli/*.c)
 TEST_SOURCES    := $(sort $(shell find tests -name 'test_*.c'))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
 TESTS           := $(TEST_SOURCES:%.c=$(BUILD)/%)
+# Data files that the program finds through src/base/embedded.h.
+EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd))
 
 objects = $(1:%.c=$(BUILD)/%.o)
 
@@ -23,8 +25,14 @@ all: $(BUILD)/cyclebound
 $(BUILD)/cyclebound: $(call objects,$(CLI_SOURCES)) $(BUILD)/libcyclebound.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -o $@
 
-$(BUILD)/libcyclebound.a: $(call objects,$(LIBRARY_SOURCES))
+$(BUILD)/libcyclebound.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded_files.o
 	rm -f $@ && $(AR) rcs $@ $^
+
+# The folders are prerequisites so that a file that is removed or renamed is noticed.
+$(BUILD)/embedded_files.o: src/base/embed.sh $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
+	@mkdir -p $(@D)
+	sh $< $(EMBEDDED) > $(@:.o=.c)
+	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -c $(@:.o=.c) -o $@
 
 $(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
 	rm -f $@ && $(AR) rcs $@ $^
