@@ -13,8 +13,8 @@ typedef enum {
     CLI_OPERANDS = 1 << 1,    /* any number, which the command checks */
     CLI_TARGET = 1 << 2,      /* --target, --clock, --set */
     CLI_ENTRIES = 1 << 3,     /* --entry */
-    CLI_ANNOTATIONS = 1 << 4, /* --annotations */
-    CLI_SOURCES = 1 << 5,     /* --source-dir */
+    CLI_ANNOTATIONS = 1 << 4, /* --annotations, --pragmas, --source-dir */
+    CLI_SOURCES = 1 << 5,     /* --source-dir alone */
 } CliShared;
 
 typedef struct Cli Cli;
@@ -35,6 +35,7 @@ typedef struct {
     const char *elf; /* the first operand */
     const char *target, *clock;
     char **settings, **entries, **annotations, **source_dirs;
+    gboolean pragmas;
     ReportFormat format;
     const char *output;
 } CliOptions;

@@ -117,7 +117,7 @@ static void add_entries(Cli *cli, Parser *parser, const GOptionEntry *own)
 {
     CliOptions *options = &cli->options;
     const struct {
-        CliShared group;
+        unsigned groups;
         GOptionEntry entry;
     } shared[] = {
         { CLI_TARGET,
@@ -135,12 +135,15 @@ static void add_entries(Cli *cli, Parser *parser, const GOptionEntry *own)
         { CLI_ANNOTATIONS,
           { "annotations", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->annotations,
             "Loop bounds and other facts; may be repeated", "FILE" } },
-        { CLI_SOURCES,
+        { CLI_ANNOTATIONS,
+          { "pragmas", 0, 0, G_OPTION_ARG_NONE, &options->pragmas,
+            "Read loop bounds from the pragmas in the sources", NULL } },
+        { CLI_ANNOTATIONS | CLI_SOURCES,
           { "source-dir", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->source_dirs,
             "Where the sources are, if they have moved; may be repeated", "DIR" } },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(shared); i++)
-        if (cli->command->shared & shared[i].group)
+        if (cli->command->shared & shared[i].groups)
             g_array_append_val(parser->entries, shared[i].entry);
     for (; own && own->long_name; own++)
         g_array_append_val(parser->entries, *own);

@@ -1,0 +1,27 @@
+/* cli/load.h - Loads what the shared options name. Each function reports its own errors. */
+#pragma once
+#include "annot/fact.h"
+#include "cli/cli.h"
+#include "image/image.h"
+#include "isa/isa.h"
+#include "target/target.h"
+
+typedef struct {
+    const Image *image;
+    const Target *target;
+    const Isa *isa;
+} CliProgram;
+
+typedef struct {
+    const char *name; /* as reports give it */
+    uint32_t address;
+} CliEntry;
+
+/* From --target, which must be given, --clock and --set. */
+const Target *cli_load_target(Cli *cli);
+/* The ELF operand on that target. */
+bool cli_load_program(Cli *cli, CliProgram *program);
+/* From --annotations, --source-dir and --pragmas, and from the ELF itself. */
+const Annotations *cli_load_annotations(Cli *cli, const CliProgram *program);
+/* Those of --entry, in order and each once. NULL unless there is one at least. */
+const CliEntry *cli_find_entries(Cli *cli, const CliProgram *program, size_t *count);
