@@ -52,7 +52,8 @@ typedef struct {
     const char *name;
     uint32_t address; /* where it is at run time */
     uint32_t load_address;
-    uint32_t size; /* never 0, and address + size - 1 does not wrap */
+    uint32_t size;      /* never 0, and address + size - 1 does not wrap */
+    uint32_t alignment; /* 0 if unknown */
     bool writable, executable;
     const uint8_t *bytes; /* NULL if the file holds none, as for .bss */
 } ImageSection;

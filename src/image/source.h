@@ -62,3 +62,5 @@ DiagPlace image_diag_place(const Image *image, uint32_t address);
 const SourceInstance *image_instances(const Image *image, size_t *count);
 /* The innermost instance at an address, or NULL. `caller` leads through the inline stack. */
 const SourceInstance *image_instance_at(const Image *image, uint32_t address);
+/* The function at the end of that stack, or NULL. */
+const SourceInstance *image_out_of_line_at(const Image *image, uint32_t address);

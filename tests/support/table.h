@@ -11,3 +11,6 @@ const Table *table_read(Arena *arena, const char *path);
 size_t table_row_count(const Table *table);
 const char *table_text(const Table *table, size_t row, const char *column);
 uint64_t table_number(const Table *table, size_t row, const char *column);
+/* A cell such as "120,110,95". */
+const uint64_t *table_numbers(const Table *table, Arena *arena, size_t row, const char *column,
+                              size_t *count);

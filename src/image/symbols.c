@@ -1,0 +1,124 @@
+/* The symbols of an Image. */
+#include <inttypes.h>
+
+#include "image/elf_file.h"
+
+/* Moves the mapping symbols out of `symbols`. */
+static void take_marks(Image *image, Arena *arena, GArray *symbols)
+{
+    GArray *marks = g_array_new(FALSE, FALSE, sizeof(ContentMark));
+    guint kept = 0;
+    for (guint i = 0; i < symbols->len; i++) {
+        ElfSymbol symbol = g_array_index(symbols, ElfSymbol, i);
+        ContentMark mark = { (uint32_t)symbol.address, symbol.content };
+        if (symbol.content == IMAGE_CONTENT_UNMARKED)
+            g_array_index(symbols, ElfSymbol, kept++) = symbol;
+        else if (symbol.section_end != 0)
+            g_array_append_val(marks, mark);
+    }
+    g_array_set_size(symbols, kept);
+    image->marks = arena_take_array(arena, marks, &image->mark_count);
+}
+
+static void index_by_name(Image *image, Arena *arena, ImageSymbol *symbols)
+{
+    GHashTable *table =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    image->symbols_by_name = arena_adopt(arena, table, (GDestroyNotify)g_hash_table_unref);
+    for (size_t i = 0; i < image->symbol_count; i++) {
+        GPtrArray *namesakes = g_hash_table_lookup(table, symbols[i].name);
+        if (!namesakes) {
+            namesakes = g_ptr_array_new();
+            g_hash_table_insert(table, (char *)symbols[i].name, namesakes);
+        }
+        g_ptr_array_add(namesakes, &symbols[i]);
+    }
+}
+
+void symbols_load(Image *image, Arena *arena, const ElfFile *file)
+{
+    g_autoptr(GArray) found = elf_file_symbols(file, arena);
+    elf_symbols_sort(found);
+    take_marks(image, arena, found);
+    ImageSymbol *symbols = ARENA_NEW(arena, ImageSymbol, found->len);
+    for (guint i = 0; i < found->len; i++) {
+        const ElfSymbol *symbol = &g_array_index(found, ElfSymbol, i);
+        symbols[i] = (ImageSymbol){
+            .name = symbol->name,
+            .file = symbol->file,
+            .address = (uint32_t)symbol->address,
+            .size = (uint32_t)symbol->size,
+            .kind = symbol->kind,
+            .global = symbol->global,
+            .weak = symbol->weak,
+            .thumb = symbol->thumb,
+        };
+    }
+    image->symbols = symbols;
+    image->symbol_count = found->len;
+    image->symbol_spans = elf_symbols_spans(arena, found, symbols, sizeof *symbols);
+    image->info.has_symbols = found->len > 0;
+    index_by_name(image, arena, symbols);
+}
+
+const ImageSymbol *image_symbols(const Image *image, size_t *count)
+{
+    *count = image->symbol_count;
+    return image->symbols;
+}
+
+const ImageSymbol *image_symbol_named(const Image *image, const char *name)
+{
+    const GPtrArray *namesakes = g_hash_table_lookup(image->symbols_by_name, name);
+    for (guint i = 0; namesakes && i < namesakes->len; i++) {
+        const ImageSymbol *symbol = g_ptr_array_index(namesakes, i);
+        if (symbol->global || namesakes->len == 1)
+            return symbol;
+    }
+    return NULL;
+}
+
+const ImageSymbol *image_symbol_at(const Image *image, uint32_t address)
+{
+    return span_map_owner(&image->symbol_spans, address);
+}
+
+const ImageSymbol *symbols_starting_at(const Image *image, uint32_t address, size_t *count)
+{
+    size_t first =
+        FIRST_AT_LEAST(ImageSymbol, address, image->symbols, image->symbol_count, address);
+    size_t end = first;
+    while (end < image->symbol_count && image->symbols[end].address == address)
+        end++;
+    *count = end - first;
+    return &image->symbols[first];
+}
+
+const ImageSymbol *image_function_starting_at(const Image *image, uint32_t address)
+{
+    size_t count = 0;
+    const ImageSymbol *best = symbols_starting_at(image, address, &count);
+    return count > 0 && best->kind == SYMBOL_FUNCTION ? best : NULL;
+}
+
+const char *image_address_name(const Image *image, Arena *arena, uint32_t address)
+{
+    const ImageSymbol *symbol = image_function_starting_at(image, address);
+    if (!symbol)
+        symbol = image_symbol_at(image, address);
+    if (!symbol)
+        return arena_printf(arena, "0x%08" PRIx32, address);
+    if (symbol->address == address)
+        return symbol->name;
+    return arena_printf(arena, "%s+0x%" PRIx32, symbol->name, address - symbol->address);
+}
+
+ImageContent image_content_at(const Image *image, uint32_t address)
+{
+    const ImageSection *section = image_section_at(image, address);
+    size_t after = FIRST_AT_LEAST(ContentMark, address, image->marks, image->mark_count,
+                                  (uint64_t)address + 1);
+    if (!section || after == 0 || image->marks[after - 1].address < section->address)
+        return IMAGE_CONTENT_UNMARKED;
+    return image->marks[after - 1].content;
+}
