@@ -73,3 +73,12 @@ const char *near_suggestion(Arena *arena, const char *typed, const char *const *
     }
     return arena_printf(arena, "%s?", text->str);
 }
+
+const char *near_or_all(Arena *arena, const char *typed, const char *lead, const char *const *names)
+{
+    const char *near = near_suggestion(arena, typed, names, g_strv_length((char **)names));
+    if (near != NULL)
+        return near;
+    g_autofree char *list = g_strjoinv(", ", (char **)names);
+    return arena_printf(arena, "%s %s", lead, list);
+}

@@ -63,6 +63,8 @@ struct CoreModel {
     bool (*is_measured)(const Core *core, const Insn *insn);
 };
 
+extern const CoreModel ibex_model, picorv32_model;
+
 #define BIT(n) (UINT32_C(1) << (n))
 
 #define STATE_LOAD(own, state) memcpy(&(own), state, sizeof(own))
@@ -111,6 +113,7 @@ uint32_t step_ask_extremes(const Step *step, uint32_t min, uint32_t typical, uin
 const Uop *insn_access(const Insn *insn, uint32_t access);
 /* The timing of fetches from `address`. In a gap, that of the first region. */
 const RegionTiming *core_code_timing(const Core *core, uint32_t address);
+bool core_code_is_cached(const Core *core, uint32_t address);
 bool code_read_word(const CoreCode *code, uint32_t address, uint32_t *word);
 
 /* Leaves out a fetch that is not cached, and any other access by a port that has no cache. */
@@ -119,6 +122,9 @@ void core_states_add(GArray *states, const CoreState *state);
 
 /* ---- Refusing, for `configure` ---- */
 
+/* "the model of NAME cannot time WHAT" */
+void core_refuse(const Core *core, Diag *diag, DiagPlace place, const char *what_format, ...)
+    G_GNUC_PRINTF(4, 5);
 void core_refuse_caches(const Core *core, Diag *diag);
 void core_refuse_waits(const Core *core, Diag *diag);
 void core_refuse_predictor(const Core *core, Diag *diag);

@@ -54,6 +54,8 @@ typedef struct {
 
 typedef enum { POLICY_LRU, POLICY_FIFO, POLICY_PLRU, POLICY_RANDOM } CachePolicy;
 
+const char *cache_policy_name(CachePolicy policy);
+
 /* A cache is looked up by backing address, in set `address / line_bytes % sets`. A miss fills the
  * lowest invalid way if there is one, under every policy.
  * Locked lines are always present, never dirty, and no flush removes them. Each takes one way of
@@ -92,6 +94,7 @@ typedef struct {
 typedef struct {
     const char *event;
     double picojoules;
+    DiagPlace place;
 } EnergyCost;
 
 typedef struct {
@@ -140,6 +143,9 @@ const char *const *target_builtin_names(Arena *arena);
 const Region *target_region_at(const Target *target, uint32_t address);
 /* Bit n: an address from `first` to `last` is in a region of class n. */
 uint32_t target_region_classes(const Target *target, uint32_t first, uint32_t last);
+
+/* To move `bytes` in one burst, where the fastest transfer takes a cycle. No unsure waits. */
+uint32_t region_transfer_cycles(const RegionTiming *timing, uint32_t bytes, bool write);
 
 static inline const RegionTiming *region_timing(const Target *target, const Region *region)
 {
