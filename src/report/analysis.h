@@ -1,0 +1,26 @@
+/* report/analysis.h - The report of `analyze`. docs/analyze.md describes each part. */
+#pragma once
+#include "bound/bound.h"
+#include "report/json.h"
+
+typedef struct {
+    const char *name;
+    uint32_t address;
+    const BoundResult *bound; /* bounded, or with gaps */
+} AnalyzedEntry;
+
+typedef struct {
+    const Image *image;
+    const Target *target;
+    const Isa *isa;
+    const AnalyzedEntry *entries;
+    size_t entry_count;
+    const char *const *source_dirs; /* ends with NULL */
+    bool all;                       /* the text leaves nothing out */
+} AnalysisReport;
+
+void report_analysis_text(FILE *out, const AnalysisReport *report);
+json_t *report_analysis_json(const AnalysisReport *report);
+/* A graph for each entry, with each function drawn once and the worst path marked. For an entry
+ * with no bound, the functions in which a fact is missing. */
+void report_analysis_dot(FILE *out, const AnalysisReport *report);

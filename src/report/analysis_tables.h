@@ -1,0 +1,27 @@
+/* report/analysis_tables.h - What the text and the JSON of `analyze` share. */
+#pragma once
+#include "report/analysis.h"
+#include "report/table.h"
+#include "target/target.h"
+
+/* All but the first are of a bounded entry. Copies of a loop or a function share one row, and the
+ * row with the most cycles on the worst path comes first. */
+Table *analysis_annotation_table(Arena *arena, const BoundResult *bound);
+Table *analysis_function_table(Arena *arena, const Image *image, const BoundResult *bound);
+Table *analysis_loop_table(Arena *arena, const Image *image, const BoundResult *bound);
+Table *analysis_recursion_table(Arena *arena, const Image *image, const BoundResult *bound);
+Table *analysis_stack_table(Arena *arena, const Image *image, const BoundResult *bound);
+Table *analysis_left_out_table(Arena *arena, const Image *image, const BoundResult *bound);
+Table *analysis_event_table(Arena *arena, const BoundResult *bound);
+
+/* The instruction whose line best names a loop: the test that ends it. */
+uint32_t analysis_loop_test(const CfgFunction *function, const CfgLoop *loop);
+
+typedef struct {
+    Evidence level;
+    const char *text;
+} AnalysisEvidence;
+
+/* The target's evidence, weakened if the entry has an instruction that it does not cover. */
+AnalysisEvidence analysis_evidence(Arena *arena, const AnalysisReport *report,
+                                   const BoundResult *bound);

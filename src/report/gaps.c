@@ -1,0 +1,116 @@
+#include "report/gaps.h"
+
+#include "flow/bind_report.h"
+#include "image/place.h"
+#include "report/analysis_tables.h"
+#include "report/place.h"
+#include "report/text.h"
+
+static const struct {
+    const char *id;
+    const char *subject, *trouble; /* around the name of its place */
+} kinds[] = {
+    [FLOW_GAP_LOOP] = { "loop", "the loop at ", "has no bound" },
+    [FLOW_GAP_RECURSION] = { "recursion", "the recursion of ", "has no bound" },
+    [FLOW_GAP_JUMP] = { "jump", "the jump at ", "has unknown targets" },
+    [FLOW_GAP_CALL] = { "call", "the call at ", "has unknown targets" },
+    [FLOW_GAP_COST] = { "cost", "the time spent at ", "is not known" },
+    [FLOW_GAP_NO_RETURN] = { "no_return", "", "never returns" },
+};
+
+static uint32_t shown_address(const FlowGap *gap)
+{
+    return gap->kind == FLOW_GAP_LOOP ? analysis_loop_test(gap->function, gap->loop) : gap->address;
+}
+
+static const char *refusal_of(const BoundResult *bound, const FlowGap *gap)
+{
+    return gap->kind == FLOW_GAP_LOOP ? bind_refusal(bound->binder, gap->function, gap->loop)
+                                      : NULL;
+}
+
+static const char *path_text(Arena *arena, const Image *image, const FlowGap *gap)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (size_t i = 0; i < gap->path_length; i++) {
+        const FlowCallStep *step = &gap->path[i];
+        if (i > 0)
+            g_string_append_printf(text, " (%s) > ", place_text(arena, image, step->call_site));
+        g_string_append(text, image_unique_name(image, arena, step->function));
+    }
+    return arena_strdup(arena, text->str);
+}
+
+void report_gaps_text(FILE *out, const Image *image, SourceText *sources, const BoundResult *bound)
+{
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < bound->gap_count; i++) {
+        const FlowGap *gap = &bound->gaps[i];
+        uint32_t address = shown_address(gap);
+        SourcePosition position = place_position(image, address);
+        fputc('\n', out);
+        if (position.line > 0)
+            text_print(out, "%s: ", place_text(arena, image, address));
+        text_print(out, "%s%s %s\n", kinds[gap->kind].subject,
+                   image_address_name(image, arena, gap->address), kinds[gap->kind].trouble);
+
+        const char *source = source_text_line(sources, position);
+        const char *refusal = refusal_of(bound, gap);
+        const char *annotation = bind_suggest(bound->binder, gap);
+        if (source)
+            text_print(out, "  Source     %.200s\n", source);
+        text_print_wrapped(out, "  Call path  ", path_text(arena, image, gap));
+        text_print_wrapped(out, "  Why        ", gap->reason);
+        if (refusal)
+            text_print_wrapped(out, "  Not used   ", refusal);
+        if (annotation)
+            text_print(out, "  Annotate   %s\n", annotation);
+    }
+}
+
+static json_t *path_json(Arena *arena, const Image *image, const FlowGap *gap)
+{
+    static const TableColumn columns[] = {
+        { "name", NULL }, { "address", NULL }, { "call_site", NULL }, TABLE_POSITION_COLUMNS(NULL)
+    };
+    Table *table = TABLE_NEW(arena, columns);
+    for (size_t i = 0; i < gap->path_length; i++) {
+        const FlowCallStep *step = &gap->path[i];
+        table_text(table, image_unique_name(image, arena, step->function));
+        table_address(table, step->function);
+        if (i > 0)
+            table_address(table, step->call_site);
+        else
+            table_none(table);
+        table_position(table,
+                       i > 0 ? place_position(image, step->call_site) : (SourcePosition){ 0 });
+    }
+    return table_json(table);
+}
+
+json_t *report_gaps_json(const Image *image, const BoundResult *bound)
+{
+    static const TableColumn columns[] = {
+        { "kind", NULL },       { "place", NULL },
+        { "address", NULL },    TABLE_POSITION_COLUMNS(NULL),
+        { "reason", NULL },     { "refusal", NULL },
+        { "annotation", NULL },
+    };
+    g_autoptr(Arena) arena = arena_new();
+    Table *table = TABLE_NEW(arena, columns);
+    for (size_t i = 0; i < bound->gap_count; i++) {
+        const FlowGap *gap = &bound->gaps[i];
+        table_text(table, kinds[gap->kind].id);
+        table_text(table, image_address_name(image, arena, gap->address));
+        table_address(table, gap->address);
+        table_position(table, place_position(image, shown_address(gap)));
+        table_text(table, gap->reason);
+        table_text(table, refusal_of(bound, gap));
+        table_text(table, bind_suggest(bound->binder, gap));
+    }
+    json_t *gaps = table_json(table);
+    for (size_t i = 0; i < bound->gap_count; i++)
+        json_object_set_new(json_array_get(gaps, i), "call_path",
+                            path_json(arena, image, &bound->gaps[i]));
+    return gaps;
+}

@@ -1,0 +1,9 @@
+/* report/gaps.h - Why an entry has no bound: each missing fact, and how to state it. */
+#pragma once
+#include "bound/bound.h"
+#include "image/source_text.h"
+#include "report/json.h"
+
+void report_gaps_text(FILE *out, const Image *image, SourceText *sources, const BoundResult *bound);
+/* An array. */
+json_t *report_gaps_json(const Image *image, const BoundResult *bound);
