@@ -58,7 +58,7 @@ typedef struct {
     const FlowGap *gaps;
     size_t gap_count;
     size_t loops_reached, loops_bounded; /* each header counted once */
-    const Binder *binder;                /* holds the verdict on each annotation */
+    Binder *binder;                      /* holds the verdict on each annotation */
 
     /* The rest is set only if `bounded`. */
     uint64_t bcet, wcet; /* cycles */

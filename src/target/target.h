@@ -97,7 +97,7 @@ typedef struct {
     DiagPlace place;
 } EnergyCost;
 
-typedef struct {
+typedef struct Target {
     const char *name;
     const char *summary;
     const char *isa; /* "rv32imc_zicsr_zifencei", "armv7e-m+fp" */
