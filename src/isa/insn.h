@@ -58,6 +58,7 @@ typedef struct {
     /* Registers whose values before the instruction may set its time: a shift's amount (second),
      * a dividend and divisor, two factors. Both are REG_ZERO where the encoding says it all. */
     Reg timed_operands[2];
+    uint16_t address_reads; /* Thumb only: the registers that form its data addresses */
     RegSet reads, writes;
     uint8_t access_count; /* loads and stores among the micro-operations */
     uint8_t uop_count;
