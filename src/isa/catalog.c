@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "isa/rv32/rv32.h"
+#include "isa/thumb/select.h"
 
 static const Isa *select_rv32(Arena *arena, const char *name, const char *target,
                               const Image *image, Diag *diag)
@@ -41,7 +42,7 @@ typedef struct {
 
 static const Family families[] = {
     [IMAGE_RISCV] = { "rv32", "RISC-V", "ibex", select_rv32 },
-    [IMAGE_ARM] = { "arm", "Arm", "cortex-m4", NULL },
+    [IMAGE_ARM] = { "arm", "Arm", "cortex-m4", thumb_select },
 };
 
 const Isa *isa_select(Arena *arena, const char *name, const char *target, const Image *image,
@@ -50,8 +51,7 @@ const Isa *isa_select(Arena *arena, const char *name, const char *target, const 
     const ImageInfo *info = image_info(image);
     const Family *built_for = &families[info->machine];
     for (const Family *family = families; family < families + G_N_ELEMENTS(families); family++) {
-        if (family->select == NULL ||
-            g_ascii_strncasecmp(name, family->prefix, strlen(family->prefix)) != 0)
+        if (g_ascii_strncasecmp(name, family->prefix, strlen(family->prefix)) != 0)
             continue;
         if (family == built_for)
             return family->select(arena, name, target, image, diag);
