@@ -127,7 +127,8 @@ static uint32_t read_immediate(const Letters *letters, const ThumbFields *fields
     if (letters->width['k'] != 0)
         return expand_immediate(letters->value['k']);
     const uint32_t plain = letters->value['j'] << letters->width['i'] | letters->value['i'];
-    return plain * (thumb_has(fields, ROW_TIMES_4) ? 4 : thumb_has(fields, ROW_TIMES_2) ? 2 : 1);
+    return plain * (thumb_has(fields, ROW_TIMES_4) ? 4 : 1) *
+           (thumb_has(fields, ROW_TIMES_2) ? 2 : 1);
 }
 
 static void read_addressing(const Letters *letters, ThumbFields *fields)

@@ -21,6 +21,7 @@ enum {
     ROW_BACK = 1 << 15, /* writes the base back */
     ROW_NOT_IN_IT = 1 << 16,
     ROW_OUTWARD = 1 << 17, /* a move to core registers, or a conversion from a single */
+    ROW_PADDED = 1 << 18,  /* a list of doubles is followed by an unused word */
 };
 
 /* `bits` has one character per bit, most significant first, with spaces as the eye likes them:
@@ -58,11 +59,11 @@ typedef struct {
     Reg amount_reg;
     ThumbShift shift;
     uint32_t amount;
-    uint32_t imm;      /* scaled; a branch's is sign-extended */
-    bool imm_rotated;  /* so that its top bit is the shifter's carry */
-    uint32_t list;     /* of core registers */
-    uint32_t e, f;     /* as in the row's bits */
-    uint32_t bytes;    /* of an access or extension */
+    uint32_t imm;     /* scaled; a branch's is sign-extended */
+    bool imm_rotated; /* so that its top bit is the shifter's carry */
+    uint32_t list;    /* of core registers */
+    uint32_t e, f;    /* as in the row's bits */
+    uint32_t bytes;   /* of an access or extension */
     uint32_t condition;
     bool in_it;
     bool sets_flags;

@@ -85,7 +85,8 @@ static inline double unpack_as(uint32_t *fpscr, Format format, uint32_t word)
     const uint32_t exponent = word >> format.fraction_bits & top_exponent;
     const uint64_t sign = (uint64_t)(word >> (format.exponent_bits + format.fraction_bits)) << 63;
     const uint32_t fraction = word & ((1U << format.fraction_bits) - 1);
-    const uint64_t wide_fraction = (uint64_t)fraction << (DOUBLE_FRACTION_BITS - format.fraction_bits);
+    const uint64_t wide_fraction = (uint64_t)fraction
+                                   << (DOUBLE_FRACTION_BITS - format.fraction_bits);
     const int bias = (int)(top_exponent / 2);
     if (exponent == top_exponent && format.has_specials)
         return from_bits(sign | DOUBLE_INFINITY | wide_fraction);
@@ -109,8 +110,8 @@ static inline uint32_t round_magnitude(uint32_t *fpscr, Format format, Rounding 
 {
     const bool negative = value < 0;
     const uint32_t top_exponent = (1U << format.exponent_bits) - 1;
-    const int exponent = (int)(bits_of(fabs(value)) >> DOUBLE_FRACTION_BITS) - DOUBLE_BIAS +
-                         (int)(top_exponent / 2);
+    const int exponent =
+        (int)(bits_of(fabs(value)) >> DOUBLE_FRACTION_BITS) - DOUBLE_BIAS + (int)(top_exponent / 2);
     const bool tiny = exponent < 1;
     if (tiny && format.flushes) {
         *fpscr |= UNDERFLOWED;

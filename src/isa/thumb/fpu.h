@@ -26,11 +26,11 @@ typedef enum {
 
 enum {
     FPU_FUNCTION_MASK = 0xff,
-    FPU_STATUS = 1 << 8,           /* gives the new FPSCR in place of the result */
-    FPU_SIGNALS = 1 << 9,          /* a comparison finds even a quiet NaN invalid */
-    FPU_SIGNED = 1 << 10,          /* of the fixed-point number */
-    FPU_16_BITS = 1 << 11,         /* likewise */
-    FPU_OWN_ROUNDING = 1 << 12,    /* towards zero to fixed point, and to nearest from it */
+    FPU_STATUS = 1 << 8,        /* gives the new FPSCR in place of the result */
+    FPU_SIGNALS = 1 << 9,       /* a comparison finds even a quiet NaN invalid */
+    FPU_SIGNED = 1 << 10,       /* of the fixed-point number */
+    FPU_16_BITS = 1 << 11,      /* likewise */
+    FPU_OWN_ROUNDING = 1 << 12, /* towards zero to fixed point, and to nearest from it */
     FPU_FRACTION_BITS_SHIFT = 16,
 };
 

@@ -188,8 +188,9 @@ static void summarize(const Lift *lift, Insn *insn)
 
 static uint16_t opcode_of(const ThumbFields *fields)
 {
-    const bool register_offset = fields->m != THUMB_NO_REG && (fields->row->operation == THUMB_LDR ||
-                                                               fields->row->operation == THUMB_STR);
+    const bool register_offset =
+        fields->m != THUMB_NO_REG &&
+        (fields->row->operation == THUMB_LDR || fields->row->operation == THUMB_STR);
     return (uint16_t)(fields->row->operation | (fields->write_back ? THUMB_WRITES_BACK : 0) |
                       (thumb_has(fields, ROW_SIGNED) ? THUMB_SIGNED : 0) |
                       (thumb_has(fields, ROW_DOUBLE) ? THUMB_DOUBLE : 0) |

@@ -42,12 +42,14 @@ static void table_branch(Lift *lift)
 {
     const ThumbFields *fields = lift->fields;
     const uint32_t pc = fields->address + 4;
-    Operand at = fields->bytes == 1 ? reg(fields->m) : lift_op(lift, OP_SHL, reg(fields->m), imm(1));
+    Operand at =
+        fields->bytes == 1 ? reg(fields->m) : lift_op(lift, OP_SHL, reg(fields->m), imm(1));
     if (fields->n != THUMB_PC)
         at = lift_op(lift, OP_ADD, reg(fields->n), at);
     const Reg entry = lift_temp(lift);
-    lift_emit(lift, (Uop){ OP_LOAD, entry, at.reg, REG_ZERO, REG_ZERO,
-                           .bytes = (uint8_t)fields->bytes, .imm = fields->n == THUMB_PC ? pc : 0 });
+    lift_emit(lift,
+              (Uop){ OP_LOAD, entry, at.reg, REG_ZERO, REG_ZERO, .bytes = (uint8_t)fields->bytes,
+                     .imm = fields->n == THUMB_PC ? pc : 0 });
     lift_jump_reg(lift, CONTROL_JUMP_REG, lift_op(lift, OP_SHL, reg(entry), imm(1)), pc);
     lift->insn->timing_class = CLASS_JUMP_REG;
     lift->insn->address_reads = thumb_address_registers(fields);
@@ -214,10 +216,10 @@ void lift_control(Lift *lift)
         branch_exchange(lift, operation == THUMB_BLX);
         break;
     case THUMB_CBZ:
-        go_to_target(
-            lift,
-            (Uop){ OP_BRANCH, REG_SINK, fields->n, REG_ZERO, REG_ZERO, .test = fields->e ? OP_NE : OP_EQ },
-            CONTROL_BRANCH);
+        go_to_target(lift,
+                     (Uop){ OP_BRANCH, REG_SINK, fields->n, REG_ZERO, REG_ZERO,
+                            .test = fields->e ? OP_NE : OP_EQ },
+                     CONTROL_BRANCH);
         break;
     case THUMB_TB:
         table_branch(lift);

@@ -82,9 +82,8 @@ static void shift_by_register(Lift *lift)
     if (fields->sets_flags) {
         const Reg last = lift_temp(lift); /* one step short, so that the carry is at its edge */
         shift_by(lift, last, lift_op(lift, OP_SUB, amount, imm(1)));
-        const Operand carry = fields->shift == SHIFT_LSL
-                                  ? lift_op(lift, OP_SHR, reg(last), imm(31))
-                                  : lift_op(lift, OP_AND, reg(last), imm(1));
+        const Operand carry = fields->shift == SHIFT_LSL ? lift_op(lift, OP_SHR, reg(last), imm(31))
+                                                         : lift_op(lift, OP_AND, reg(last), imm(1));
         lift_select(lift, THUMB_C, amount, carry, reg(THUMB_C));
     }
     shift_by(lift, fields->d, amount);

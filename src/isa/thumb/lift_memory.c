@@ -90,7 +90,7 @@ static void transfer_pair(Lift *lift, bool loads)
 static void transfer_block(Lift *lift, bool loads, const Reg *registers, uint32_t count)
 {
     const ThumbFields *fields = lift->fields;
-    const uint32_t bytes = 4 * count;
+    const uint32_t bytes = 4 * (count + thumb_has(fields, ROW_PADDED));
     lift_require(lift, count > 0);
     if (fields->write_back && !fields->add)
         move_base(lift, -bytes);
@@ -121,7 +121,7 @@ static void transfer_floats(Lift *lift, bool loads, bool is_block)
     const ThumbFields *fields = lift->fields;
     const bool doubles = thumb_has(fields, ROW_DOUBLE);
     const uint32_t count = is_block ? fields->imm / 4 : doubles ? 2 : 1;
-    if (fields->sd + count > REG_ARCH_COUNT || (doubles && count % 2 != 0)) {
+    if (fields->sd + count > REG_ARCH_COUNT) {
         lift_require(lift, false);
         return;
     }

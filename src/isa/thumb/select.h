@@ -1,4 +1,5 @@
-/* isa/thumb/select.h - Whether a program suits a Cortex-M target. isa/catalog.h has the contract. */
+/* isa/thumb/select.h - Whether a program suits a Cortex-M target. isa/catalog.h has the contract.
+ */
 #pragma once
 #include "image/image.h"
 #include "isa/isa.h"

@@ -15,12 +15,15 @@
 #include "isa/thumb/encoding.h"
 
 static const char *const register_names[REG_ARCH_COUNT] = {
-    "r0",  "r1",  "r2",  "r3",  "r4",  "r5",  "r6",  "r7",  "r8",  "r9",  "r10", "r11", "r12",
-    "sp",  "lr",  NULL,  "n",   "z",   "c",   "lt",  "q",   "ge",  "fpscr", "other_sp", "spsel",
-    "fpca", "exclusive",
-    [THUMB_S0] = "s0",  "s1",  "s2",  "s3",  "s4",  "s5",  "s6",  "s7",  "s8",  "s9",  "s10",
-    "s11", "s12", "s13", "s14", "s15", "s16", "s17", "s18", "s19", "s20", "s21", "s22", "s23",
-    "s24", "s25", "s26", "s27", "s28", "s29", "s30", "s31",
+    "r0",  "r1",    "r2",       "r3",    "r4",   "r5",        "r6",
+    "r7",  "r8",    "r9",       "r10",   "r11",  "r12",       "sp",
+    "lr",  NULL,    "n",        "z",     "c",    "lt",        "q",
+    "ge",  "fpscr", "other_sp", "spsel", "fpca", "exclusive", [THUMB_S0] = "s0",
+    "s1",  "s2",    "s3",       "s4",    "s5",   "s6",        "s7",
+    "s8",  "s9",    "s10",      "s11",   "s12",  "s13",       "s14",
+    "s15", "s16",   "s17",      "s18",   "s19",  "s20",       "s21",
+    "s22", "s23",   "s24",      "s25",   "s26",  "s27",       "s28",
+    "s29", "s30",   "s31",
 };
 
 static const char *const conditions[16] = { "eq", "ne", "cs", "cc", "mi", "pl", "vs", "vc",
@@ -34,7 +37,9 @@ const char *thumb_register_name(Reg reg)
 
 bool thumb_find_register(const char *name, Reg *reg)
 {
-    static const char *const aliases[REG_ARCH_COUNT] = { [9] = "sb", "sl", "fp", "ip", "r13", "r14" };
+    static const char *const aliases[REG_ARCH_COUNT] = {
+        [9] = "sb", "sl", "fp", "ip", "r13", "r14"
+    };
     for (Reg number = 0; number < REG_ARCH_COUNT; number++) {
         if ((register_names[number] && g_ascii_strcasecmp(name, register_names[number]) == 0) ||
             (aliases[number] && g_ascii_strcasecmp(name, aliases[number]) == 0)) {
@@ -118,8 +123,21 @@ static void append_named(GString *text, const char *const *names, size_t count, 
 static void append_special(GString *text, const ThumbFields *fields)
 {
     static const char *const names[] = {
-        "APSR", "IAPSR", "EAPSR", "PSR", NULL, "IPSR", "EPSR", "IEPSR", "MSP", "PSP",
-        [THUMB_PRIMASK] = "PRIMASK", "BASEPRI", "BASEPRI_MAX", "FAULTMASK", "CONTROL",
+        "APSR",
+        "IAPSR",
+        "EAPSR",
+        "PSR",
+        NULL,
+        "IPSR",
+        "EPSR",
+        "IEPSR",
+        "MSP",
+        "PSP",
+        [THUMB_PRIMASK] = "PRIMASK",
+        "BASEPRI",
+        "BASEPRI_MAX",
+        "FAULTMASK",
+        "CONTROL",
     };
     static const char *const masks[] = { "", "_g", "_nzcvq", "_nzcvqg" };
     append_named(text, names, G_N_ELEMENTS(names), fields->imm);

@@ -5,6 +5,7 @@ enum {
     FPU = THUMB_FPU,
     WORDS = THUMB_FPU | ROW_TIMES_4,
     DOUBLES = WORDS | ROW_DOUBLE,
+    PADDED = DOUBLES | ROW_TIMES_2 | ROW_PADDED,
     PUSH = ROW_ON_SP | ROW_BACK | ROW_DOWN,
     POP = ROW_ON_SP | ROW_BACK,
 };
@@ -24,6 +25,10 @@ enum {
 
 static const ThumbRow rows[] = {
     TRANSFERS("D", "1010", WORDS),
+    { "1110110 010w0 nnnn dddd 1011 iiiiiii1", "fstmiax%c %n%w, %V", THUMB_VSTM, PADDED },
+    { "1110110 010w1 nnnn dddd 1011 iiiiiii1", "fldmiax%c %n%w, %V", THUMB_VLDM, PADDED },
+    { "1110110 10010 nnnn dddd 1011 iiiiiii1", "fstmdbx%c %n!, %V",  THUMB_VSTM, PADDED | ROW_BACK | ROW_DOWN },
+    { "1110110 10011 nnnn dddd 1011 iiiiiii1", "fldmdbx%c %n!, %V",  THUMB_VLDM, PADDED | ROW_BACK | ROW_DOWN },
     TRANSFERS("0", "1011", DOUBLES),
 
     /* To and from core registers. */
@@ -46,6 +51,7 @@ static const ThumbRow rows[] = {
     { "11101110 0D11 nnnn dddd 1010 N0M0 mmmm", "vadd%c.f32 %D, %N, %M",        THUMB_VADD, FPU },
     { "11101110 0D11 nnnn dddd 1010 N1M0 mmmm", "vsub%c.f32 %D, %N, %M",        THUMB_VSUB, FPU },
     { "11101110 1D00 nnnn dddd 1010 N0M0 mmmm", "vdiv%c.f32 %D, %N, %M",        THUMB_VDIV, FPU },
+    { "11101110 1D00 nnnn dddd 1010 N1M0 mmmm", "",                             THUMB_UNDEFINED, 0 },
     { "11101110 1D10 nnnn dddd 1010 NfM0 mmmm", "vfm%f{a|s}%c.f32 %D, %N, %M",  THUMB_VFMA, FPU },
     { "11101110 1D0e nnnn dddd 1010 NfM0 mmmm", "vfnm%f{s|a}%c.f32 %D, %N, %M", THUMB_VFMA, FPU },
     { "11101110 1D11 iiii dddd 1010 0000 iiii", "vmov%c.f32 %D, %i",            THUMB_VMOV, FPU },

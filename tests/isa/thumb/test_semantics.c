@@ -94,8 +94,9 @@ static uint32_t any_single(Bench *bench)
     static const uint32_t fractions[] = { 0, 0, 1, 0x400000, 0x7fffff, 0x7ff000, 0x1000 };
     if (any_below(bench, 8) == 0)
         return any_word(bench);
-    const uint32_t fraction = any_below(bench, 2) ? any_below(bench, 1 << 23)
-                                                  : fractions[any_below(bench, G_N_ELEMENTS(fractions))];
+    const uint32_t fraction = any_below(bench, 2)
+                                  ? any_below(bench, 1 << 23)
+                                  : fractions[any_below(bench, G_N_ELEMENTS(fractions))];
     return any_below(bench, 2) << 31 | exponents[any_below(bench, G_N_ELEMENTS(exponents))] << 23 |
            fraction;
 }
@@ -156,6 +157,12 @@ static bool make_trial(Bench *bench, const ThumbRow *row)
     ThumbFields fields;
     if (!thumb_fields(0, encoding, 0, &fields) || fields.row != row)
         return false;
+    /* Cores run a wide list of one register, and sp in an exclusive, which Unicorn rejects. */
+    if (encoding > 0xffff && __builtin_popcount(fields.list) == 1)
+        return false;
+    if ((row->operation == THUMB_LDREX || row->operation == THUMB_STREX) &&
+        (fields.t == THUMB_SP || fields.d == THUMB_SP))
+        return false;
     bench->insn_count = 0;
     bench->machine.pc = CODE + CODE_BYTES / 2 + 2 * any_below(bench, 2);
     if (row->operation == THUMB_STREX && !append(bench, monitor_setter(bench, &fields)))
@@ -165,6 +172,9 @@ static bool make_trial(Bench *bench, const ThumbRow *row)
     if (!append(bench, encoding))
         return false;
     randomize_registers(bench);
+    /* The manual has fixed point round to nearest in every mode, and Unicorn 2.0 does not. */
+    if (row->operation == THUMB_VCVT_FIXED && !thumb_has(&fields, ROW_OUTWARD))
+        bench->machine.registers[THUMB_FPSCR] &= ~(3U << 22);
     return aim(bench, &fields, &bench->insns[bench->insn_count - 1]);
 }
 
@@ -190,7 +200,8 @@ static void load_unicorn(Bench *bench)
         *memory_at(machine, start + i) = UDF;
     for (const Insn *insn = bench->insns; insn < bench->insns + bench->insn_count; insn++) {
         uint8_t bytes[4];
-        memcpy(memory_at(machine, insn->address), bytes, thumb_encoding_bytes(insn->encoding, bytes));
+        memcpy(memory_at(machine, insn->address), bytes,
+               thumb_encoding_bytes(insn->encoding, bytes));
     }
     uc_mem_write(bench->unicorn, start, memory_at(machine, start), 16);
     uc_mem_write(bench->unicorn, DATA, machine->data, DATA_BYTES);
@@ -244,7 +255,9 @@ static bool run_trial(Bench *bench)
     for (size_t i = 0; i < bench->insn_count; i++)
         execute(bench->isa, machine, &bench->insns[i]);
     const uint32_t start = bench->insns[0].address;
-    const bool loops = machine->pc - start < insn_end(&bench->insns[bench->insn_count - 1]) - start;
+    const bool loops =
+        machine->pc - start < insn_end(&bench->insns[bench->insn_count - 1]) - start ||
+        machine->pc - CODE < 4;
     if (loops || machine->pc - DATA < DATA_BYTES || machine->pc >= 0xe0000000)
         return false;
     uc_emu_start(bench->unicorn, start | 1, 0, 0, 0);
@@ -262,7 +275,10 @@ static void open_unicorn(Bench *bench)
         bench->machine.code[i] = i % 2 ? UDF : (uint8_t)any_below(bench, 256);
     for (size_t i = 0; i < DATA_BYTES; i++)
         bench->machine.data[i] = (uint8_t)any_below(bench, 256);
+    /* The first use of the FPU resets FPSCR, so get that over with. */
+    thumb_encoding_bytes(0xeeb00a40, bench->machine.code); /* vmov.f32 s0, s0 */
     uc_mem_write(bench->unicorn, CODE, bench->machine.code, CODE_BYTES);
+    uc_emu_start(bench->unicorn, CODE | 1, 0, 0, 0);
 }
 
 /* ---- The test ---- */

@@ -19,7 +19,9 @@ static const struct {
     { "^pop(..)?\\.w", "ldmia\\1.w sp!," },
     { "^(msr\\w*) CPSR_f", "\\1 APSR_nzcvq" },
     { "^(mrs.*) CPSR", "\\1 APSR" },
-    { ", #-?0\\]$", "]" },
+    { "^(ldr\\w*)t (\\w+, \\[pc)", "\\1.w \\2" },
+    { ", #-?0\\]", "]" },
+    { "#-0$", "#0" },
 };
 
 static char *respell(const char *text)
@@ -66,19 +68,24 @@ static size_t check_listing(const Isa *isa, const char *listing)
     g_autoptr(Arena) arena = arena_new();
     size_t count = 0;
     Insn insn = { 0 };
+    bool is_foreign = false;
     char *rest = NULL;
     for (char *line = strtok_r(arena_strdup(arena, listing), "\n", &rest); line != NULL;
          line = strtok_r(NULL, "\n", &rest)) {
+        /* The unwinder can save every coprocessor that Arm ever made. */
+        if (g_str_has_suffix(line, ">:"))
+            is_foreign = strstr(line, "_Unwind_Save_") || strstr(line, "_Unwind_Restore_");
         char *end = NULL;
         const uint32_t address = (uint32_t)strtoul(line, &end, 16);
         char *text = g_str_has_prefix(end, ":\t") ? strchr(end + 2, '\t') : NULL;
-        if (text == NULL || text[1] == '.')
+        if (text == NULL || text[1] == '.' || is_foreign)
             continue;
         *text++ = '\0';
         uint32_t encoding = (uint32_t)strtoul(end + 2, &end, 16);
         if (thumb_is_wide(encoding))
             encoding = encoding << 16 | (uint32_t)strtoul(end, NULL, 16);
-        if (thumb_decode_encoding(isa, arena, address, encoding, insn.next_mode, &insn) != DECODE_OK)
+        if (thumb_decode_encoding(isa, arena, address, encoding, insn.next_mode, &insn) !=
+            DECODE_OK)
             fail_msg("%#" PRIx32 " `%s` is not decoded", encoding, text);
         check_text(isa, &insn, text);
         count++;
@@ -91,11 +98,11 @@ static void check_libraries(const char *flags, uint32_t extensions)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *elf = scratch_path(arena, "libraries.elf");
-    const ToolRun link = run_command(
-        arena,
-        "arm-none-eabi-gcc -mthumb %s -nostdlib -o %s -Wl,-S,-z,muldefs,--unresolved-symbols=ignore-all "
-        "-Wl,--whole-archive -lc -lm -lgcc",
-        flags, elf);
+    const ToolRun link = run_command(arena,
+                                     "arm-none-eabi-gcc -mthumb %s -nostdlib -o %s "
+                                     "-Wl,-S,-z,muldefs,--unresolved-symbols=ignore-all "
+                                     "-Wl,--whole-archive -lc -lm -lgcc",
+                                     flags, elf);
     assert_int_equal(link.status, 0);
     const ToolRun listing = run_command(arena, OBJDUMP " -d %s", elf);
     assert_true(check_listing(thumb_isa(arena, extensions), listing.out) > 50000);
