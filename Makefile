@@ -4,9 +4,12 @@ CFLAGS ?= -O2 -g
 PACKAGES = glib-2.0 libelf libxml-2.0 jansson gmp z3
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
            -Wmissing-prototypes -Wformat=2 -Wvla -Wundef
+# Debian 12's libdwarf has no pkg-config file.
+DWARF_CFLAGS   := $(shell pkg-config --silence-errors --cflags libdwarf || echo -I/usr/include/libdwarf)
+DWARF_LIBS     := $(shell pkg-config --silence-errors --libs libdwarf || echo -ldwarf)
 PROJECT_CFLAGS := -std=c11 -D_POSIX_C_SOURCE=200809L -Isrc $(WARNINGS) \
-                  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
-LDLIBS := $(shell pkg-config --libs $(PACKAGES)) -ldwarf -lglpk -lm
+                  $(patsubst -I%,-isystem %,$(DWARF_CFLAGS) $(shell pkg-config --cflags $(PACKAGES)))
+LDLIBS := $(shell pkg-config --libs $(PACKAGES)) $(DWARF_LIBS) -lglpk -lm
 
 LIBRARY_SOURCES := $(filter-out src/cli/%,$(sort $(shell find src -name '*.c')))
 CLI_SOURCES     := $(wildcard src/cli/*.c)

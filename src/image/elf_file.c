@@ -1,11 +1,11 @@
 #include "image/elf_file.h"
 
-#include <errno.h>
-#include <glib/gstdio.h>
 #include <inttypes.h>
 #include <string.h>
 
-enum { MAX_FILE_MIB = 1024 };
+#include "base/file.h"
+
+enum { MAX_FILE_BYTES = 1 << 30 };
 
 static const char rebuild[] = "link or copy the file again";
 
@@ -21,24 +21,14 @@ bool elf_file_refuse(const ElfFile *file, Diag *diag, const char *remedy, const 
 
 static bool read_bytes(Arena *arena, Diag *diag, ElfFile *file)
 {
-    static const char give_path[] = "give the path of the linked program";
-    GStatBuf status;
-    if (g_stat(file->path, &status) != 0)
-        return elf_file_refuse(file, diag, give_path, "cannot read this file: %s",
-                               g_strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return elf_file_refuse(file, diag, give_path, "this is %s",
-                               S_ISDIR(status.st_mode) ? "a folder, not a file"
-                                                       : "not a regular file");
-    if (status.st_size > (off_t)MAX_FILE_MIB * 1024 * 1024)
-        return elf_file_refuse(file, diag, "link with less debug information",
-                               "this file is larger than the limit of %d MiB", MAX_FILE_MIB);
-    char *bytes = NULL;
-    g_autoptr(GError) error = NULL;
-    if (!g_file_get_contents(file->path, &bytes, &file->size, &error))
-        return elf_file_refuse(file, diag, give_path, "%s", error->message);
-    file->bytes = arena_adopt(arena, bytes, g_free);
-    return true;
+    /* libdwarf opens the file a second time, so a pipe will not do. */
+    if (g_file_test(file->path, G_FILE_TEST_EXISTS) &&
+        !g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
+        return elf_file_refuse(file, diag, "give the path of the linked program", "this is %s",
+                               g_file_test(file->path, G_FILE_TEST_IS_DIR) ? "a folder, not a file"
+                                                                           : "not a regular file");
+    file->bytes = (const uint8_t *)file_read(arena, file->path, MAX_FILE_BYTES, &file->size, diag);
+    return file->bytes != NULL;
 }
 
 static bool check_extent(const ElfFile *file, Diag *diag, const char *part, uint64_t offset,

@@ -76,6 +76,7 @@ const Image *image_load(Arena *arena, const char *path, Diag *diag)
         return NULL;
     symbols_load(image, arena, &file);
     attributes_load(image);
+    debug_load(image, arena, diag);
     return image;
 }
 

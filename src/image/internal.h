@@ -83,6 +83,8 @@ static inline uint64_t section_end(const ImageSection *section)
 
 /* The symbols that start exactly at `address`. */
 const ImageSymbol *symbols_starting_at(const Image *image, uint32_t address, size_t *count);
+/* Whether it is `name`, or that with a suffix of the compiler's such as ".constprop.0". */
+bool symbol_is_named_for(const ImageSymbol *symbol, const char *name);
 
 /* Stands for a type that DWARF does not give. */
 extern const DataType unknown_data_type;

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/near.h"
 #include "image/internal.h"
-#include "image/near_names.h"
 
 /* The text of a place, taken apart. */
 typedef struct {
@@ -182,7 +182,8 @@ static const char *missing_symbol_remedy(const Query *query)
                             "it was inlined into '%s': name that, or keep it apart with "
                             "__attribute__((noinline))",
                             caller);
-    const char *near = near_names_suggest(query->arena, query->name, names);
+    const char *near =
+        near_suggestion(query->arena, query->name, (const char *const *)names->pdata, names->len);
     return near ? near : "check the name; the linker drops what nothing uses";
 }
 

@@ -1,5 +1,6 @@
 /* The symbols of an Image. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "image/elf_file.h"
 
@@ -121,4 +122,11 @@ ImageContent image_content_at(const Image *image, uint32_t address)
     if (!section || after == 0 || image->marks[after - 1].address < section->address)
         return IMAGE_CONTENT_UNMARKED;
     return image->marks[after - 1].content;
+}
+
+bool symbol_is_named_for(const ImageSymbol *symbol, const char *name)
+{
+    size_t length = strlen(name);
+    return strncmp(symbol->name, name, length) == 0 &&
+           (symbol->name[length] == '\0' || symbol->name[length] == '.');
 }
