@@ -87,3 +87,19 @@ void *arena_take_array(Arena *arena, GArray *array, size_t *count)
     void *items = g_array_free(array, FALSE);
     return items ? arena_adopt(arena, items, g_free) : arena_alloc(arena, 0, 1);
 }
+
+GHashTable *arena_hash_table(Arena *arena, GHashFunc hash, GEqualFunc equal)
+{
+    return arena_adopt(arena, g_hash_table_new(hash, equal), (GDestroyNotify)g_hash_table_unref);
+}
+
+GPtrArray *arena_ptr_array(Arena *arena)
+{
+    return arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+}
+
+GArray *arena_array(Arena *arena, size_t item_bytes)
+{
+    return arena_adopt(arena, g_array_new(FALSE, TRUE, (guint)item_bytes),
+                       (GDestroyNotify)g_array_unref);
+}

@@ -16,6 +16,10 @@ char *arena_strdup(Arena *arena, const char *text);
 char *arena_printf(Arena *arena, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Calls destroy(object) when the arena is freed, latest first. Returns `object`. */
 void *arena_adopt(Arena *arena, void *object, GDestroyNotify destroy);
+/* Empty containers that are freed with the arena. They do not own their items. */
+GHashTable *arena_hash_table(Arena *arena, GHashFunc hash, GEqualFunc equal);
+GPtrArray *arena_ptr_array(Arena *arena);
+GArray *arena_array(Arena *arena, size_t item_bytes);
 /* Frees the array and leaves its items to the arena. */
 void *arena_take_array(Arena *arena, GArray *array, size_t *count);
 

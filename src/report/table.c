@@ -39,9 +39,8 @@ Table *table_new(Arena *arena, const TableColumn *columns, size_t count)
 {
     Table *table = ARENA_NEW(arena, Table, 1);
     table->arena = arena;
-    table->columns = arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(TableColumn)),
-                                 (GDestroyNotify)g_array_unref);
-    table->rows = arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
+    table->columns = arena_array(arena, sizeof(TableColumn));
+    table->rows = arena_ptr_array(arena);
     g_array_append_vals(table->columns, columns, (guint)count);
     return table;
 }
