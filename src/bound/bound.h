@@ -13,6 +13,7 @@ typedef struct {
     const Isa *isa;
     const Annotations *annotations; /* may be NULL */
     uint32_t entry;
+    bool is_handler; /* of an exception, so that its entry and return are timed too */
     bool sp_given;
     uint32_t sp;
     bool keep_registers; /* fill in FlowNode.registers, for checking them against runs */
@@ -78,6 +79,6 @@ typedef struct {
     const IlpProblem *wcet_problem; /* for ilp_write_lp() in ilp/lp_file.h */
 } BoundResult;
 
-/* Never NULL. Gaps are data and add no diagnostic. Annotations that no path can satisfy, and a
- * bound that does not fit 63 bits, are DIAG_BAD_INPUT. */
+/* Never NULL. Gaps are data and add no diagnostic. Annotations that no path can satisfy are
+ * DIAG_BAD_INPUT, and a bound that does not fit 63 bits is DIAG_NO_BOUND. */
 const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag *diag);

@@ -1,0 +1,98 @@
+#include "bound/bound.h"
+
+#include "bound/events.h"
+#include "bound/refusal.h"
+#include "bound/worst.h"
+
+static FlowOutcome analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
+                                Diag *diag)
+{
+    const Target *target = request->target;
+    FlowExtent *ram = ARENA_NEW(arena, FlowExtent, target->region_count);
+    FlowRequest flow = {
+        .image = request->image,
+        .isa = request->isa,
+        .binder = binder,
+        .entry = request->entry,
+        .ram = ram,
+        .sp_given = request->sp_given,
+        .sp = request->sp,
+        .keep_registers = request->keep_registers,
+        .effort = request->effort,
+    };
+    for (size_t i = 0; i < target->region_count; i++)
+        if (target->regions[i].kind == REGION_RAM)
+            ram[flow.ram_count++] =
+                (FlowExtent){ target->regions[i].first, target->regions[i].last };
+    return flow_analyze(arena, &flow, diag);
+}
+
+static bool bound_paths(Arena *arena, const BoundRequest *request, BoundResult *result, Diag *diag)
+{
+    const Ipet *ipet = ipet_new(arena, result->flow, result->pipeline);
+    Extreme worst = extreme_cycles(arena, ipet, IPET_MOST);
+    if (worst.answer.status != ILP_BOUNDED) {
+        refusal_report(request, ipet, &worst.answer, diag);
+        return false;
+    }
+    result->wcet = worst.answer.bound;
+    result->wcet_problem = worst.answer.problem;
+    result->worst = worst_path(arena, ipet, &worst);
+    result->events =
+        events_bound(arena, request->target, ipet, &worst.answer, &result->event_count);
+
+    g_autoptr(Arena) scratch = arena_new();
+    IpetAnswer best = extreme_cycles(scratch, ipet, IPET_LEAST).answer;
+    result->bcet = best.bound;
+    /* Both are proven of every path, so then there is none. */
+    if (best.status == ILP_BOUNDED && result->bcet > result->wcet)
+        best.status = ILP_INFEASIBLE;
+    if (best.status != ILP_BOUNDED)
+        refusal_report(request, ipet, &best, diag);
+    return best.status == ILP_BOUNDED;
+}
+
+static void gather_assumptions(Arena *arena, BoundResult *result)
+{
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(FlowAssumption));
+    g_array_append_vals(all, result->flow->assumptions, (guint)result->flow->assumption_count);
+    g_array_append_vals(all, result->caches->assumptions, (guint)result->caches->assumption_count);
+    g_array_append_vals(all, result->pipeline->assumptions,
+                        (guint)result->pipeline->assumption_count);
+    result->assumptions = arena_take_array(arena, all, &result->assumption_count);
+}
+
+const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag *diag)
+{
+    BoundResult *result = ARENA_NEW(arena, BoundResult, 1);
+    result->binder =
+        bind_new(arena, request->image, request->isa, request->annotations, request->entry, diag);
+    const Core *core = core_new(arena, request->target, diag);
+    if (!core)
+        return result;
+
+    FlowOutcome flow = analyze_flow(arena, request, result->binder, diag);
+    result->gaps = flow.gaps;
+    result->gap_count = flow.gap_count;
+    result->loops_reached = flow.loops_reached;
+    result->loops_bounded = flow.loops_bounded;
+    result->flow = flow.result;
+    if (!result->flow)
+        return result;
+
+    ModelRequest model = { .image = request->image,
+                           .isa = request->isa,
+                           .core = core,
+                           .flow = result->flow,
+                           .is_handler = request->is_handler,
+                           .effort = request->effort };
+    result->caches = cachemodel_analyze(arena, &model);
+    result->pipeline = pipemodel_analyze(arena, &model, result->caches, diag);
+    if (!result->pipeline)
+        return result;
+
+    result->unmeasured = result->pipeline->unmeasured;
+    gather_assumptions(arena, result);
+    result->bounded = bound_paths(arena, request, result, diag);
+    return result;
+}
