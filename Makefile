@@ -1,27 +1,46 @@
+# make          builds build/cyclebound, and installs nothing
+# make demo     analyzes and validates an example
+# make check    runs the tests
+# make lint     checks the format and runs clang-tidy; `make tidy/src/x/y.c` does one file
+# The last three first install any Debian packages that they need.
+
 BUILD  ?= build
 CFLAGS ?= -O2 -g
+JOBS   ?= $(shell nproc)
+
+BUILD_DEBS = gcc libc6-dev pkg-config libglib2.0-dev libelf-dev libdwarf-dev libxml2-dev \
+             libjansson-dev libgmp-dev libglpk-dev libz3-dev
+DEMO_DEBS  = $(BUILD_DEBS) gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf
+TEST_DEBS  = $(DEMO_DEBS) libcmocka-dev libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi \
+             clang lld llvm qemu-user graphviz
+LINT_DEBS  = $(TEST_DEBS) clang-format clang-tidy
 
 PACKAGES = glib-2.0 libelf libxml-2.0 jansson gmp z3
 WARNINGS = -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes \
-           -Wmissing-prototypes -Wformat=2 -Wvla -Wundef
+           -Wmissing-prototypes -Wformat=2 -Wvla -Wundef $(WERROR)
+
+# Quiet, since `make demo` may be about to install what is missing.
+pkg_config = $(shell pkg-config $1 2>/dev/null)
 # Debian 12's libdwarf has no pkg-config file.
-DWARF_CFLAGS   := $(shell pkg-config --silence-errors --cflags libdwarf || echo -I/usr/include/libdwarf)
-DWARF_LIBS     := $(shell pkg-config --silence-errors --libs libdwarf || echo -ldwarf)
+DWARF_CFLAGS   := $(or $(call pkg_config,--cflags libdwarf),-I/usr/include/libdwarf)
+DWARF_LIBS     := $(or $(call pkg_config,--libs libdwarf),-ldwarf)
+TEST_CFLAGS    := -Itests -DBUILD_DIR='"$(BUILD)"'
 PROJECT_CFLAGS := -std=c11 -D_POSIX_C_SOURCE=200809L -Isrc $(WARNINGS) \
-                  $(patsubst -I%,-isystem %,$(DWARF_CFLAGS) $(shell pkg-config --cflags $(PACKAGES)))
-LDLIBS := $(shell pkg-config --libs $(PACKAGES)) $(DWARF_LIBS) -lglpk -lm
+                  $(patsubst -I%,-isystem %,$(DWARF_CFLAGS) $(call pkg_config,--cflags $(PACKAGES)))
+LDLIBS := $(call pkg_config,--libs $(PACKAGES)) $(DWARF_LIBS) -lglpk -lm
 
 LIBRARY_SOURCES := $(filter-out src/cli/%,$(sort $(shell find src -name '*.c')))
 CLI_SOURCES     := $(wildcard src/cli/*.c)
 TEST_SOURCES    := $(sort $(shell find tests -name 'test_*.c'))
 SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+ALL_SOURCES     := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES)
 TESTS           := $(TEST_SOURCES:%.c=$(BUILD)/%)
 # Data files that the program finds through src/base/embedded.h.
 EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd))
 
 objects = $(1:%.c=$(BUILD)/%.o)
 
-.PHONY: all check clean
+.PHONY: all demo check lint libraries clean
 .SECONDARY:
 all: $(BUILD)/cyclebound
 
@@ -40,18 +59,46 @@ $(BUILD)/embedded_files.o: src/base/embed.sh $(EMBEDDED) $(sort $(dir $(EMBEDDED
 $(BUILD)/libsupport.a: $(call objects,$(SUPPORT_SOURCES))
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(BUILD)/tests/%.o: PROJECT_CFLAGS += -Itests -DBUILD_DIR='"$(BUILD)"'
-$(BUILD)/%.o: %.c
+$(BUILD)/tests/%.o: PROJECT_CFLAGS += $(TEST_CFLAGS)
+$(BUILD)/%.o: %.c | libraries
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(TESTS): %: %.o $(BUILD)/libsupport.a $(BUILD)/libcyclebound.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LDLIBS) -lcmocka -lunicorn -o $@
 
-check: all $(TESTS)
-	@for test in $(TESTS); do $$test || exit 1; done
+libraries:
+	@pkg-config --print-errors --exists $(PACKAGES) || \
+	    { echo "Libraries are missing. On Debian, install: $(BUILD_DEBS)" >&2; exit 1; }
+
+# A second make sees the packages that were just installed.
+SUBMAKE = $(MAKE) --no-print-directory -s $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS))
+
+DEMO_ELF = $(BUILD)/demo/bubble.rv32im-O2.elf
+demo:
+	@scripts/install-packages.sh $(DEMO_DEBS)
+	@echo "Building $(BUILD)/cyclebound, and benchmarks/programs/bubble.c for RV32"
+	@+$(SUBMAKE) all
+	@+$(SUBMAKE) -C benchmarks OUT=$(abspath $(BUILD)/demo) $(abspath $(DEMO_ELF))
+	$(BUILD)/cyclebound analyze $(DEMO_ELF) --target ibex --clock 50MHz --entry task
+	$(BUILD)/cyclebound validate $(DEMO_ELF) --target ibex --entry task
+
+check:
+	@scripts/install-packages.sh $(TEST_DEBS)
+	@echo "Building $(BUILD)/cyclebound and the tests"
+	@+$(SUBMAKE) all $(TESTS)
+	@tests/run.sh $(JOBS) $(TESTS)
+
+lint:
+	@scripts/install-packages.sh $(LINT_DEBS)
+	@clang-format --dry-run --Werror $(shell find src tests -name '*.[ch]' -not -path 'tests/reference/*')
+	@+$(SUBMAKE) -k $(addprefix tidy/,$(ALL_SOURCES))
+
+tidy/%: %
+	@report=$$(clang-tidy --quiet $< -- $(PROJECT_CFLAGS) $(TEST_CFLAGS) 2>&1) || \
+	    { printf '%s\n' "$$report"; exit 1; }
 
 clean:
 	rm -rf $(BUILD)
 
--include $(patsubst %.c,$(BUILD)/%.d,$(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES))
+-include $(ALL_SOURCES:%.c=$(BUILD)/%.d)

@@ -2,7 +2,6 @@
  * then numbered values. */
 #include <string.h>
 
-#include "image/cursor.h"
 #include "image/elf_file.h"
 
 enum {
@@ -90,9 +89,7 @@ static void read_vendor_part(ImageInfo *info, Cursor *part)
 void attributes_load(Image *image)
 {
     bool arm = image->info.machine == IMAGE_ARM;
-    Cursor cursor = { 0 };
-    cursor.at =
-        image_raw_section(image, arm ? ".ARM.attributes" : ".riscv.attributes", &cursor.left);
+    Cursor cursor = section_cursor(image, arm ? ".ARM.attributes" : ".riscv.attributes", 0);
     if (cursor_fixed(&cursor, 1) != 'A')
         return;
     while (cursor.left > 0) {

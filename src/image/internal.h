@@ -1,5 +1,6 @@
 /* image/internal.h - What an Image holds. Only src/image includes this. */
 #pragma once
+#include "image/cursor.h"
 #include "image/spans.h"
 #include "image/variables.h"
 
@@ -80,6 +81,9 @@ static inline uint64_t section_end(const ImageSection *section)
 {
     return (uint64_t)section->address + section->size;
 }
+
+/* Reads a raw section from `offset` on. One that is absent counts as empty. */
+Cursor section_cursor(const Image *image, const char *name, uint64_t offset);
 
 /* The symbols that start exactly at `address`. */
 const ImageSymbol *symbols_starting_at(const Image *image, uint32_t address, size_t *count);

@@ -1,7 +1,6 @@
 /* The memory of an Image. */
 #include <inttypes.h>
 
-#include "image/cursor.h"
 #include "image/elf_file.h"
 
 static const uint64_t memory_end = (uint64_t)UINT32_MAX + 1;
@@ -173,6 +172,14 @@ const uint8_t *image_raw_section(const Image *image, const char *name, size_t *s
     const RawSection *raw = g_hash_table_lookup(image->raw_sections, name);
     *size = raw ? raw->size : 0;
     return raw ? raw->bytes : NULL;
+}
+
+Cursor section_cursor(const Image *image, const char *name, uint64_t offset)
+{
+    Cursor cursor = { 0 };
+    cursor.at = image_raw_section(image, name, &cursor.left);
+    cursor_take(&cursor, offset);
+    return cursor;
 }
 
 const ImageSection *image_sections(const Image *image, size_t *count)

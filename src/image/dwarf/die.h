@@ -65,7 +65,7 @@ typedef struct {
 } DieTree;
 
 /* Returns NULL, or why the file's entries cannot be read. */
-const char *die_tree_read(Arena *arena, const char *path, DieTree *tree);
+const char *die_tree_read(Arena *arena, const Image *image, DieTree *tree);
 
 /* Each of these gives NULL where the attribute is absent. */
 const DieAttribute *die_attribute(const Die *die, uint16_t name);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "image/dwarf/die.h"
+#include "image/dwarf/list_check.h"
 
 /* Releases up to 20210528 spell these differently. */
 #ifndef DW_LIBDWARF_VERSION
@@ -22,6 +23,7 @@ enum { MAX_DEPTH = 1000 };
 static const uint64_t types_section = (uint64_t)1 << 62;
 
 typedef struct {
+    const Image *image;
     Arena *arena;
     Dwarf_Debug debug;
     Dwarf_Error error;
@@ -44,7 +46,7 @@ static bool is_wanted(Dwarf_Half name)
         DW_AT_byte_size,   DW_AT_encoding,    DW_AT_count,           DW_AT_upper_bound,
         DW_AT_bit_size,    DW_AT_bit_offset,  DW_AT_data_bit_offset, DW_AT_data_member_location,
         DW_AT_const_value, DW_AT_declaration, DW_AT_external,        DW_AT_linkage_name,
-        DW_AT_signature,   DW_AT_stmt_list,   DW_AT_comp_dir,
+        DW_AT_signature,   DW_AT_stmt_list,   DW_AT_comp_dir,        DW_AT_loclists_base,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
         if (wanted[i] == name)
@@ -55,6 +57,13 @@ static bool is_wanted(Dwarf_Half name)
 static AddressRange range_between(uint64_t address, uint64_t end)
 {
     return (AddressRange){ (uint32_t)address, (uint32_t)end };
+}
+
+/* What the unit's addresses or list offsets are relative to. */
+static uint64_t unit_base(const Reader *reader, uint16_t name)
+{
+    const DieAttribute *base = die_attribute(reader->unit->root, name);
+    return base && (base->form == DIE_ADDRESS || base->form == DIE_NUMBER) ? base->number : 0;
 }
 
 /* ---- Locations ---- */
@@ -135,8 +144,7 @@ static void read_old_ranges(Reader *reader, Dwarf_Die die, uint64_t offset, GArr
     if (dwarf_get_ranges_b(reader->debug, offset, die, &real_offset, &entries, &count, &bytes,
                            &reader->error) != DW_DLV_OK)
         return;
-    const DieAttribute *low_pc = die_attribute(reader->unit->root, DW_AT_low_pc);
-    uint64_t base = low_pc && low_pc->form == DIE_ADDRESS ? low_pc->number : 0;
+    uint64_t base = unit_base(reader, DW_AT_low_pc);
     for (Dwarf_Signed i = 0; i < count; i++) {
         AddressRange range =
             range_between(base + entries[i].dwr_addr1, base + entries[i].dwr_addr2);
@@ -256,6 +264,7 @@ static DieForm read_value(Reader *reader, Dwarf_Attribute attribute, Dwarf_Half 
     case DW_FORM_data8:
     case DW_FORM_udata:
     case DW_FORM_rnglistx:
+    case DW_FORM_loclistx:
         status = dwarf_formudata(attribute, &number, error);
         break;
     default:
@@ -263,6 +272,18 @@ static DieForm read_value(Reader *reader, Dwarf_Attribute attribute, Dwarf_Half 
     }
     into->number = number;
     return status == DW_DLV_OK ? kind : DIE_UNREADABLE;
+}
+
+static bool is_safe_location(Reader *reader, Dwarf_Attribute attribute, Dwarf_Half form)
+{
+    DieAttribute list = { 0 };
+    if (reader->version < 5 || form == DW_FORM_exprloc)
+        return true;
+    if (read_value(reader, attribute, form, &list) != DIE_NUMBER)
+        return false;
+    uint64_t base = unit_base(reader, DW_AT_loclists_base);
+    return form == DW_FORM_loclistx ? list_check_indexed_locations(reader->image, base, list.number)
+                                    : list_check_locations(reader->image, list.number);
 }
 
 static bool read_attribute(Reader *reader, Dwarf_Die die, Dwarf_Attribute attribute,
@@ -275,7 +296,8 @@ static bool read_attribute(Reader *reader, Dwarf_Die die, Dwarf_Attribute attrib
     bool is_block = form == DW_FORM_block1 || form == DW_FORM_exprloc;
     if (into->name == DW_AT_location || into->name == DW_AT_frame_base ||
         (into->name == DW_AT_data_member_location && is_block)) {
-        read_location(reader, die, attribute, into);
+        if (is_safe_location(reader, attribute, form))
+            read_location(reader, die, attribute, into);
         return true;
     }
     into->form = read_value(reader, attribute, form, into);
@@ -408,18 +430,19 @@ static void resolve_references(Reader *reader)
     }
 }
 
-const char *die_tree_read(Arena *arena, const char *path, DieTree *tree)
+const char *die_tree_read(Arena *arena, const Image *image, DieTree *tree)
 {
     g_autoptr(GHashTable) by_key = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GPtrArray) references = g_ptr_array_new();
     Reader reader = {
+        .image = image,
         .arena = arena,
         .units = arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
         .dies = arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
         .by_key = by_key,
         .references = references,
     };
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = open(image_info(image)->path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return "the file cannot be opened again";
     bool opened = dwarf_init_b(descriptor, DW_GROUPNUMBER_ANY, NULL, NULL, &reader.debug,

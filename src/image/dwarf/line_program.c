@@ -2,7 +2,6 @@
 
 #include <dwarf.h>
 
-#include "image/cursor.h"
 #include "image/internal.h"
 
 typedef struct {
@@ -20,14 +19,6 @@ typedef struct {
 } Decoder;
 
 /* ---- The header ---- */
-
-static Cursor section_from(const Image *image, const char *name, uint64_t offset)
-{
-    Cursor cursor = { 0 };
-    cursor.at = image_raw_section(image, name, &cursor.left);
-    cursor_take(&cursor, offset);
-    return cursor;
-}
 
 static void add_file(Decoder *decoder, uint64_t folder, const char *name)
 {
@@ -74,8 +65,8 @@ static Field read_field(const Decoder *decoder, Cursor *header, uint64_t form)
     case DW_FORM_strp:
     case DW_FORM_line_strp:
         strings =
-            section_from(decoder->image, form == DW_FORM_strp ? ".debug_str" : ".debug_line_str",
-                         cursor_fixed(header, decoder->offset_bytes));
+            section_cursor(decoder->image, form == DW_FORM_strp ? ".debug_str" : ".debug_line_str",
+                           cursor_fixed(header, decoder->offset_bytes));
         field.text = cursor_string(&strings);
         break;
     case DW_FORM_udata:
@@ -245,7 +236,7 @@ bool line_program_decode(const Image *image, uint64_t offset, const char *compil
 {
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     Decoder decoder = { .image = image, .program = program, .folders = folders, .offset_bytes = 4 };
-    Cursor section = section_from(image, ".debug_line", offset);
+    Cursor section = section_cursor(image, ".debug_line", offset);
     uint64_t length = cursor_fixed(&section, 4);
     if (length == UINT32_MAX) {
         decoder.offset_bytes = 8;

@@ -1,33 +1,14 @@
 #include "image/dwarf/loader.h"
 
-#include "image/cursor.h"
+#include "image/dwarf/list_check.h"
 #include "image/elf_file.h"
-
-/* libdwarf 20210528 frees memory twice when it meets a bad header in one of these sections. */
-static bool has_sound_list_headers(const Image *image, const char *name)
-{
-    Cursor section = { 0 };
-    section.at = image_raw_section(image, name, &section.left);
-    while (section.left > 0) {
-        uint64_t length = cursor_fixed(&section, 4);
-        size_t offset_bytes = length == UINT32_MAX ? 8 : 4;
-        Cursor part = cursor_take(&section, offset_bytes == 8 ? cursor_fixed(&section, 8) : length);
-        bool sound = cursor_fixed(&part, 2) == 5;
-        sound &= cursor_fixed(&part, 1) == 4; /* bytes in an address */
-        sound &= cursor_fixed(&part, 1) == 0; /* and in a segment selector */
-        cursor_take(&part, cursor_fixed(&part, 4) * offset_bytes);
-        if (!sound || part.failed)
-            return false;
-    }
-    return true;
-}
 
 static const char *read_dwarf(DebugLoader *loader)
 {
-    if (!has_sound_list_headers(loader->image, ".debug_rnglists") ||
-        !has_sound_list_headers(loader->image, ".debug_loclists"))
+    if (!list_check_headers(loader->image, ".debug_rnglists") ||
+        !list_check_headers(loader->image, ".debug_loclists"))
         return "a table of ranges or locations is damaged";
-    const char *problem = die_tree_read(loader->scratch, loader->image->info.path, &loader->tree);
+    const char *problem = die_tree_read(loader->scratch, loader->image, &loader->tree);
     if (!problem)
         problem = lines_load(loader);
     if (problem) {
