@@ -39,7 +39,7 @@ static Step *step_at(const Generator *generator, uint32_t index)
     return &g_array_index(generator->steps, Step, index);
 }
 
-static uint32_t connect(Generator *generator, uint32_t from, uint32_t to, int64_t cycles)
+static uint32_t add_step(Generator *generator, uint32_t from, uint32_t to, int64_t cycles)
 {
     Step step = { from, to, cycles, g_array_new(FALSE, FALSE, sizeof(IlpTerm)), 0, 0 };
     arena_adopt(generator->arena, step.terms, (GDestroyNotify)g_array_unref);
@@ -50,7 +50,7 @@ static uint32_t connect(Generator *generator, uint32_t from, uint32_t to, int64_
 static uint32_t advance(Generator *generator, uint32_t from, int64_t cycles, uint64_t runs)
 {
     g_array_append_val(generator->runs, runs);
-    return connect(generator, from, ++generator->at, cycles);
+    return add_step(generator, from, ++generator->at, cycles);
 }
 
 static uint32_t add_row(Generator *generator, IlpRowRole role, uint32_t entry, int64_t per_entry)
@@ -86,7 +86,7 @@ static uint64_t add_branch(Generator *generator, Setting setting)
     advance(generator, fork, 0, setting.runs);
     uint64_t second = add_sequence(generator, arm, draw(generator, 1, 2));
     advance(generator, generator->at, 0, setting.runs);
-    connect(generator, first_end, generator->at, 0);
+    add_step(generator, first_end, generator->at, 0);
     return MAX(first, second);
 }
 
@@ -99,7 +99,7 @@ static uint64_t add_loop(Generator *generator, Setting setting, uint32_t trips, 
     IlpTerm back = { add_row(generator, ILP_ROW_NEEDED, body.loop_entry, trips), 1 };
     advance(generator, header, 0, body.runs);
     uint64_t pass = add_sequence(generator, body, count);
-    uint32_t back_edge = connect(generator, generator->at, header, 0);
+    uint32_t back_edge = add_step(generator, generator->at, header, 0);
     g_array_append_val(step_at(generator, back_edge)->terms, back);
     advance(generator, header, 0, setting.runs);
     return count_add(count_mul(pass, trips), miss_cycles);
