@@ -36,20 +36,22 @@ typedef struct {
     const Fact *wait_fact;
 } BindLoop;
 
-typedef struct {
-    uint64_t depth, total; /* activations at once, and per outermost call; or COUNT_UNBOUNDED */
-    const Fact *recursion_fact;
-    uint64_t min_cycles, max_cycles; /* the function is not analyzed and takes this long */
-    const Fact *cost_fact;
-    const Fact *noreturn_fact;
-} BindFunction;
-
 /* The register, or the memory that a BIND_LOAD names, holds a value of `range`. */
 typedef struct {
     const BindExpr *place;
     Range range;
     const Fact *fact;
 } BindValue;
+
+typedef struct {
+    uint64_t depth, total; /* activations at once, and per outermost call; or COUNT_UNBOUNDED */
+    const Fact *recursion_fact;
+    uint64_t min_cycles, max_cycles; /* the function is not analyzed and takes this long */
+    const Fact *cost_fact;
+    const Fact *noreturn_fact;
+    const BindValue *values; /* when it is called, but not when a loop comes back to its start */
+    size_t value_count;
+} BindFunction;
 
 /* What is stated of one instruction. */
 typedef struct {
@@ -77,6 +79,7 @@ typedef struct {
         BIND_MEMORY_RANGE,    /* every read of an element gives a value of `range` */
     } kind;
     uint8_t element_bytes;
+    bool is_signed; /* `range` is of the element sign-extended */
     Range range;
     const Fact *fact;
 } BindMemory;

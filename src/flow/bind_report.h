@@ -2,10 +2,14 @@
 #pragma once
 #include "annot/fact.h"
 #include "flow/bind.h"
+#include "image/source.h"
 
 /* The FFX element that would close the gap, on one line, with "?" for each value to fill in. It
  * works inside any <flowfacts> and as a file by itself. NULL if no annotation can help. */
 const char *bind_suggest(Binder *binder, const FlowGap *gap);
+
+/* Where the loop's statement stands or, failing that, a test that leaves it. */
+SourcePosition bind_loop_position(Binder *binder, const CfgFunction *function, const CfgLoop *loop);
 
 typedef struct {
     const Fact *fact;

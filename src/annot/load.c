@@ -1,0 +1,66 @@
+#include "annot/load.h"
+
+#include <string.h>
+
+#include "annot/reader.h"
+
+static bool has_suffix(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && g_ascii_strcasecmp(dot, suffix) == 0;
+}
+
+/* Only AIS has a colon after a word, or braces. */
+static bool looks_like_ais(Arena *arena, const char *text)
+{
+    for (const Token *token = lex(arena, text, LEX_HASH_COMMENTS_TOO); token->kind != TOKEN_END;
+         token++)
+        if (token_is(token, "{") || (token->kind == TOKEN_WORD && token_is(token + 1, ":")))
+            return true;
+    return false;
+}
+
+static void read_file(Reader *reader, const char *path)
+{
+    const char *text = reader_text(reader, path);
+    if (!text)
+        return;
+    if (text[strspn(text, " \t\r\n")] == '<' || has_suffix(path, ".ffx") ||
+        has_suffix(path, ".xml"))
+        ffx_read(reader, path, text);
+    else if (has_suffix(path, ".ais") ||
+             (!has_suffix(path, ".ff") && looks_like_ais(reader->arena, text)))
+        ais_read(reader, path, text);
+    else
+        f4_read(reader, path, text);
+}
+
+static void check_source_dirs(Reader *reader)
+{
+    for (const char *const *dir = reader->request->source_dirs; dir && *dir; dir++)
+        if (!g_file_test(*dir, G_FILE_TEST_IS_DIR))
+            reader_error(reader, (DiagPlace){ .file = *dir }, "check --source-dir",
+                         "this is not a folder");
+}
+
+const Annotations *annot_load(Arena *arena, const Image *image, const AnnotRequest *request,
+                              Diag *diag)
+{
+    Reader reader = { .arena = arena,
+                      .image = image,
+                      .request = request,
+                      .diag = diag,
+                      .facts = g_array_new(FALSE, FALSE, sizeof(Fact)) };
+    check_source_dirs(&reader);
+    for (const char *const *path = request->files; path && *path; path++)
+        read_file(&reader, arena_strdup(arena, *path));
+    ais_read_section(&reader);
+    if (request->pragmas || (request->source_dirs && request->source_dirs[0]))
+        pragma_read_sources(&reader);
+
+    Annotations *annotations = ARENA_NEW(arena, Annotations, 1);
+    annotations->facts = arena_take_array(arena, reader.facts, &annotations->count);
+    annotations->source_dirs =
+        arena_adopt(arena, g_strdupv((char **)request->source_dirs), (GDestroyNotify)g_strfreev);
+    return reader.error_count ? NULL : annotations;
+}
