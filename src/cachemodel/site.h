@@ -15,7 +15,7 @@ typedef struct {
     uint8_t kind, slot, access;
     uint8_t when; /* whether its instruction's guard holds */
     AnswerSet answers;
-    bool capped; /* some cap counts an answer of it */
+    AnswerSet counted; /* by some cap */
 } Site;
 
 typedef enum {

@@ -32,6 +32,9 @@ typedef struct {
      * base stays the same until that loop is left. */
     bool sweeps;
     int32_t step;
+    /* With `sweeps`. The bases of a fold's accesses of one family, other than 0, differ by exactly
+     * what their origins do. */
+    uint32_t family, origin;
 } FlowAccess;
 
 typedef struct {

@@ -42,7 +42,7 @@ typedef struct {
 typedef struct {
     CapKind kind;
     bool at_least;
-    const PipeTerm *terms; /* ascending, so no edge is named twice; may be empty if `at_least` */
+    const PipeTerm *terms; /* ascending, so no edge is named twice; never empty */
     const FlowTerm *limit; /* no edge is named twice */
     uint32_t term_count, limit_count;
     uint32_t address; /* of an instruction that it speaks of */

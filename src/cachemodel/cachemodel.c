@@ -1,0 +1,108 @@
+#include "cachemodel/cachemodel.h"
+
+#include "cachemodel/balance.h"
+#include "cachemodel/persistence.h"
+
+static void cap_visits(CapList *caps, const Probe *probe, const ProbeCounts *counts, uint32_t level,
+                       const Persistence *persistence)
+{
+    const LevelCounts *own = &counts->levels[level];
+    const CapTerm term = { probe->site, counts->answers & answers_missing(level) };
+    if (term.answers == 0 || term.answers == counts->answers)
+        return;
+    Cap cap = { CAP_VISITS, .terms = &term, .term_count = 1 };
+    const bool implied = persistence->persists && persistence->capped_at <= own->may_miss;
+    if (own->may_miss < counts->runs && !implied)
+        cap_list_add_per_root(caps, cap, own->may_miss);
+    cap.at_least = true;
+    if (own->must_miss > 0)
+        cap_list_add_per_root(caps, cap, own->must_miss);
+}
+
+static CacheVerdict verdict_of(const Scopes *scopes, const Site *site, const LevelCounts *counts,
+                               const Persistence *persistence)
+{
+    CacheVerdict verdict = {
+        .min_misses = scopes->node_root[site->node] == 0 ? counts->must_miss : 0,
+        .max_misses = counts->may_miss_in_all,
+        .scope = FLOW_NONE,
+        .cache_class = CACHE_UNKNOWN,
+    };
+    if (persistence->persists)
+        verdict.max_misses = MIN(verdict.max_misses, persistence->max_misses);
+    /* To persist while a function runs says nothing of an access that runs once in that time. */
+    const uint32_t inner = scopes->flow->nodes[site->node].scope;
+    const bool can_repeat =
+        persistence->scope != inner || inner == 0 || scopes->flow->scopes[inner].loop != FLOW_NONE;
+    if (counts->may_miss == 0) {
+        verdict.cache_class = counts->may_hit ? CACHE_ALWAYS_HIT : CACHE_NOT_REACHED;
+    } else if (!counts->may_hit) {
+        verdict.cache_class = CACHE_ALWAYS_MISS;
+    } else if (persistence->persists && can_repeat) {
+        verdict.cache_class = CACHE_FIRST_MISS;
+        verdict.scope = persistence->scope;
+    }
+    return verdict;
+}
+
+static void list_assumptions(Arena *arena, const ModelRequest *request, CacheModel *model)
+{
+    static const FlowAssumption caches = { "caches-unknown",
+                                           "The caches may hold anything at the start." };
+    static const FlowAssumption predictors = {
+        "predictors-unknown", "The branch predictor's tables may hold anything at the start."
+    };
+    const Target *target = core_target(request->core);
+    FlowAssumption *list = ARENA_NEW(arena, FlowAssumption, 2);
+    if (target->cache_count > 0)
+        list[model->assumption_count++] = caches;
+    if (target->predictor.bimodal_entries + target->predictor.btb_entries > 0)
+        list[model->assumption_count++] = predictors;
+    model->assumptions = list;
+}
+
+const CacheModel *cachemodel_analyze(Arena *arena, const ModelRequest *request)
+{
+    CacheModel *model = ARENA_NEW(arena, CacheModel, 1);
+    list_assumptions(arena, request, model);
+    if (model->assumption_count == 0)
+        return model;
+
+    g_autoptr(Arena) scratch = arena_new();
+    const Probes *probes = probes_find(arena, scratch, request);
+    const Scopes scopes = scopes_new(scratch, request->flow);
+    const Usage usage = usage_new(scratch, probes, &scopes);
+    Conflicts *conflicts = conflicts_new(scratch, request);
+    const ProbeCounts *counts = walk_visits(scratch, &usage, conflicts);
+
+    CapList caps = cap_list_new(arena, &scopes, probes->sites);
+    const Persistence *persistence = persistence_find(scratch, &usage, counts, &caps);
+    for (size_t p = 0; p < probes->probe_count; p++) {
+        const Probe *probe = &probes->probes[p];
+        Site *site = &probes->sites[probe->site];
+        site->answers = probe_is_flush(probe) ? 1 : counts[p].answers;
+        for (uint32_t level = 0; level < CACHE_LEVELS; level++) {
+            const Persistence *own = &persistence[p * CACHE_LEVELS + level];
+            cap_visits(&caps, probe, &counts[p], level, own);
+            if (probe->kind <= ASK_STORE)
+                probes->accesses[probe->site].levels[level] =
+                    verdict_of(&scopes, site, &counts[p].levels[level], own);
+        }
+    }
+    balance_write_backs(&usage, counts, &caps);
+    balance_counters(&usage, counts, &caps);
+
+    model->table =
+        (SiteTable){ probes->sites, probes->first_site, .site_count = probes->site_count };
+    cap_list_finish(&caps, &model->table);
+    model->accesses = probes->accesses;
+    model->conflicts = conflicts_finish(arena, conflicts, &model->conflict_count);
+    return model;
+}
+
+const char *cache_class_name(CacheClass cache_class)
+{
+    static const char *const names[] = { "not-reached", "always-hit", "always-miss", "first-miss",
+                                         "unknown" };
+    return names[cache_class];
+}

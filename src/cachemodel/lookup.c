@@ -1,0 +1,282 @@
+#include "cachemodel/lookup.h"
+
+/* An access that may reach more lines of one set than this is taken to reach any. */
+enum { FEW_LINES = 8, FEW_GRANULES = 32 };
+
+#define ANY_AGE UINT32_MAX
+
+static SetShape shape_of(const TableLayout *table, uint32_t set, GArray *evicted)
+{
+    SetShape shape = table->shape;
+    if (table->geometry->free_ways)
+        shape.rules = geometry_set_rules(table->geometry, set);
+    shape.evicted = evicted;
+    return shape;
+}
+
+/* Lines whose highest age is below the result may grow older. `entry` is the accessed line's. */
+static uint32_t disturbance(const SetRules *rules, const Lookup *lookup, const AgedLine *entry,
+                            bool may_hit)
+{
+    if (entry)
+        return rules->fifo ? 0 : entry->age;
+    return lookup->fill != FILL_NEVER || (may_hit && rules->hits_reorder) ? ANY_AGE : 0;
+}
+
+/* Records that the line is now there. */
+static void put(AgeSet *set, const SetShape *shape, const Lookup *lookup, AgedLine before,
+                bool was_sure, bool may_hit)
+{
+    AgedLine entry = { before.line, 0, before.dirty || lookup->dirties };
+    /* Under FIFO a hit leaves the line where it was, which may be next to go. */
+    if (shape->rules.fifo && may_hit)
+        entry.age = was_sure ? before.age : (uint16_t)(shape->rules.must_ways - 1);
+    ages_must_put(set, shape, entry);
+}
+
+static void age_stack(Contents *contents, const TableLayout *table, uint32_t limit, uint32_t count)
+{
+    const AgeSet *stack = contents_stack(contents, table);
+    if (limit > 0 && count > 0 && stack && stack->must_count > 0)
+        ages_grow(contents_edit_stack(contents, table), &table->stack_shape, limit, count, NULL,
+                  NULL);
+}
+
+/* A line that is only possibly there becomes possibly the youngest if the access can put it so. */
+static bool may_promote(const SetShape *shape, const Lookup *lookup, bool may_hit)
+{
+    return lookup->fill != FILL_NEVER || (may_hit && shape->rules.hits_reorder);
+}
+
+static Finding apply_to_line(Contents *contents, const TableLayout *table, const Lookup *lookup)
+{
+    const uint32_t line = lookup->lines.first;
+    const uint32_t index = geometry_set(table->geometry, line);
+    const AgeSet *known = contents_set(contents, table, index);
+    const AgedLine *entry = known ? ages_must_hold(known, line) : NULL;
+    const AgedLine before = entry ? *entry : (AgedLine){ .line = line };
+    if (entry && (entry->age == 0 || table->shape.rules.fifo) && (entry->dirty || !lookup->dirties))
+        return (Finding){ .may_hit = true, .already_dirty = entry->dirty };
+    if (geometry_is_locked(table->geometry, line))
+        return (Finding){ .may_hit = true, .already_dirty = true };
+    const SetShape shape = shape_of(table, index, lookup->evicted);
+    if (shape.rules.must_ways == 0)
+        return (Finding){ .may_miss = true, .already_dirty = true };
+
+    const Finding finding = { entry || !known || ages_may_hold(known, &shape, line), !entry,
+                              before.dirty };
+    const bool then_there = lookup->certain && (entry || lookup->fill == FILL_ALWAYS);
+    const uint32_t limit = disturbance(&shape.rules, lookup, entry, finding.may_hit);
+    const bool promotes = may_promote(&shape, lookup, finding.may_hit);
+    if (then_there || (known && promotes)) {
+        AgeSet *set = contents_edit_set(contents, table, index);
+        ages_grow(set, &shape, limit, 1, NULL, NULL);
+        if (then_there)
+            put(set, &shape, lookup, before, !finding.may_miss, finding.may_hit);
+        if (promotes && !(shape.rules.fifo && !finding.may_miss))
+            ages_may_use(set, &shape, line, then_there);
+    }
+    age_stack(contents, table, limit, 1);
+    return finding;
+}
+
+/* `lines` are those of the access that fall in one set. Returns the disturbance. */
+static uint32_t apply_to_set(Contents *contents, const TableLayout *table, const Lookup *lookup,
+                             Lines lines, Finding *finding)
+{
+    const uint32_t index = geometry_set(table->geometry, lines.first);
+    const AgeSet *known = contents_set(contents, table, index);
+    const SetShape shape = shape_of(table, index, lookup->evicted);
+    const bool few = lines.count <= FEW_LINES;
+    uint32_t limit = 0;
+    bool may_hit = !few && (table->geometry->free_ways || ages_may_hold_any(known, &shape));
+    bool may_miss = !few;
+    for (uint32_t i = 0; few && i < lines.count; i++) {
+        const uint32_t line = lines.first + i * lines.step;
+        const AgedLine *entry = ages_must_hold(known, line);
+        const bool locked = geometry_is_locked(table->geometry, line);
+        may_hit |= entry || locked || ages_may_hold(known, &shape, line);
+        may_miss |= !entry && !locked;
+        if (entry)
+            limit = MAX(limit, disturbance(&shape.rules, lookup, entry, true));
+    }
+    if (may_miss)
+        limit = MAX(limit, disturbance(&shape.rules, lookup, NULL, may_hit));
+    finding->may_hit |= may_hit;
+    finding->may_miss |= may_miss;
+    if (ages_say_nothing(known) || !may_promote(&shape, lookup, may_hit) ||
+        (limit == 0 && !may_miss))
+        return limit;
+
+    AgeSet *set = contents_edit_set(contents, table, index);
+    ages_grow(set, &shape, limit, 1, NULL, NULL);
+    for (uint32_t i = 0; few && i < lines.count; i++)
+        ages_may_use(set, &shape, lines.first + i * lines.step, false);
+    if (!few)
+        ages_may_use_any(set);
+    return limit;
+}
+
+/* The sets in which the access does not fall keep their ages, and so may any in which it does. */
+static Finding apply_to_lines(Contents *contents, const TableLayout *table, const Lookup *lookup)
+{
+    const Lines lines = lookup->lines;
+    const uint32_t period = lines_period(lines, table->geometry);
+    const uint32_t last_in_chunk = (1U << table->sets_shift) - 1;
+    Finding finding = { 0 };
+    uint32_t limit = 0;
+    for (uint32_t i = 0; i < MIN(lines.count, period); i++) {
+        const Lines in_set = { lines.first + i * lines.step, (lines.count - i - 1) / period + 1,
+                               lines.step * period, 0, false };
+        const uint32_t index = geometry_set(table->geometry, in_set.first);
+        uint32_t disturbed = 0;
+        if (contents_set(contents, table, index)) {
+            disturbed = apply_to_set(contents, table, lookup, in_set, &finding);
+        } else {
+            finding.may_hit = finding.may_miss = true;
+            disturbed = disturbance(&table->shape.rules, lookup, NULL, true);
+            i += lines.step == 1 ? ~index & last_in_chunk : 0;
+        }
+        limit = MAX(limit, disturbed);
+    }
+    if (lines.count > last_in_chunk)
+        contents_trim(contents, table);
+    age_stack(contents, table, limit, 1);
+    return finding;
+}
+
+/* Some line comes into every set `count` times, or none does. */
+static void disturb_all_sets(Contents *contents, const TableLayout *table, uint32_t limit,
+                             uint32_t count, GArray *evicted)
+{
+    for (uint32_t index = 0; index < table->geometry->spec->sets; index++) {
+        const AgeSet *known = contents_set(contents, table, index);
+        if (!known) {
+            index |= (1U << table->sets_shift) - 1;
+        } else if (!ages_say_nothing(known)) {
+            const SetShape shape = shape_of(table, index, evicted);
+            AgeSet *set = contents_edit_set(contents, table, index);
+            ages_grow(set, &shape, limit, count, NULL, NULL);
+            ages_may_use_any(set);
+        }
+    }
+    contents_trim(contents, table);
+}
+
+typedef struct {
+    const Geometry *geometry;
+    Lines granules;
+} StackAccess;
+
+/* Whether no accessed granule can be in another line of this granule's set. */
+static bool is_clear_of(const void *context, uint32_t granule)
+{
+    const StackAccess *access = context;
+    const Lines *lines = &access->granules;
+    const uint32_t sets = access->geometry->spec->sets;
+    const uint32_t per_line_shift = access->geometry->line_shift - lines->granule_shift;
+    for (uint32_t i = 0; i < MIN(lines->count, FEW_GRANULES); i++) {
+        const uint32_t other = lines->first + i * lines->step;
+        const uint32_t apart = MAX(other, granule) - MIN(other, granule);
+        const uint32_t least = apart >> per_line_shift;
+        const uint32_t most = least + (apart != least << per_line_shift);
+        if ((least != 0 && least % sets == 0) || (most != 0 && most % sets == 0))
+            return false;
+    }
+    const uint32_t last = lines->first + (lines->count - 1) * lines->step;
+    return lines->count <= FEW_GRANULES ||
+           MAX(last, granule) - MIN(lines->first, granule) <= (sets - 1) << per_line_shift;
+}
+
+/* The stack's lines may be in any set, and may be known by their addresses too. */
+static Finding apply_to_stack(Contents *contents, const TableLayout *table, const Lookup *lookup)
+{
+    const SetShape *shape = &table->stack_shape;
+    const Lines lines = lookup->lines;
+    const AgeSet *known = contents_stack(contents, table);
+    Finding finding = { .may_hit = true };
+    AgedLine before = { .line = lines.first };
+    uint32_t limit = 0;
+    for (uint32_t i = 0; i < lines.count && !finding.may_miss; i++) {
+        const AgedLine *entry = known ? ages_must_hold(known, lines.first + i * lines.step) : NULL;
+        limit = MAX(limit, disturbance(&shape->rules, lookup, entry, true));
+        finding.may_miss = !entry;
+        before = entry && lines.count == 1 ? *entry : before;
+    }
+    finding.already_dirty = before.dirty;
+    if (limit > 0) {
+        const StackAccess access = { table->geometry, lines };
+        ages_grow(contents_edit_stack(contents, table), shape, limit, 1, is_clear_of, &access);
+        disturb_all_sets(contents, table, limit, 1, lookup->evicted);
+    }
+    const bool then_there = lookup->certain && lines.count == 1 && shape->rules.must_ways > 0 &&
+                            (!finding.may_miss || lookup->fill == FILL_ALWAYS);
+    if (then_there && (limit > 0 || lookup->dirties != before.dirty))
+        put(contents_edit_stack(contents, table), shape, lookup, before, !finding.may_miss, true);
+    return finding;
+}
+
+Finding lookup_apply(Contents *contents, const TableLayout *table, const Lookup *lookup)
+{
+    if (lookup->lines.granule_shift != 0)
+        return apply_to_stack(contents, table, lookup);
+    return lookup->lines.count == 1 ? apply_to_line(contents, table, lookup)
+                                    : apply_to_lines(contents, table, lookup);
+}
+
+void lookup_flush(Contents *contents, const TableLayout *table, bool certain)
+{
+    for (uint32_t index = 0; index < table->geometry->spec->sets; index++) {
+        const SetShape shape = shape_of(table, index, NULL);
+        const AgeSet *known = contents_set(contents, table, index);
+        if (certain || (known && known->must_count > 0))
+            ages_flush(contents_edit_set(contents, table, index), &shape, certain);
+    }
+    age_stack(contents, table, ANY_AGE, ANY_AGE);
+    contents_trim(contents, table);
+}
+
+typedef struct {
+    const uint32_t *lines;
+    uint32_t count;
+} SetLines;
+
+static bool is_among(const void *context, uint32_t line)
+{
+    const SetLines *among = context;
+    for (uint32_t i = 0; i < among->count; i++)
+        if (among->lines[i] == line)
+            return true;
+    return false;
+}
+
+static bool is_not_among(const void *context, uint32_t line)
+{
+    return !is_among(context, line);
+}
+
+void lookup_footprint(Contents *contents, const TableLayout *table, const Footprint *footprint)
+{
+    const uint32_t stack_lines = footprint_stack_pressure(footprint);
+    if (footprint->everything || stack_lines > 0)
+        disturb_all_sets(contents, table, ANY_AGE, footprint->everything ? ANY_AGE : stack_lines,
+                         NULL);
+    age_stack(contents, table, ANY_AGE,
+              footprint->everything ? ANY_AGE : footprint->most_in_a_set + stack_lines);
+    for (size_t first = 0; first < footprint->count;) {
+        const SetLines used = { footprint->lines + first, footprint_run(footprint, first) };
+        const uint32_t index = geometry_set(table->geometry, used.lines[0]);
+        const AgeSet *known = contents_set(contents, table, index);
+        first += used.count;
+        if (!known || ages_say_nothing(known))
+            continue;
+        const SetShape shape = shape_of(table, index, NULL);
+        AgeSet *set = contents_edit_set(contents, table, index);
+        ages_grow(set, &shape, ANY_AGE, used.count, is_among, &used);
+        ages_grow(set, &shape, ANY_AGE, used.count - 1, is_not_among, &used);
+        for (uint32_t i = 0; i < used.count; i++)
+            ages_may_use(set, &shape, used.lines[i], false);
+        if (used.count > shape.rules.must_ways)
+            ages_may_use_any(set); /* not all of them are listed */
+    }
+}

@@ -1,0 +1,227 @@
+#include "cachemodel/sweep.h"
+
+/* Limits the work, which is the sum of the folds' sizes and of the sets that sweeps pass. */
+#define SWEEP_BUDGET INT64_C(200000000)
+
+typedef struct {
+    const FlowAccess *access;
+    uint32_t offset; /* of the byte that is looked up */
+    Lines lines;
+} Sweep;
+
+/* What one fold does to one table. */
+typedef struct {
+    uint32_t fold;
+    Footprint fixed; /* all but its own sweeps */
+    GArray *sweeps;
+} FoldUse;
+
+struct Sweeps {
+    const Probes *probes;
+    uint64_t *entries; /* by fold, per entry of its root */
+    FoldUse uses[TARGET_MAX_CACHES];
+    int64_t budget;
+};
+
+static void free_uses(gpointer data)
+{
+    Sweeps *sweeps = data;
+    for (size_t t = 0; t < TARGET_MAX_CACHES; t++) {
+        footprint_clear(&sweeps->uses[t].fixed);
+        g_array_unref(sweeps->uses[t].sweeps);
+    }
+}
+
+Sweeps *sweeps_new(Arena *arena, const Probes *probes)
+{
+    const FlowResult *flow = probes->request->flow;
+    Sweeps *sweeps = ARENA_NEW(arena, Sweeps, 1);
+    sweeps->probes = probes;
+    sweeps->entries = ARENA_NEW(arena, uint64_t, flow->fold_count);
+    sweeps->budget = SWEEP_BUDGET * MAX(probes->request->effort, 1);
+    for (size_t t = 0; t < TARGET_MAX_CACHES; t++)
+        sweeps->uses[t] = (FoldUse){ FLOW_NONE,
+                                     { .geometry = &probes->tables[t] },
+                                     g_array_new(FALSE, FALSE, sizeof(Sweep)) };
+    for (uint32_t v = 0; flow->fold_count > 0 && v < flow->visit_count; v++) {
+        const Visit *visit = &flow->visits[v];
+        for (const VisitEdge *edge = visit->edges; edge < visit->edges + visit->edge_count;
+             edge++) {
+            uint32_t fold = edge->to == FLOW_NONE ? FLOW_NONE : flow->visits[edge->to].fold;
+            for (; fold != FLOW_NONE && v < flow->folds[fold].first;
+                 fold = flow->folds[fold].parent)
+                sweeps->entries[fold] = count_add(sweeps->entries[fold], visit->max_runs);
+        }
+    }
+    return arena_adopt(arena, sweeps, free_uses);
+}
+
+static void add_probes(Sweeps *sweeps, uint32_t table, uint32_t root, const Visit *visit,
+                       ProbeSpan span)
+{
+    const Probes *probes = sweeps->probes;
+    FoldUse *use = &sweeps->uses[table];
+    sweeps->budget -= 1 + span.end - span.first;
+    for (const Probe *probe = probes->probes + span.first; probe < probes->probes + span.end;
+         probe++) {
+        for (uint32_t level = 0; level < probe_levels(probes, probe); level++) {
+            if (probe_table(probes, probe, level) != table)
+                continue;
+            use->fixed.everything |= probe_is_flush(probe);
+            if (probe_is_flush(probe) || !probe_disturbs(probes, probe, level))
+                continue;
+            const Sweep sweep = { probe_is_data(probe) ? &visit->data.accesses[probe->item] : NULL,
+                                  probe->address,
+                                  probe_lines(probes, probe, level, &visit->data, root) };
+            if (sweep.access && sweep.access->sweeps && visit->fold == use->fold &&
+                sweep.lines.count > 1)
+                g_array_append_val(use->sweeps, sweep);
+            else
+                footprint_add(&use->fixed, sweep.lines);
+        }
+    }
+}
+
+static const FoldUse *use_of(Sweeps *sweeps, uint32_t table, uint32_t root, uint32_t fold)
+{
+    const Probes *probes = sweeps->probes;
+    const FlowResult *flow = probes->request->flow;
+    FoldUse *use = &sweeps->uses[table];
+    if (use->fold == fold)
+        return use;
+    use->fold = fold;
+    footprint_clear(&use->fixed);
+    g_array_set_size(use->sweeps, 0);
+    for (const Visit *visit = flow->visits + flow->folds[fold].first;
+         visit < flow->visits + flow->folds[fold].end && !use->fixed.everything; visit++) {
+        add_probes(sweeps, table, root, visit, probes->of_node[visit->node]);
+        for (const VisitEdge *edge = visit->edges; edge < visit->edges + visit->edge_count;
+             edge++) {
+            add_probes(sweeps, table, root, visit, probes->of_edge[edge->edge]);
+            use->fixed.everything |=
+                edge->through_root != FLOW_NONE || flow->edges[edge->edge].kind == FLOW_EDGE_OPAQUE;
+        }
+    }
+    footprint_tidy(&use->fixed);
+    return use;
+}
+
+static uint64_t magnitude(int32_t step)
+{
+    return (uint64_t)ABS((int64_t)step);
+}
+
+static uint64_t divide_up(uint64_t a, uint64_t b)
+{
+    return a / b + (a % b != 0);
+}
+
+/* Whether distances between addresses are the same in the cache as in the program. */
+static bool keeps_distances(const Target *target)
+{
+    for (size_t i = 0; i < target->region_count; i++)
+        if (target->regions[i].backing != target->regions[i].first)
+            return false;
+    return true;
+}
+
+/* The other lines of its set that a sweep `distance` bytes ahead uses while one is in a line. */
+static uint32_t lines_in_step(const Geometry *geometry, uint32_t distance)
+{
+    const uint32_t least = distance >> geometry->line_shift;
+    const uint32_t most = (distance + geometry->spec->line_bytes - 1) >> geometry->line_shift;
+    return (uint32_t)(least != 0 && geometry_set(geometry, least) == 0) +
+           (most != least && most != 0 && geometry_set(geometry, most) == 0);
+}
+
+/* The most lines of a set that `other` uses in `passes` passes. */
+static uint64_t lines_in_passing(const Geometry *geometry, const Sweep *other, uint32_t set,
+                                 uint64_t passes)
+{
+    const Lines lines = other->lines;
+    const uint64_t way_bytes = (uint64_t)geometry->spec->sets * geometry->spec->line_bytes;
+    const uint64_t reach = count_mul(passes - 1, magnitude(other->access->step));
+    const uint64_t most =
+        MIN(passes, count_add(reach, geometry->spec->line_bytes - 1) / way_bytes + 1);
+    if (lines.granule_shift != 0 || lines.step != 1)
+        return most;
+    const uint32_t before_set = geometry_set(geometry, set - lines.first);
+    return before_set >= lines.count
+               ? 0
+               : MIN(most, divide_up(lines.count - before_set, geometry->spec->sets));
+}
+
+/* Whether a line of `set` can be evicted during the `passes` passes that `own` spends in it. */
+static bool is_contested(const FoldUse *use, const Sweep *own, uint32_t set, uint64_t passes)
+{
+    const Geometry *geometry = use->fixed.geometry;
+    uint64_t lines = 1 + (uint64_t)footprint_pressure(&use->fixed, set);
+    for (guint i = 0; i < use->sweeps->len; i++) {
+        const Sweep *other = &g_array_index(use->sweeps, Sweep, i);
+        const FlowAccess *a = own->access;
+        const FlowAccess *b = other->access;
+        const uint32_t offsets = other->offset - own->offset;
+        if (a == b)
+            lines += lines_in_step(geometry, offsets);
+        else if (a->family != 0 && a->family == b->family && a->step == b->step)
+            lines += lines_in_step(geometry, b->origin - a->origin + offsets);
+        else
+            lines = count_add(lines, lines_in_passing(geometry, other, set, passes));
+    }
+    return lines > geometry_set_rules(geometry, set).must_ways;
+}
+
+static bool is_in_one_region(const Target *target, const Sweep *sweep)
+{
+    const Range range = sweep->access->address.range;
+    return !sweep->access->address.on_stack && target_region_at(target, range_umin(range)) ==
+                                                   target_region_at(target, range_umax(range));
+}
+
+static bool distances_hold(const Target *target, const FoldUse *use)
+{
+    if (keeps_distances(target))
+        return true;
+    const Region *region = NULL;
+    for (guint i = 0; i < use->sweeps->len; i++) {
+        const Sweep *sweep = &g_array_index(use->sweeps, Sweep, i);
+        const Region *own = target_region_at(target, range_umin(sweep->access->address.range));
+        if (!is_in_one_region(target, sweep) ||
+            (region && own && own->backing - own->first != region->backing - region->first))
+            return false;
+        region = own;
+    }
+    return true;
+}
+
+uint64_t sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const Probe *probe,
+                      uint32_t level)
+{
+    const Probes *probes = sweeps->probes;
+    const uint32_t table = probe_table(probes, probe, level);
+    const Geometry *geometry = &probes->tables[table];
+    const VisitFold *fold = &probes->request->flow->folds[visit->fold];
+    const Sweep own = { &visit->data.accesses[probe->item], probe->address,
+                        probe_lines(probes, probe, level, &visit->data, root) };
+    const uint32_t line_bytes = geometry->spec->line_bytes;
+    const uint32_t sets = geometry->spec->sets;
+    const uint64_t step = magnitude(own.access->step);
+    if (!own.access->sweeps || step >= line_bytes || fold->max > UINT32_MAX ||
+        probe_fill(probes, probe, level) != FILL_ALWAYS || sweeps->budget <= 0)
+        return COUNT_UNBOUNDED;
+    const FoldUse *use = use_of(sweeps, table, root, visit->fold);
+    if (use->fixed.everything || !distances_hold(core_target(probes->request->core), use))
+        return COUNT_UNBOUNDED;
+
+    const uint64_t passes = step == 0 ? fold->max + 1 : divide_up(line_bytes, step);
+    const uint64_t lines = divide_up(fold->max * step, line_bytes) + 1;
+    const bool placed = own.lines.granule_shift == 0 && own.lines.step == 1;
+    const uint32_t reachable_sets = placed ? MIN(own.lines.count, sets) : sets;
+    uint64_t contested = 0;
+    for (uint32_t i = 0; i < reachable_sets; i++)
+        contested += is_contested(use, &own, geometry_set(geometry, own.lines.first + i), passes);
+    sweeps->budget -= (int64_t)reachable_sets * (use->sweeps->len + 1);
+    const uint64_t contested_lines = MIN(lines, contested * divide_up(lines, sets));
+    return count_mul(sweeps->entries[visit->fold],
+                     count_add(lines, count_mul(contested_lines, passes - 1)));
+}

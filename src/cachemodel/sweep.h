@@ -1,0 +1,13 @@
+/* cachemodel/sweep.h - Misses of an access that steps through memory in a folded loop.
+ * Its address is not known pass by pass, but it stays in each line for several passes, and misses
+ * there only once unless the rest of the loop can evict that line in the meantime. */
+#pragma once
+#include "cachemodel/probes.h"
+
+typedef struct Sweeps Sweeps;
+
+Sweeps *sweeps_new(Arena *arena, const Probes *probes);
+/* The most misses of a load or store of a visit in a fold, per entry of `root`, or
+ * COUNT_UNBOUNDED. Quick for one fold after another. */
+uint64_t sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const Probe *probe,
+                      uint32_t level);

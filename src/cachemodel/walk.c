@@ -1,0 +1,288 @@
+#include "cachemodel/walk.h"
+
+#include "cachemodel/sweep.h"
+
+enum { COUNTER_NOT_TAKEN = 0x3, COUNTER_TAKEN = 0xc }; /* the values that predict each */
+
+typedef struct {
+    const Usage *usage;
+    const Probes *probes;
+    const FlowResult *flow;
+    Layout layout;
+    Sweeps *sweeps;
+    Conflicts *conflicts;
+    GArray *evicted;
+    ProbeCounts *counts;
+    Contents **before; /* by visit: what those that lead to it have left so far, or NULL */
+
+    uint32_t root;
+    /* While the end of a fold is set, its contents are still being sought and nothing counts. */
+    uint32_t fold_end;
+    bool unsettled;
+} Walk;
+
+/* One probe in one visit. */
+typedef struct {
+    const Visit *visit;
+    const Probe *probe;
+    bool taken;
+    bool certain;
+    uint64_t min_runs;
+} Event;
+
+static bool is_counting(const Walk *walk)
+{
+    return walk->fold_end == 0;
+}
+
+static ProbeCounts *counts_of(const Walk *walk, const Event *event)
+{
+    return &walk->counts[event->probe - walk->probes->probes];
+}
+
+static uint64_t per_call(const Walk *walk, uint64_t runs)
+{
+    return count_mul(runs, walk->usage->scopes->root_runs[walk->root]);
+}
+
+static void count_level(const Walk *walk, const Event *event, uint32_t level, Finding finding,
+                        uint64_t misses)
+{
+    LevelCounts *counts = &counts_of(walk, event)->levels[level];
+    counts->may_hit |= finding.may_hit;
+    if (!finding.may_miss)
+        return;
+    counts->may_miss = count_add(counts->may_miss, misses);
+    counts->may_miss_in_all = count_add(counts->may_miss_in_all, per_call(walk, misses));
+    if (!finding.may_hit && event->certain)
+        counts->must_miss = count_add(counts->must_miss, event->min_runs);
+}
+
+static void count_answers(const Walk *walk, const Event *event, AnswerSet answers)
+{
+    ProbeCounts *counts = counts_of(walk, event);
+    counts->answers |= answers;
+    counts->runs = count_add(counts->runs, event->visit->max_runs);
+}
+
+static AnswerSet outcomes_of(Finding finding, const CacheSpec *spec)
+{
+    return (finding.may_hit ? 1U << OUTCOME_HIT : 0) | (finding.may_miss ? 1U << OUTCOME_MISS : 0) |
+           (finding.may_miss && spec->write_back ? 1U << (OUTCOME_MISS | OUTCOME_WRITE_BACK) : 0);
+}
+
+/* Each of `first` together with each of the second level's `second`. */
+static AnswerSet outcomes_combined(AnswerSet first, AnswerSet second)
+{
+    AnswerSet answers = 0;
+    for (; second; second &= second - 1)
+        answers |= first << (__builtin_ctz(second) << OUTCOME_LEVEL_BITS);
+    return answers;
+}
+
+/* `misses` is the most that the level can miss, and is lowered to what it may. */
+static Finding look_up(Walk *walk, Contents *contents, Event *event, uint32_t level,
+                       uint64_t *misses)
+{
+    const Probe *probe = event->probe;
+    const uint32_t index = probe_table(walk->probes, probe, level);
+    const TableLayout *table = &walk->layout.tables[index];
+    Lookup lookup = {
+        .lines = probe_lines(walk->probes, probe, level, &event->visit->data, walk->root),
+        .fill = probe_fill(walk->probes, probe, level),
+        .dirties = probe->kind == ASK_STORE && level == 0 && table->geometry->spec->write_back,
+        .evicted = is_counting(walk) && index != TABLE_BTB ? walk->evicted : NULL,
+    };
+    if (lookup.lines.count == 0)
+        return (Finding){ 0 };
+    lookup.certain = event->certain = event->certain && !lookup.lines.uncached_too;
+    const Finding finding = lookup_apply(contents, table, &lookup);
+    if (!is_counting(walk))
+        return finding;
+    if (finding.may_miss && probe_is_data(probe) && event->visit->fold != FLOW_NONE) {
+        const uint64_t swept = sweep_misses(walk->sweeps, walk->root, event->visit, probe, level);
+        *misses = MIN(*misses, swept);
+    }
+    count_level(walk, event, level, finding, *misses);
+    if (lookup.evicted && (finding.may_miss || lookup.evicted->len > 0)) {
+        const FlowAddress address =
+            probe_is_data(probe)
+                ? event->visit->data.accesses[probe->item].address
+                : (FlowAddress){ range_constant(walk->probes->sites[probe->site].address), false };
+        const bool fills = finding.may_miss && lookup.fill != FILL_NEVER;
+        conflicts_note(walk->conflicts, index, address, lookup.lines,
+                       fills ? per_call(walk, *misses) : 0, lookup.evicted);
+        g_array_set_size(lookup.evicted, 0);
+    }
+    return finding;
+}
+
+static void access_tables(Walk *walk, Contents *contents, Event *event)
+{
+    const Probes *probes = walk->probes;
+    const Probe *probe = event->probe;
+    const CacheSpec *first = probes->tables[probe_table(probes, probe, 0)].spec;
+    uint64_t misses = event->visit->max_runs;
+    const Finding near = look_up(walk, contents, event, 0, &misses);
+    AnswerSet answers = outcomes_of(near, first);
+    if (answers == 0)
+        return;
+    const bool writes_through = probe->kind == ASK_STORE && !first->write_back;
+    if (probe_levels(probes, probe) > 1 && (near.may_miss || writes_through)) {
+        const AnswerSet stopping = writes_through ? 0 : answers & 1U << OUTCOME_HIT;
+        event->certain &= stopping == 0;
+        misses = writes_through ? event->visit->max_runs : misses;
+        const Finding far = look_up(walk, contents, event, 1, &misses);
+        const CacheSpec *second = probes->tables[probe_table(probes, probe, 1)].spec;
+        answers = stopping | outcomes_combined(answers ^ stopping, outcomes_of(far, second));
+    }
+    if (!is_counting(walk))
+        return;
+    count_answers(walk, event, answers);
+    ProbeCounts *counts = counts_of(walk, event);
+    if (probe->kind == ASK_STORE && !near.already_dirty)
+        counts->dirtying = count_add(counts->dirtying, per_call(walk, event->visit->max_runs));
+}
+
+static void predict_direction(Walk *walk, Contents *contents, const Event *event)
+{
+    const uint32_t entries = core_target(walk->probes->request->core)->predictor.bimodal_entries;
+    const uint32_t index = event->probe->address / 2 & (entries - 1);
+    const uint8_t values = contents_counter(contents, index);
+    const uint8_t right = event->taken ? COUNTER_TAKEN : COUNTER_NOT_TAKEN;
+    const Finding finding = { .may_hit = values & right, .may_miss = values & ~right };
+    const int up = (values << 1 & 0xf) | (values & 0x8);
+    const int down = values >> 1 | (values & 0x1);
+    contents_set_counter(contents, index, (uint8_t)(event->taken ? up : down));
+    if (is_counting(walk)) {
+        count_level(walk, event, 0, finding, event->visit->max_runs);
+        count_answers(walk, event, (finding.may_hit ? 1U : 0) | (finding.may_miss ? 2U : 0));
+    }
+}
+
+static void run_probes(Walk *walk, Contents *contents, ProbeSpan span, Event event)
+{
+    const FlowData *data = &event.visit->data;
+    for (uint32_t i = span.first; i < span.end; i++) {
+        const Probe *probe = event.probe = &walk->probes->probes[i];
+        const bool if_run = probe->when == SITE_IF_RUN;
+        const bool may_happen = probe->guard & (if_run ? data->may_run : data->may_skip);
+        const bool may_not = probe->guard & (if_run ? data->may_skip : data->may_run);
+        if (may_not && !may_happen)
+            continue;
+        event.certain = probe->certain && !may_not;
+        if (probe->kind == ASK_DIRECTION)
+            predict_direction(walk, contents, &event);
+        else if (probe_is_flush(probe))
+            lookup_flush(contents, &walk->layout.tables[probe_table(walk->probes, probe, 0)],
+                         event.certain);
+        else
+            access_tables(walk, contents, &event);
+    }
+}
+
+static void pass_through_root(const Walk *walk, Contents *contents, uint32_t root)
+{
+    const uint32_t scope = walk->flow->contexts[walk->flow->roots[root].context].scope;
+    for (size_t t = 0; t < TAGGED_TABLE_COUNT; t++)
+        if (walk->usage->footprints[t])
+            lookup_footprint(contents, &walk->layout.tables[t], &walk->usage->footprints[t][scope]);
+    contents_forget_counters(contents);
+}
+
+/* Takes `contents` over. */
+static void follow_edge(Walk *walk, uint32_t from, const VisitEdge *edge, Contents *contents)
+{
+    const Visit *visit = &walk->flow->visits[from];
+    const FlowEdge *flow_edge = &walk->flow->edges[edge->edge];
+    const Event event = { visit, .taken = flow_edge->taken,
+                          .min_runs = visit->edge_count == 1 ? visit->min_runs : 0 };
+    run_probes(walk, contents, walk->probes->of_edge[edge->edge], event);
+    if (flow_edge->kind == FLOW_EDGE_OPAQUE)
+        contents_forget(contents);
+    if (edge->through_root != FLOW_NONE)
+        pass_through_root(walk, contents, edge->through_root);
+
+    const bool wanted = is_counting(walk) ? edge->to > from : edge->to < walk->fold_end;
+    if (edge->to == FLOW_NONE || !wanted) {
+        contents_free(contents);
+    } else if (!walk->before[edge->to]) {
+        walk->before[edge->to] = contents;
+    } else {
+        walk->unsettled |= contents_join(walk->before[edge->to], contents) && edge->to <= from;
+        contents_free(contents);
+    }
+}
+
+static void pass_visit(Walk *walk, uint32_t index)
+{
+    const Visit *visit = &walk->flow->visits[index];
+    const bool heads_fold =
+        visit->fold != FLOW_NONE && walk->flow->folds[visit->fold].first == index;
+    if (!walk->before[index])
+        return;
+    Contents *contents = heads_fold && !is_counting(walk) ? contents_copy(walk->before[index])
+                                                          : g_steal_pointer(&walk->before[index]);
+    run_probes(walk, contents, walk->probes->of_node[visit->node],
+               (Event){ visit, .min_runs = visit->min_runs });
+    for (uint32_t e = 0; e < visit->edge_count; e++)
+        follow_edge(walk, index, &visit->edges[e],
+                    e + 1 < visit->edge_count ? contents_copy(contents) : contents);
+    if (visit->edge_count == 0)
+        contents_free(contents);
+}
+
+/* Goes round until the first visit of the fold, and of each fold in it, has all that can come back.
+ * Joins only ever lose knowledge, of which there is a finite amount. */
+static void settle_fold(Walk *walk, const VisitFold *fold)
+{
+    walk->fold_end = fold->end;
+    do {
+        walk->unsettled = false;
+        for (uint32_t v = fold->first; v < fold->end; v++)
+            pass_visit(walk, v);
+    } while (walk->unsettled);
+    walk->fold_end = 0;
+}
+
+static void walk_root(Walk *walk)
+{
+    const FlowResult *flow = walk->flow;
+    const VisitRoot *root = &flow->roots[walk->root];
+    uint32_t settled_end = 0;
+    if (root->first < root->end)
+        walk->before[root->first] = contents_new(&walk->layout);
+    for (uint32_t v = root->first; v < root->end; v++) {
+        uint32_t fold = flow->visits[v].fold;
+        if (fold != FLOW_NONE && v >= settled_end) {
+            while (flow->folds[fold].parent != FLOW_NONE)
+                fold = flow->folds[fold].parent;
+            settle_fold(walk, &flow->folds[fold]);
+            settled_end = flow->folds[fold].end;
+        }
+        pass_visit(walk, v);
+    }
+}
+
+const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Conflicts *conflicts)
+{
+    const Probes *probes = usage->probes;
+    const FlowResult *flow = probes->request->flow;
+    g_autoptr(Arena) scratch = arena_new();
+    g_autoptr(GArray) evicted = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    Walk walk = {
+        .usage = usage,
+        .probes = probes,
+        .flow = flow,
+        .layout = layout_new(probes->tables,
+                             core_target(probes->request->core)->predictor.bimodal_entries),
+        .sweeps = sweeps_new(scratch, probes),
+        .conflicts = conflicts,
+        .evicted = evicted,
+        .counts = ARENA_NEW(arena, ProbeCounts, probes->probe_count),
+        .before = ARENA_NEW(scratch, Contents *, flow->visit_count),
+    };
+    for (; walk.root < flow->root_count; walk.root++)
+        walk_root(&walk);
+    return walk.counts;
+}
