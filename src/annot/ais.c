@@ -19,27 +19,27 @@ static Locator named_point(Arena *arena, const char *name)
     return (Locator){ .kind = LOCATOR_SYMBOL, .name = name };
 }
 
-static Locator read_point(Cursor *cursor)
+static Locator read_point(TokenCursor *cursor)
 {
-    cursor_take(cursor, "thumb ::");
-    Locator at = cursor_sees(cursor, TOKEN_NUMBER)
-                     ? reader_number(cursor_word(cursor))
-                     : named_point(cursor->arena, cursor_text(cursor, TOKEN_STRING,
+    tokens_take(cursor, "thumb ::");
+    Locator at = tokens_sees(cursor, TOKEN_NUMBER)
+                     ? reader_number(tokens_word(cursor))
+                     : named_point(cursor->arena, tokens_text(cursor, TOKEN_STRING,
                                                               "an address or a name in quotes"));
-    if (at.kind != LOCATOR_LOOP_NUMBER && cursor_take(cursor, "->")) {
-        at.offset += cursor_word(cursor);
-        if (!cursor_take(cursor, "bytes"))
-            cursor_expect(cursor, "byte");
+    if (at.kind != LOCATOR_LOOP_NUMBER && tokens_take(cursor, "->")) {
+        at.offset += tokens_word(cursor);
+        if (!tokens_take(cursor, "bytes"))
+            tokens_expect(cursor, "byte");
     }
     return at;
 }
 
 /* A dropped claim that memory changes could make a bound wrong, so that one is an error. */
-static void skip_unused(Reader *reader, Cursor *cursor, DiagPlace place)
+static void skip_unused(Reader *reader, TokenCursor *cursor, DiagPlace place)
 {
     const Token *first = cursor->token;
-    if (!cursor_sees(cursor, TOKEN_WORD)) {
-        cursor_fail(cursor, "an AIS2 statement");
+    if (!tokens_sees(cursor, TOKEN_WORD)) {
+        tokens_fail(cursor, "an AIS2 statement");
         return;
     }
     reader_skip_statement(cursor);
@@ -52,14 +52,14 @@ static void skip_unused(Reader *reader, Cursor *cursor, DiagPlace place)
                   arena_printf(reader->arena, "`%s`", token_text(reader->arena, first)));
     /* A '}' that no '{' of this statement opened belongs to the block around it. */
     for (const Token *token = first; token < cursor->token; token++)
-        if (token_is(token, "{") && cursor_take(cursor, "}"))
+        if (token_is(token, "{") && tokens_take(cursor, "}"))
             return;
 }
 
-static void read_bound(Reader *reader, Cursor *cursor, Fact fact)
+static void read_bound(Reader *reader, TokenCursor *cursor, Fact fact)
 {
     const Expr *bound = expr_read(cursor);
-    if (cursor_take(cursor, ".."))
+    if (tokens_take(cursor, ".."))
         bound = expr_read(cursor);
     if (cursor->error)
         return;
@@ -74,84 +74,84 @@ static void read_bound(Reader *reader, Cursor *cursor, Fact fact)
     reader_add(reader, fact);
 }
 
-static void read_loop_property(Reader *reader, Cursor *cursor, Fact fact)
+static void read_loop_property(Reader *reader, TokenCursor *cursor, Fact fact)
 {
-    if (cursor_take(cursor, "bound :")) {
+    if (tokens_take(cursor, "bound :")) {
         read_bound(reader, cursor, fact);
-        cursor_expect(cursor, ";");
-    } else if (cursor_take(cursor, "max")) {
+        tokens_expect(cursor, ";");
+    } else if (tokens_take(cursor, "max")) {
         /* The older AIS. */
-        fact.loop.max = cursor_number(cursor);
-        if (!cursor_take(cursor, "begin"))
-            cursor_take(cursor, "end");
-        cursor_expect(cursor, ";");
+        fact.loop.max = tokens_number(cursor);
+        if (!tokens_take(cursor, "begin"))
+            tokens_take(cursor, "end");
+        tokens_expect(cursor, ";");
         if (!cursor->error)
             reader_add(reader, fact);
     } else {
         skip_unused(reader, cursor, (DiagPlace){ fact.stated_at.file, cursor->token->at.line });
-        cursor_take(cursor, ";");
+        tokens_take(cursor, ";");
     }
 }
 
-static void read_loop(Reader *reader, Cursor *cursor, Fact fact)
+static void read_loop(Reader *reader, TokenCursor *cursor, Fact fact)
 {
     fact.kind = FACT_LOOP;
     fact.at = read_point(cursor);
     fact.loop = reader_unbounded_loop();
     fact.loop.anywhere_inside = true;
-    if (!cursor_take(cursor, "{")) {
+    if (!tokens_take(cursor, "{")) {
         read_loop_property(reader, cursor, fact);
         return;
     }
-    while (!cursor->error && !cursor_take(cursor, "}"))
+    while (!cursor->error && !tokens_take(cursor, "}"))
         read_loop_property(reader, cursor, fact);
 }
 
-static void read_side(Cursor *cursor, int64_t sign, GArray *terms)
+static void read_side(TokenCursor *cursor, int64_t sign, GArray *terms)
 {
     do {
-        const bool has_factor = cursor_sees(cursor, TOKEN_NUMBER);
-        CountTerm term = { .factor = sign * (has_factor ? cursor_word(cursor) : 1) };
-        cursor_take(cursor, "*");
-        if (cursor_take(cursor, "point (")) {
+        const bool has_factor = tokens_sees(cursor, TOKEN_NUMBER);
+        CountTerm term = { .factor = sign * (has_factor ? tokens_word(cursor) : 1) };
+        tokens_take(cursor, "*");
+        if (tokens_take(cursor, "point (")) {
             term.at = read_point(cursor);
-            cursor_expect(cursor, ")");
+            tokens_expect(cursor, ")");
         } else if (!has_factor) {
-            cursor_fail(cursor, "a number or `point(...)`");
+            tokens_fail(cursor, "a number or `point(...)`");
         }
         g_array_append_val(terms, term);
-    } while (cursor_take(cursor, "+"));
+    } while (tokens_take(cursor, "+"));
 }
 
-static void read_flow(Reader *reader, Cursor *cursor, Fact fact)
+static void read_flow(Reader *reader, TokenCursor *cursor, Fact fact)
 {
     GArray *terms = g_array_new(FALSE, FALSE, sizeof(CountTerm));
     fact.kind = FACT_FLOW;
     read_side(cursor, 1, terms);
-    const bool reversed = cursor_take(cursor, ">=");
-    fact.flow.equality = !reversed && (cursor_take(cursor, "==") || cursor_take(cursor, "="));
+    const bool reversed = tokens_take(cursor, ">=");
+    fact.flow.equality = !reversed && (tokens_take(cursor, "==") || tokens_take(cursor, "="));
     if (!reversed && !fact.flow.equality)
-        cursor_expect(cursor, "<=");
+        tokens_expect(cursor, "<=");
     read_side(cursor, -1, terms);
     for (guint i = 0; reversed && i < terms->len; i++)
         g_array_index(terms, CountTerm, i).factor *= -1;
     fact.flow.terms = arena_take_array(reader->arena, terms, &fact.flow.count);
-    cursor_expect(cursor, ";");
+    tokens_expect(cursor, ";");
     if (!cursor->error)
         reader_add(reader, fact);
 }
 
-static void read_statement(Reader *reader, Cursor *cursor, DiagPlace place)
+static void read_statement(Reader *reader, TokenCursor *cursor, DiagPlace place)
 {
     /* `ais2 { ... }` only marks the language. */
-    if (cursor_take(cursor, "ais2 {") || cursor_take(cursor, "}"))
+    if (tokens_take(cursor, "ais2 {") || tokens_take(cursor, "}"))
         return;
     const Fact fact = { .format = FORMAT_AIS,
                         .stated_at = place,
-                        .optional = cursor_take(cursor, "try") };
-    if (cursor_take(cursor, "loop"))
+                        .optional = tokens_take(cursor, "try") };
+    if (tokens_take(cursor, "loop"))
         read_loop(reader, cursor, fact);
-    else if (cursor_take(cursor, "flow sum :"))
+    else if (tokens_take(cursor, "flow sum :"))
         read_flow(reader, cursor, fact);
     else
         skip_unused(reader, cursor, place);

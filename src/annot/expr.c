@@ -14,7 +14,7 @@ static const struct {
 };
 
 typedef struct {
-    Cursor *cursor;
+    TokenCursor *cursor;
     uint32_t operands;
 } Parser;
 
@@ -47,17 +47,17 @@ const Expr *expr_memory_at(Arena *arena, Locator at, uint32_t bytes)
 }
 
 /* A name in quotes may hold anything, as in 'file.c:count'. */
-static Expr read_variable(Cursor *cursor, ExprKind kind)
+static Expr read_variable(TokenCursor *cursor, ExprKind kind)
 {
-    const TokenKind name_kind = cursor_sees(cursor, TOKEN_STRING) ? TOKEN_STRING : TOKEN_WORD;
-    const char *name = cursor_text(cursor, name_kind, "a number, a name or `(`");
+    const TokenKind name_kind = tokens_sees(cursor, TOKEN_STRING) ? TOKEN_STRING : TOKEN_WORD;
+    const char *name = tokens_text(cursor, name_kind, "a number, a name or `(`");
     g_autoptr(GString) path = g_string_new(NULL);
     for (;;) {
-        if (cursor_take(cursor, ".")) {
-            g_string_append_printf(path, ".%s", cursor_text(cursor, TOKEN_WORD, "a member"));
-        } else if (cursor_take(cursor, "[")) {
-            g_string_append_printf(path, "[%u]", cursor_word(cursor));
-            cursor_expect(cursor, "]");
+        if (tokens_take(cursor, ".")) {
+            g_string_append_printf(path, ".%s", tokens_text(cursor, TOKEN_WORD, "a member"));
+        } else if (tokens_take(cursor, "[")) {
+            g_string_append_printf(path, "[%u]", tokens_word(cursor));
+            tokens_expect(cursor, "]");
         } else {
             break;
         }
@@ -68,51 +68,51 @@ static Expr read_variable(Cursor *cursor, ExprKind kind)
 /* After "name(". */
 static Expr read_memory(Parser *parser)
 {
-    Cursor *cursor = parser->cursor;
+    TokenCursor *cursor = parser->cursor;
     Expr expr = { .kind = EXPR_MEMORY, .a = read_binary(parser, 1) };
-    cursor_expect(cursor, ",");
+    tokens_expect(cursor, ",");
     if (!token_in(cursor->token, "1 2 4"))
-        cursor_fail(cursor, "a size of 1, 2 or 4 bytes");
-    expr.number = cursor_word(cursor);
+        tokens_fail(cursor, "a size of 1, 2 or 4 bytes");
+    expr.number = tokens_word(cursor);
     return expr;
 }
 
 static Expr read_two_arguments(Parser *parser, Op op)
 {
     Expr expr = { .kind = EXPR_OPERATOR, .op = op, .a = read_binary(parser, 1) };
-    cursor_expect(parser->cursor, ",");
+    tokens_expect(parser->cursor, ",");
     expr.b = read_binary(parser, 1);
     return expr;
 }
 
 static Expr read_operand(Parser *parser)
 {
-    Cursor *cursor = parser->cursor;
+    TokenCursor *cursor = parser->cursor;
     if (++parser->operands > MAX_OPERANDS)
-        cursor_fail(cursor, "the end of an expression of at most 200 operands");
-    if (cursor_sees(cursor, TOKEN_NUMBER))
-        return (Expr){ .kind = EXPR_NUMBER, .number = cursor_word(cursor) };
-    if (cursor_take(cursor, "&"))
+        tokens_fail(cursor, "the end of an expression of at most 200 operands");
+    if (tokens_sees(cursor, TOKEN_NUMBER))
+        return (Expr){ .kind = EXPR_NUMBER, .number = tokens_word(cursor) };
+    if (tokens_take(cursor, "&"))
         return read_variable(cursor, EXPR_ADDRESS);
-    if (cursor_take(cursor, "-")) {
+    if (tokens_take(cursor, "-")) {
         const Expr *negated = expr_new(cursor->arena, read_operand(parser));
         return *new_operator(cursor->arena, OP_SUB, new_number(cursor->arena, 0), negated);
     }
 
     Expr expr;
-    if (cursor_take(cursor, "("))
+    if (tokens_take(cursor, "("))
         expr = *read_binary(parser, 1);
-    else if (cursor_take(cursor, "reg ("))
+    else if (tokens_take(cursor, "reg ("))
         expr = (Expr){ .kind = EXPR_REGISTER, .name = read_variable(cursor, EXPR_REGISTER).name };
-    else if (cursor_take(cursor, "mem ("))
+    else if (tokens_take(cursor, "mem ("))
         expr = read_memory(parser);
-    else if (cursor_take(cursor, "min ("))
+    else if (tokens_take(cursor, "min ("))
         expr = read_two_arguments(parser, OP_MINU);
-    else if (cursor_take(cursor, "max ("))
+    else if (tokens_take(cursor, "max ("))
         expr = read_two_arguments(parser, OP_MAXU);
     else
         return read_variable(cursor, EXPR_VARIABLE);
-    cursor_expect(cursor, ")");
+    tokens_expect(cursor, ")");
     return expr;
 }
 
@@ -122,7 +122,7 @@ static const Expr *read_binary(Parser *parser, int lowest_precedence)
     const Expr *left = expr_new(arena, read_operand(parser));
     for (size_t i = 0; i < G_N_ELEMENTS(operators);) {
         if (operators[i].precedence < lowest_precedence ||
-            !cursor_take(parser->cursor, operators[i].text)) {
+            !tokens_take(parser->cursor, operators[i].text)) {
             i++;
             continue;
         }
@@ -133,7 +133,7 @@ static const Expr *read_binary(Parser *parser, int lowest_precedence)
     return left;
 }
 
-const Expr *expr_read(Cursor *cursor)
+const Expr *expr_read(TokenCursor *cursor)
 {
     return read_binary(&(Parser){ .cursor = cursor }, 1);
 }

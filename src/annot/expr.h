@@ -24,7 +24,7 @@ struct Expr {
 };
 
 /* Reads as much as makes an expression. On failure the cursor says why. */
-const Expr *expr_read(Cursor *cursor);
+const Expr *expr_read(TokenCursor *cursor);
 const Expr *expr_new(Arena *arena, Expr expr);
 /* The `bytes` bytes at an address or a symbol. */
 const Expr *expr_memory_at(Arena *arena, Locator at, uint32_t bytes);

@@ -49,8 +49,8 @@ const Expr *ffx_expr(Element *element, const char *name);
 Locator ffx_locator(Element *element, bool required);
 Area ffx_area(Element *element);
 /* Reports what is left over of an attribute, or what was wrong with it. */
-void ffx_finish_cursor(Element *element, const char *name, Cursor *cursor);
-Cursor ffx_cursor(Element *element, const char *text);
+void ffx_finish_cursor(Element *element, const char *name, TokenCursor *cursor);
+TokenCursor ffx_cursor(Element *element, const char *text);
 
 void ffx_read_register_value(Element *element);
 void ffx_read_memory_value(Element *element);

@@ -30,27 +30,27 @@ static bool read_limits(Element *element, Locator *low, Locator *high)
     return true;
 }
 
-static Locator read_signed(Cursor *cursor)
+static Locator read_signed(TokenCursor *cursor)
 {
-    const bool negative = cursor_take(cursor, "-");
-    const int64_t size = (int64_t)cursor_number(cursor);
+    const bool negative = tokens_take(cursor, "-");
+    const int64_t size = (int64_t)tokens_number(cursor);
     if (size > (negative ? -(int64_t)INT32_MIN : UINT32_MAX))
-        cursor_fail(cursor, "the number before this to fit 32 bits");
+        tokens_fail(cursor, "the number before this to fit 32 bits");
     return reader_number(negative ? -size : size);
 }
 
 /* "5", "[0, 10]" or "(BASE, STRIDE, COUNT)". */
 static ValueSet read_value_text(Element *element, const char *text)
 {
-    Cursor cursor = ffx_cursor(element, text);
+    TokenCursor cursor = ffx_cursor(element, text);
     ValueSet values = { .stride = 1 };
-    if (cursor_take(&cursor, "(")) {
+    if (tokens_take(&cursor, "(")) {
         values = reader_progression(&cursor, read_signed(&cursor));
-    } else if (cursor_take(&cursor, "[")) {
+    } else if (tokens_take(&cursor, "[")) {
         values.low = read_signed(&cursor);
-        cursor_expect(&cursor, ",");
+        tokens_expect(&cursor, ",");
         values.high = read_signed(&cursor);
-        cursor_expect(&cursor, "]");
+        tokens_expect(&cursor, "]");
     } else {
         values.low = values.high = read_signed(&cursor);
     }

@@ -227,16 +227,16 @@ uint64_t ffx_cycles(Element *element, const char *name, bool round_up, uint64_t 
     return absent;
 }
 
-Cursor ffx_cursor(Element *element, const char *text)
+TokenCursor ffx_cursor(Element *element, const char *text)
 {
     Arena *arena = element->reader->arena;
-    return (Cursor){ .arena = arena, .token = lex(arena, text, LEX_SLASH_COMMENTS) };
+    return (TokenCursor){ .arena = arena, .token = lex(arena, text, LEX_SLASH_COMMENTS) };
 }
 
-void ffx_finish_cursor(Element *element, const char *name, Cursor *cursor)
+void ffx_finish_cursor(Element *element, const char *name, TokenCursor *cursor)
 {
-    if (!cursor_sees(cursor, TOKEN_END))
-        cursor_fail(cursor, "nothing more");
+    if (!tokens_sees(cursor, TOKEN_END))
+        tokens_fail(cursor, "nothing more");
     if (cursor->error)
         ffx_fail(element, "docs/annotations.md gives its form", "in %s: %s", name, cursor->error);
 }
@@ -246,7 +246,7 @@ const Expr *ffx_expr(Element *element, const char *name)
     const char *text = ffx_text(element, name);
     if (!text)
         return NULL;
-    Cursor cursor = ffx_cursor(element, text);
+    TokenCursor cursor = ffx_cursor(element, text);
     const Expr *expr = expr_read(&cursor);
     ffx_finish_cursor(element, name, &cursor);
     return cursor.error ? NULL : expr;

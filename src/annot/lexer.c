@@ -184,7 +184,7 @@ bool lex_number(const char *text, uint64_t *value)
     return good;
 }
 
-void cursor_fail(Cursor *cursor, const char *expected)
+void tokens_fail(TokenCursor *cursor, const char *expected)
 {
     const Token *token = cursor->token;
     if (cursor->error)
@@ -197,12 +197,12 @@ void cursor_fail(Cursor *cursor, const char *expected)
     cursor->error = arena_printf(cursor->arena, "expected %s, but found `%s`", expected, found);
 }
 
-bool cursor_sees(const Cursor *cursor, TokenKind kind)
+bool tokens_sees(const TokenCursor *cursor, TokenKind kind)
 {
     return !cursor->error && cursor->token->kind == kind;
 }
 
-bool cursor_take(Cursor *cursor, const char *phrase)
+bool tokens_take(TokenCursor *cursor, const char *phrase)
 {
     if (cursor->error)
         return false;
@@ -215,39 +215,39 @@ bool cursor_take(Cursor *cursor, const char *phrase)
     return true;
 }
 
-void cursor_expect(Cursor *cursor, const char *phrase)
+void tokens_expect(TokenCursor *cursor, const char *phrase)
 {
-    if (!cursor_take(cursor, phrase))
-        cursor_fail(cursor, arena_printf(cursor->arena, "`%s`", phrase));
+    if (!tokens_take(cursor, phrase))
+        tokens_fail(cursor, arena_printf(cursor->arena, "`%s`", phrase));
 }
 
-uint64_t cursor_number(Cursor *cursor)
+uint64_t tokens_number(TokenCursor *cursor)
 {
     uint64_t value = 0;
-    if (!cursor_sees(cursor, TOKEN_NUMBER)) {
-        cursor_fail(cursor, "a number");
+    if (!tokens_sees(cursor, TOKEN_NUMBER)) {
+        tokens_fail(cursor, "a number");
     } else if (!lex_number(token_text(cursor->arena, cursor->token), &value)) {
-        cursor_fail(cursor, "a whole number below 2^63");
+        tokens_fail(cursor, "a whole number below 2^63");
     } else {
         cursor->token++;
     }
     return value;
 }
 
-uint32_t cursor_word(Cursor *cursor)
+uint32_t tokens_word(TokenCursor *cursor)
 {
-    const uint64_t number = cursor_number(cursor);
+    const uint64_t number = tokens_number(cursor);
     if (number > UINT32_MAX) {
         cursor->token--;
-        cursor_fail(cursor, "a number that fits 32 bits");
+        tokens_fail(cursor, "a number that fits 32 bits");
     }
     return (uint32_t)number;
 }
 
-const char *cursor_text(Cursor *cursor, TokenKind kind, const char *expected)
+const char *tokens_text(TokenCursor *cursor, TokenKind kind, const char *expected)
 {
-    if (cursor_sees(cursor, kind))
+    if (tokens_sees(cursor, kind))
         return token_text(cursor->arena, cursor->token++);
-    cursor_fail(cursor, expected);
+    tokens_fail(cursor, expected);
     return "";
 }

@@ -40,14 +40,14 @@ typedef struct {
     Arena *arena;
     const Token *token;
     const char *error; /* says what is wrong at `token` */
-} Cursor;
+} TokenCursor;
 
-void cursor_fail(Cursor *cursor, const char *expected);
-bool cursor_sees(const Cursor *cursor, TokenKind kind);
+void tokens_fail(TokenCursor *cursor, const char *expected);
+bool tokens_sees(const TokenCursor *cursor, TokenKind kind);
 /* Takes a run of tokens such as "no return", in any letter case, or else takes nothing. */
-bool cursor_take(Cursor *cursor, const char *phrase);
-void cursor_expect(Cursor *cursor, const char *phrase);
+bool tokens_take(TokenCursor *cursor, const char *phrase);
+void tokens_expect(TokenCursor *cursor, const char *phrase);
 /* These give 0 or "" on failure. */
-uint64_t cursor_number(Cursor *cursor);
-uint32_t cursor_word(Cursor *cursor); /* a number that fits 32 bits */
-const char *cursor_text(Cursor *cursor, TokenKind kind, const char *expected);
+uint64_t tokens_number(TokenCursor *cursor);
+uint32_t tokens_word(TokenCursor *cursor); /* a number that fits 32 bits */
+const char *tokens_text(TokenCursor *cursor, TokenKind kind, const char *expected);

@@ -13,9 +13,9 @@ typedef struct {
     const Token *token;
     GPtrArray *regions;
     GArray *tests;
-    GPtrArray *open;    /* the regions around the token, outermost first */
-    Region *breakable;  /* what a `break` would leave; NULL for a switch */
-    GHashTable *labels; /* of this function so far, each with the regions that were open there */
+    GPtrArray *open;       /* the regions around the token, outermost first */
+    CodeRegion *breakable; /* what a `break` would leave; NULL for a switch */
+    GHashTable *labels;    /* of this function so far, each with the regions that were open there */
     const Token *function_name;
     bool in_return;
     uint32_t nesting;
@@ -44,16 +44,16 @@ static void expect(Parser *parser, const char *text)
                                      parser->token->at.line);
 }
 
-static Region *innermost(const Parser *parser)
+static CodeRegion *innermost(const Parser *parser)
 {
     return parser->open->len ? g_ptr_array_index(parser->open, parser->open->len - 1) : NULL;
 }
 
-static Region *open_region(Parser *parser, RegionKind kind, const Token *first)
+static CodeRegion *open_region(Parser *parser, CodeRegionKind kind, const Token *first)
 {
-    Region *parent = innermost(parser);
-    Region *region = ARENA_NEW(parser->arena, Region, 1);
-    *region = (Region){ .kind = kind, .parent = parent, .whole.first = first->at };
+    CodeRegion *parent = innermost(parser);
+    CodeRegion *region = ARENA_NEW(parser->arena, CodeRegion, 1);
+    *region = (CodeRegion){ .kind = kind, .parent = parent, .whole.first = first->at };
     region->head.first = first->at;
     if (parent)
         parent->has_inner = true;
@@ -68,9 +68,9 @@ static void close_region(Parser *parser)
     g_ptr_array_remove_index(parser->open, parser->open->len - 1);
 }
 
-static void parse_body(Parser *parser, Region *breakable)
+static void parse_body(Parser *parser, CodeRegion *breakable)
 {
-    Region *outer = parser->breakable;
+    CodeRegion *outer = parser->breakable;
     parser->breakable = breakable;
     parse_statement(parser);
     parser->breakable = outer;
@@ -95,7 +95,7 @@ static void note_call(Parser *parser)
     if (!name || token->length != name->length ||
         memcmp(token->text, name->text, name->length) != 0 || !token_is(token + 1, "("))
         return;
-    Region *function = g_ptr_array_index(parser->open, 0);
+    CodeRegion *function = g_ptr_array_index(parser->open, 0);
     const Token *after = after_brackets(token + 1);
     function->recurs_last |= innermost(parser) == function || parser->in_return ||
                              (token_is(after, ";") && token_in(after + 1, "return break goto"));
@@ -150,11 +150,11 @@ static bool counts(const Token *open, const Token *close)
     return filled_parts == 2;
 }
 
-static void parse_headed_loop(Parser *parser, RegionKind kind)
+static void parse_headed_loop(Parser *parser, CodeRegionKind kind)
 {
-    Region *region = open_region(parser, kind, parser->token++);
+    CodeRegion *region = open_region(parser, kind, parser->token++);
     const Token *open = parser->token;
-    if (kind == REGION_LOOP || token_is(open, "("))
+    if (kind == CODE_LOOP || token_is(open, "("))
         parse_parentheses(parser);
     region->head.last = parser->token[-1].at;
     region->counted = counts(open, parser->token - 1);
@@ -172,7 +172,7 @@ static bool runs_once(const Token *body)
 static void parse_do(Parser *parser)
 {
     const Token *keyword = parser->token++;
-    Region *region = runs_once(parser->token) ? NULL : open_region(parser, REGION_LOOP, keyword);
+    CodeRegion *region = runs_once(parser->token) ? NULL : open_region(parser, CODE_LOOP, keyword);
     parse_body(parser, region);
     /* clang places the loop's branch at the end of the body. */
     const TextPoint body_end = parser->token[-1].at;
@@ -188,7 +188,7 @@ static void parse_do(Parser *parser)
 static void note_jump(Parser *parser)
 {
     for (guint i = 0; i < parser->open->len; i++)
-        ((Region *)g_ptr_array_index(parser->open, i))->jumps = true;
+        ((CodeRegion *)g_ptr_array_index(parser->open, i))->jumps = true;
     if (!token_is(parser->token, "goto"))
         return;
     const bool computed = parser->token[1].kind != TOKEN_WORD;
@@ -199,9 +199,9 @@ static void note_jump(Parser *parser)
     if (!around_label)
         return;
     for (guint i = 0; i < around_label->len; i++)
-        ((Region *)g_ptr_array_index(around_label, i))->holds_label = true;
+        ((CodeRegion *)g_ptr_array_index(around_label, i))->holds_label = true;
     for (guint i = 0; i < parser->open->len; i++) {
-        Region *region = g_ptr_array_index(parser->open, i);
+        CodeRegion *region = g_ptr_array_index(parser->open, i);
         region->jumps_back |=
             computed || i >= around_label->len || g_ptr_array_index(around_label, i) != region;
     }
@@ -209,7 +209,7 @@ static void note_jump(Parser *parser)
 
 static void parse_function(Parser *parser, const Token *first, const Token *name)
 {
-    Region *region = open_region(parser, REGION_FUNCTION, first);
+    CodeRegion *region = open_region(parser, CODE_FUNCTION, first);
     region->head = (TextSpan){ name->at, name->at };
     parser->function_name = name;
     parse_body(parser, NULL);
@@ -297,11 +297,11 @@ static void parse_statement(Parser *parser)
     } else if (at_end(parser)) {
         expect(parser, ";");
     } else if (token_in(parser->token, "for while")) {
-        parse_headed_loop(parser, REGION_LOOP);
+        parse_headed_loop(parser, CODE_LOOP);
     } else if (token_is(parser->token, "do")) {
         parse_do(parser);
     } else if (at_macro_loop(parser)) {
-        parse_headed_loop(parser, REGION_MACRO);
+        parse_headed_loop(parser, CODE_MACRO);
     } else {
         parse_other(parser);
     }
@@ -333,7 +333,7 @@ const Outline *outline_new(Arena *arena, const char *text)
     }
     outline->fault = parser.fault;
     outline->region_count = regions->len;
-    outline->regions = ARENA_COPY(arena, const Region *, regions->pdata, regions->len);
+    outline->regions = ARENA_COPY(arena, const CodeRegion *, regions->pdata, regions->len);
     outline->tests = arena_take_array(arena, parser.tests, &outline->test_count);
     return outline;
 }
@@ -381,10 +381,10 @@ const Token *outline_token_from(const Outline *outline, TextPoint point)
     return outline->code + count_started(outline, outline->code_count, token_start, point);
 }
 
-const Region *outline_region_at(const Outline *outline, TextPoint point)
+const CodeRegion *outline_region_at(const Outline *outline, TextPoint point)
 {
     const size_t started = count_started(outline, outline->region_count, region_start, point);
-    const Region *region = started ? outline->regions[started - 1] : NULL;
+    const CodeRegion *region = started ? outline->regions[started - 1] : NULL;
     while (region && !text_span_holds(region->whole, point))
         region = region->parent;
     return region;

@@ -8,15 +8,15 @@ typedef struct {
 } TextSpan;
 
 typedef enum {
-    REGION_FUNCTION,
-    REGION_LOOP,  /* `do ... while (0)` is none */
-    REGION_MACRO, /* `NAME(...) { ... }` in a function, which may well be a loop */
-} RegionKind;
+    CODE_FUNCTION,
+    CODE_LOOP,  /* `do ... while (0)` is none */
+    CODE_MACRO, /* `NAME(...) { ... }` in a function, which may well be a loop */
+} CodeRegionKind;
 
-typedef struct Region Region;
-struct Region {
-    RegionKind kind;
-    const Region *parent;
+typedef struct CodeRegion CodeRegion;
+struct CodeRegion {
+    CodeRegionKind kind;
+    const CodeRegion *parent;
     TextSpan whole;
     TextSpan head;    /* holds a loop's condition; a function's name */
     bool counted;     /* a `for` with a condition and a step */
@@ -45,7 +45,7 @@ typedef struct {
     const char *text;
     const Token *code; /* all but directives and pragmas; ends with TOKEN_END */
     size_t code_count;
-    const Region *const *regions; /* by their starts */
+    const CodeRegion *const *regions; /* by their starts */
     size_t region_count;
     const TextSpan *tests; /* of `if` and `switch`, by their starts */
     size_t test_count;
@@ -62,7 +62,7 @@ bool text_span_holds(TextSpan span, TextPoint point);
 /* The first token of code at or after the point. */
 const Token *outline_token_from(const Outline *outline, TextPoint point);
 /* The innermost, or NULL. */
-const Region *outline_region_at(const Outline *outline, TextPoint point);
+const CodeRegion *outline_region_at(const Outline *outline, TextPoint point);
 bool outline_in_test(const Outline *outline, TextPoint point);
 /* Whether the line holds code and none of it could be a macro that hides a loop. */
 bool outline_line_is_plain(const Outline *outline, uint32_t line);

@@ -27,12 +27,12 @@ typedef struct {
     const Source *source;
 } Pragmas;
 
-static Cursor pragma_cursor(Arena *arena, const char *text)
+static TokenCursor pragma_cursor(Arena *arena, const char *text)
 {
-    return (Cursor){ .arena = arena, .token = lex(arena, text, LEX_SLASH_COMMENTS) };
+    return (TokenCursor){ .arena = arena, .token = lex(arena, text, LEX_SLASH_COMMENTS) };
 }
 
-static void finish(Reader *reader, Cursor *cursor, DiagPlace place, const char *form)
+static void finish(Reader *reader, TokenCursor *cursor, DiagPlace place, const char *form)
 {
     if (cursor->error)
         reader_error(reader, place, form, "in this pragma: %s", cursor->error);
@@ -51,16 +51,16 @@ static DiagPlace place_of(const Pragmas *pragmas, TextPoint point)
 /* COUNT_UNBOUNDED if the pragma is of another kind. */
 static uint64_t read_loop_bound(Pragmas *pragmas, const char *text, TextPoint at)
 {
-    Cursor cursor = pragma_cursor(pragmas->reader->arena, text);
-    if (!cursor_take(&cursor, "loopbound") && !cursor_take(&cursor, "loopbounds"))
+    TokenCursor cursor = pragma_cursor(pragmas->reader->arena, text);
+    if (!tokens_take(&cursor, "loopbound") && !tokens_take(&cursor, "loopbounds"))
         return COUNT_UNBOUNDED;
-    if (cursor_take(&cursor, "min"))
-        cursor_number(&cursor);
-    cursor_expect(&cursor, "max");
-    const uint64_t max = cursor_number(&cursor);
+    if (tokens_take(&cursor, "min"))
+        tokens_number(&cursor);
+    tokens_expect(&cursor, "max");
+    const uint64_t max = tokens_number(&cursor);
     /* The parenthesis is left over from a string with no closing quote. */
-    if (!cursor_sees(&cursor, TOKEN_END) && !cursor_take(&cursor, ")"))
-        cursor_fail(&cursor, "nothing more");
+    if (!tokens_sees(&cursor, TOKEN_END) && !tokens_take(&cursor, ")"))
+        tokens_fail(&cursor, "nothing more");
     finish(pragmas->reader, &cursor, place_of(pragmas, at), "write loopbound min N max M");
     return cursor.error ? COUNT_UNBOUNDED : max;
 }
@@ -102,16 +102,16 @@ static void read_loop_pragma(Pragmas *pragmas, const Pragma *pragma, uint64_t ma
 }
 
 /* A name may hold hyphens. */
-static const char *read_name(Cursor *cursor)
+static const char *read_name(TokenCursor *cursor)
 {
-    const char *name = cursor_text(cursor, TOKEN_WORD, "a name");
-    while (cursor_take(cursor, "-"))
+    const char *name = tokens_text(cursor, TOKEN_WORD, "a name");
+    while (tokens_take(cursor, "-"))
         name =
-            arena_printf(cursor->arena, "%s-%s", name, cursor_text(cursor, TOKEN_WORD, "a name"));
+            arena_printf(cursor->arena, "%s-%s", name, tokens_text(cursor, TOKEN_WORD, "a name"));
     return name;
 }
 
-static void read_marker(Pragmas *pragmas, const Pragma *pragma, Cursor *cursor)
+static void read_marker(Pragmas *pragmas, const Pragma *pragma, TokenCursor *cursor)
 {
     const char *name = read_name(cursor);
     finish(pragmas->reader, cursor, place_of(pragmas, pragma->at), "write marker NAME");
@@ -126,12 +126,12 @@ static void read_marker(Pragmas *pragmas, const Pragma *pragma, Cursor *cursor)
 static void read_pragma(Pragmas *pragmas, const Pragma *pragma)
 {
     const uint64_t max = read_loop_bound(pragmas, pragma->text, pragma->at);
-    Cursor cursor = pragma_cursor(pragmas->reader->arena, pragma->text);
+    TokenCursor cursor = pragma_cursor(pragmas->reader->arena, pragma->text);
     if (max != COUNT_UNBOUNDED) {
         read_loop_pragma(pragmas, pragma, max);
-    } else if (cursor_take(&cursor, "marker")) {
+    } else if (tokens_take(&cursor, "marker")) {
         read_marker(pragmas, pragma, &cursor);
-    } else if (cursor_take(&cursor, "flowrestriction")) {
+    } else if (tokens_take(&cursor, "flowrestriction")) {
         const Restriction restriction = { pragma->text, place_of(pragmas, pragma->at) };
         g_array_append_val(pragmas->restrictions, restriction);
     }
@@ -214,20 +214,20 @@ typedef struct {
     const Marker *marker; /* NULL for a function */
 } NamedTerm;
 
-static void read_side(Pragmas *pragmas, Cursor *cursor, int64_t sign, GArray *terms)
+static void read_side(Pragmas *pragmas, TokenCursor *cursor, int64_t sign, GArray *terms)
 {
     do {
-        NamedTerm named = { .term.factor = sign * cursor_word(cursor) };
-        cursor_expect(cursor, "*");
+        NamedTerm named = { .term.factor = sign * tokens_word(cursor) };
+        tokens_expect(cursor, "*");
         const char *name = read_name(cursor);
         named.marker = g_hash_table_lookup(pragmas->markers, name);
         if (named.marker && named.marker->repeated)
-            cursor_fail(cursor, "the marker before this to be defined only once");
+            tokens_fail(cursor, "the marker before this to be defined only once");
         named.term.of_function = !named.marker;
         named.term.at =
             named.marker ? named.marker->at : (Locator){ .kind = LOCATOR_SYMBOL, .name = name };
         g_array_append_val(terms, named);
-    } while (cursor_take(cursor, "+"));
+    } while (tokens_take(cursor, "+"));
 }
 
 static bool statement_calls(const Token *token, const char *function)
@@ -257,18 +257,18 @@ static bool read_as_recursion(const GArray *terms, Fact *fact)
 static void read_restriction(Pragmas *pragmas, const Restriction *restriction)
 {
     Reader *reader = pragmas->reader;
-    Cursor cursor = pragma_cursor(reader->arena, restriction->text);
+    TokenCursor cursor = pragma_cursor(reader->arena, restriction->text);
     g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(NamedTerm));
     Fact fact = { .kind = FACT_FLOW, .format = FORMAT_PRAGMA, .stated_at = restriction->place };
-    cursor_expect(&cursor, "flowrestriction");
+    tokens_expect(&cursor, "flowrestriction");
     read_side(pragmas, &cursor, 1, named);
-    const bool reversed = cursor_take(&cursor, ">=");
-    const bool equality = !reversed && cursor_take(&cursor, "=");
+    const bool reversed = tokens_take(&cursor, ">=");
+    const bool equality = !reversed && tokens_take(&cursor, "=");
     if (!reversed && !equality)
-        cursor_expect(&cursor, "<=");
+        tokens_expect(&cursor, "<=");
     read_side(pragmas, &cursor, -1, named);
-    if (!cursor_sees(&cursor, TOKEN_END))
-        cursor_fail(&cursor, "nothing more");
+    if (!tokens_sees(&cursor, TOKEN_END))
+        tokens_fail(&cursor, "nothing more");
     finish(reader, &cursor, fact.stated_at, "write flowrestriction N*NAME + ... <= N*NAME + ...");
     if (cursor.error)
         return;

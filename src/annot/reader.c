@@ -93,7 +93,7 @@ const char *reader_text(Reader *reader, const char *path)
     return g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
 }
 
-void reader_skip_statement(Cursor *cursor)
+void reader_skip_statement(TokenCursor *cursor)
 {
     for (uint32_t depth = 0; cursor->token->kind != TOKEN_END; cursor->token++) {
         if (depth == 0 && token_in(cursor->token, "; }"))
@@ -106,9 +106,9 @@ void reader_skip_statement(Cursor *cursor)
 
 void reader_statements(Reader *reader, const Token *tokens, const char *path, StatementReader *read)
 {
-    Cursor cursor = { .arena = reader->arena, .token = tokens };
+    TokenCursor cursor = { .arena = reader->arena, .token = tokens };
     while (cursor.token->kind != TOKEN_END && reader->error_count < MAX_ERRORS) {
-        if (cursor_take(&cursor, ";"))
+        if (tokens_take(&cursor, ";"))
             continue;
         const Token *first = cursor.token;
         read(reader, &cursor, (DiagPlace){ path, first->at.line });
@@ -117,7 +117,7 @@ void reader_statements(Reader *reader, const Token *tokens, const char *path, St
         const Token *wrong = cursor.token->kind == TOKEN_END ? cursor.token - 1 : cursor.token;
         reader_error(reader, (DiagPlace){ path, wrong->at.line },
                      "docs/annotations.md gives the form of each statement", "%s", cursor.error);
-        cursor = (Cursor){ .arena = reader->arena, .token = first };
+        cursor = (TokenCursor){ .arena = reader->arena, .token = first };
         reader_skip_statement(&cursor);
         cursor.token += cursor.token->kind != TOKEN_END;
     }
@@ -141,15 +141,15 @@ const ContextStep *reader_step(Reader *reader, const ContextStep *outer, bool is
     return ARENA_COPY(reader->arena, ContextStep, &step, 1);
 }
 
-ValueSet reader_progression(Cursor *cursor, Locator base)
+ValueSet reader_progression(TokenCursor *cursor, Locator base)
 {
-    cursor_expect(cursor, ",");
-    const uint64_t stride = cursor_number(cursor);
-    cursor_expect(cursor, ",");
-    const uint64_t span = count_mul(stride, cursor_number(cursor));
+    tokens_expect(cursor, ",");
+    const uint64_t stride = tokens_number(cursor);
+    tokens_expect(cursor, ",");
+    const uint64_t span = count_mul(stride, tokens_number(cursor));
     if (span > UINT32_MAX)
-        cursor_fail(cursor, "values that span at most 32 bits");
-    cursor_expect(cursor, ")");
+        tokens_fail(cursor, "values that span at most 32 bits");
+    tokens_expect(cursor, ")");
     ValueSet values = { .low = base, .high = base, .stride = span ? (uint32_t)stride : 1 };
     values.high.offset += (uint32_t)span;
     return values;

@@ -25,17 +25,17 @@ void reader_unfilled(Reader *reader, DiagPlace place);
 const char *reader_text(Reader *reader, const char *path);
 
 /* Reads statements that end in ';' with `read`, and goes on after one that is wrong. */
-typedef void StatementReader(Reader *reader, Cursor *cursor, DiagPlace place);
+typedef void StatementReader(Reader *reader, TokenCursor *cursor, DiagPlace place);
 void reader_statements(Reader *reader, const Token *tokens, const char *path,
                        StatementReader *read);
 /* Moves to the end of the statement: its ';', or the '}' that closes its block. */
-void reader_skip_statement(Cursor *cursor);
+void reader_skip_statement(TokenCursor *cursor);
 
 LoopFact reader_unbounded_loop(void);
 Locator reader_number(int64_t number);
 const ContextStep *reader_step(Reader *reader, const ContextStep *outer, bool is_call, Locator at);
 /* After the '(' of "(BASE, STRIDE, COUNT)", which holds COUNT + 1 values. */
-ValueSet reader_progression(Cursor *cursor, Locator base);
+ValueSet reader_progression(TokenCursor *cursor, Locator base);
 /* The bytes of "int8" up to "uint64", or 0. */
 uint32_t reader_type_bytes(const char *name);
 /* Adds the facts that `bytes` bytes at `address` hold one of `values`. */

@@ -1,9 +1,9 @@
 /* Loops and the lines that name them. */
 #include "flow/bind_line.h"
 
-static bool starts_on_line(const Region *region, SourcePosition line)
+static bool starts_on_line(const CodeRegion *region, SourcePosition line)
 {
-    if (region->kind == REGION_FUNCTION)
+    if (region->kind == CODE_FUNCTION)
         return false;
     const TextPoint point = { line.line, line.column };
     if (line.column > 0)
@@ -16,7 +16,7 @@ static bool starts_on_line(const Region *region, SourcePosition line)
                   : region->head.first.line <= line.line && line.line <= region->head.last.line);
 }
 
-static size_t regions_on_line(const Outline *outline, SourcePosition line, const Region **found)
+static size_t regions_on_line(const Outline *outline, SourcePosition line, const CodeRegion **found)
 {
     size_t count = 0;
     for (size_t i = 0; i < outline->region_count; i++) {
@@ -126,7 +126,7 @@ static SourcePosition start_of(const Nest *nest)
 bool bind_is_source_loop(const LoopShape *shape)
 {
     return shape->nest_count > 0 && shape->nests[0]->region &&
-           shape->nests[0]->region->kind != REGION_FUNCTION;
+           shape->nests[0]->region->kind != CODE_FUNCTION;
 }
 
 /* Without the source, a test in an inlined function may belong to a loop of the caller's. */
@@ -147,7 +147,7 @@ static bool is_all_in_instance(const Binder *binder, const CfgFunction *function
 SourcePosition bind_line_for_loop(Binder *binder, const CfgFunction *function, const CfgLoop *loop)
 {
     const LoopShape *shape = bind_shape(binder, function, loop);
-    const Region *region = NULL;
+    const CodeRegion *region = NULL;
     SourcePosition best = { 0 };
     if (bind_is_source_loop(shape)) {
         if (shape->nest_count > 1 || shape->doubt)
@@ -169,16 +169,16 @@ SourcePosition bind_line_for_loop(Binder *binder, const CfgFunction *function, c
                                                                        : (SourcePosition){ 0 };
 }
 
-size_t bind_line_region(Binder *binder, SourcePosition line, const Region **region)
+size_t bind_line_region(Binder *binder, SourcePosition line, const CodeRegion **region)
 {
     const Outline *outline = sources_outline(binder->sources, line.file);
     const size_t count = outline ? regions_on_line(outline, line, region) : 0;
     if (count > 0 || !outline || !outline_line_is_plain(outline, line.line))
         return count;
     /* OTAWA takes lines of the body too. In a loop with none inside it, that cannot go wrong. */
-    const Region *around =
+    const CodeRegion *around =
         outline_region_at(outline, outline_token_from(outline, (TextPoint){ line.line, 0 })->at);
-    if (!around || around->kind == REGION_FUNCTION || around->has_inner || around->holds_label)
+    if (!around || around->kind == CODE_FUNCTION || around->has_inner || around->holds_label)
         return 0;
     *region = around;
     return 1;

@@ -5,7 +5,7 @@
 #include "flow/bind_shape.h"
 
 /* How many loop statements the line names. Sets `region` to one of them. */
-size_t bind_line_region(Binder *binder, SourcePosition line, const Region **region);
+size_t bind_line_region(Binder *binder, SourcePosition line, const CodeRegion **region);
 bool bind_is_source_loop(const LoopShape *shape);
 bool bind_loop_exits_on(const LoopShape *shape, Site site);
 /* Why a line that names no loop statement does not name this loop either, or NULL if it does. */

@@ -103,7 +103,7 @@ static void match_address(Binder *binder, Plan *plan, const Claim *claim)
             (Match){ claim, .instance = image_instance_at(binder->image, header_address(plan)) });
 }
 
-static bool has_test_of(const LoopShape *shape, const Region *region)
+static bool has_test_of(const LoopShape *shape, const CodeRegion *region)
 {
     for (size_t i = 0; i < shape->branch_count; i++) {
         const LoopBranch *branch = &shape->branches[i];
@@ -119,7 +119,7 @@ static void match_region(Binder *binder, Plan *plan, const Claim *claim)
     for (size_t i = 0; i < shape->nest_count; i++) {
         const Nest *nest = shape->nests[i];
         const bool named = claim->region ? nest->region == claim->region
-                                         : nest->region && nest->region->kind == REGION_FUNCTION &&
+                                         : nest->region && nest->region->kind == CODE_FUNCTION &&
                                                site_is_instance(claim->site, nest->instance);
         if (named && shape->doubt)
             refuse(binder, plan, claim->fact, shape->doubt);
@@ -253,7 +253,7 @@ static bool is_inlined_recursion(const LoopShape *shape, const Nest *nest)
     for (const Nest *outer = nest; outer != shape->nests[0];) {
         outer = outer->parent;
         if (outer->region == nest->region)
-            return nest->region->kind == REGION_FUNCTION;
+            return nest->region->kind == CODE_FUNCTION;
     }
     return false;
 }
@@ -300,9 +300,9 @@ static void apply_merged(Binder *binder, Plan *plan, const GPtrArray *matches, B
     if (any && unbounded)
         refuse(binder, plan, any,
                arena_printf(binder->arena, "it is merged with the %s at %s:%u, which has no %s",
-                            unbounded->region->kind == REGION_FUNCTION ? "recursion" : "loop",
+                            unbounded->region->kind == CODE_FUNCTION ? "recursion" : "loop",
                             unbounded->file->name, unbounded->region->whole.first.line,
-                            unbounded->region->kind == REGION_FUNCTION ? "total" : "maxcount"));
+                            unbounded->region->kind == CODE_FUNCTION ? "total" : "maxcount"));
     for (size_t i = 0; !unbounded && i < shape->nest_count; i++)
         if (facts[i] != any)
             bind_judge(binder, facts[i], BIND_NEEDED, NULL);

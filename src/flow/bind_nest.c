@@ -20,25 +20,26 @@ static const Nest *intern(Binder *binder, Nest nest)
 
 static const Nest *nest_of_region(Binder *binder, Nest nest)
 {
-    const Region *region = nest.region;
+    const CodeRegion *region = nest.region;
     if (region->parent) {
         Nest outer = nest;
         outer.region = region->parent;
         nest.parent = nest_of_region(binder, outer);
     }
     const bool repeats =
-        region->kind != REGION_FUNCTION || region->recurs_last || region->holds_label;
+        region->kind != CODE_FUNCTION || region->recurs_last || region->holds_label;
     return repeats ? intern(binder, nest) : nest.parent;
 }
 
 /* Without a column, a position stands for its line, which must then lie in one region. */
-static const Region *region_at(const Outline *outline, SourcePosition position, TextPoint *point)
+static const CodeRegion *region_at(const Outline *outline, SourcePosition position,
+                                   TextPoint *point)
 {
     *point = (TextPoint){ position.line, position.column };
     if (position.column > 0)
         return outline_region_at(outline, *point);
     const Token *first = outline_token_from(outline, *point);
-    const Region *region = outline_region_at(outline, first->at);
+    const CodeRegion *region = outline_region_at(outline, first->at);
     for (const Token *token = first; token->kind != TOKEN_END && token->at.line == position.line;
          token++) {
         if (outline_region_at(outline, token->at) != region)
@@ -50,7 +51,7 @@ static const Region *region_at(const Outline *outline, SourcePosition position, 
 }
 
 static bool is_declared_in(const SourceInstance *instance, const SourceFile *file,
-                           const Region *region)
+                           const CodeRegion *region)
 {
     while (region->parent)
         region = region->parent;
@@ -63,7 +64,8 @@ NestedPosition bind_nest_at(Binder *binder, const SourceInstance *instance, Sour
 {
     const Outline *outline = instance ? sources_outline(binder->sources, position.file) : NULL;
     TextPoint point = { 0 };
-    const Region *region = outline && position.line ? region_at(outline, position, &point) : NULL;
+    const CodeRegion *region =
+        outline && position.line ? region_at(outline, position, &point) : NULL;
     /* GCC's ranges of an inlined call can take in an instruction of the caller. */
     const SourceInstance *owner = instance;
     while (region && owner && !is_declared_in(owner, position.file, region))
@@ -86,7 +88,7 @@ NestedPosition bind_nest_at(Binder *binder, const SourceInstance *instance, Sour
         found.at_head = call.at_head;
         found.at_test = call.at_test;
     } else {
-        found.at_head = region->kind != REGION_FUNCTION && text_span_holds(region->head, point);
+        found.at_head = region->kind != CODE_FUNCTION && text_span_holds(region->head, point);
         found.at_test = found.at_head || outline_in_test(outline, point);
     }
     return found;

@@ -8,7 +8,7 @@ typedef struct Nest Nest;
 struct Nest {
     const Nest *parent;
     const SourceInstance *instance;
-    const Region *region; /* NULL for code whose source is not at hand */
+    const CodeRegion *region; /* NULL for code whose source is not at hand */
     const SourceFile *file;
     uint32_t depth;
 };

@@ -23,8 +23,9 @@ typedef struct {
     const Fact *fact;
     Site site;
     const Step *context;
-    const Region *region; /* the source loop that a loop's line names, if the source is at hand */
-    bool outermost_only;  /* holds in the entry's own activation */
+    const CodeRegion
+        *region;         /* the source loop that a loop's line names, if the source is at hand */
+    bool outermost_only; /* holds in the entry's own activation */
     BindValue value;
     Range addresses;
     const uint32_t *targets;

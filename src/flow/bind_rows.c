@@ -108,8 +108,8 @@ static bool add_enclosing_calls(RowBuilder *row, SourcePosition line)
     if (!outline)
         return false;
     const TextPoint point = outline_token_from(outline, (TextPoint){ line.line, line.column })->at;
-    const Region *function = outline_region_at(outline, point);
-    if (!function || function->kind != REGION_FUNCTION)
+    const CodeRegion *function = outline_region_at(outline, point);
+    if (!function || function->kind != CODE_FUNCTION)
         return false;
     size_t count = 0;
     const SourceInstance *instances = image_instances(binder->image, &count);

@@ -147,7 +147,7 @@ static bool has_effects_outside(const Study *study, const Nest *nest)
 /* Whether the end of the source loop is always the end of the binary one. */
 static bool ends_with_root(const Study *study)
 {
-    const Region *region = study->root->region;
+    const CodeRegion *region = study->root->region;
     bool tested = false;
     for (size_t i = 0; i < study->shape->branch_count; i++) {
         const LoopBranch *branch = &study->shape->branches[i];
@@ -167,7 +167,7 @@ static const Nest *find_silent_parent(const Study *study)
     if (ends_with_root(study))
         return NULL;
     for (const Nest *outer = study->root->parent; outer; outer = outer->parent) {
-        const Region *region = outer->region;
+        const CodeRegion *region = outer->region;
         const bool silent = !region || !region->counted || region->holds_label;
         if (silent &&
             (!outer_loop_repeats(study, outer) || has_effects_outside(study, study->root)))
@@ -266,11 +266,11 @@ static bool is_one_expression_of_outer_loop(const Study *study)
 static const char *find_doubt(const Study *study)
 {
     for (guint i = 0; i < study->nests->len; i++) {
-        const Region *region = ((const Nest *)g_ptr_array_index(study->nests, i))->region;
+        const CodeRegion *region = ((const Nest *)g_ptr_array_index(study->nests, i))->region;
         if (!region)
             return "it may be merged with a loop whose source is not at hand";
         if (region->jumps_back ||
-            (region->holds_label && (study->nests->len > 1 || region->kind == REGION_FUNCTION)))
+            (region->holds_label && (study->nests->len > 1 || region->kind == CODE_FUNCTION)))
             return "a `goto` that jumps back may repeat it too";
     }
     return NULL;
