@@ -80,6 +80,7 @@ typedef struct {
 } PmuEventInfo;
 
 const PmuEventInfo *pmu_event_info(PmuEvent event);
+PmuEvent pmu_core_event(CoreEvent event);
 /* The events that can happen on a target. */
 PmuSet pmu_events(const Core *core);
 /* By either name, in any letter case. False, with a DIAG_BAD_INPUT, unless the target has it. */

@@ -86,6 +86,10 @@ IsaMode sim_mode(const Sim *sim); /* of the instruction at sim_pc() */
 bool sim_read_word(Sim *sim, uint32_t address, uint32_t *value);
 bool sim_write_word(Sim *sim, uint32_t address, uint32_t value);
 void sim_output(Sim *sim, const char *bytes, size_t count);
+/* Outputs bytes of simulated memory, and returns how many it could. */
+uint32_t sim_print(Sim *sim, uint32_t address, uint32_t count);
+/* A warning at the current source line. Only the first few of a run are kept. */
+void sim_warn(Sim *sim, const char *remedy, const char *cause_format, ...) G_GNUC_PRINTF(3, 4);
 /* These end the run; an instruction under way still retires after the first, but not the second. */
 void sim_exit(Sim *sim, int32_t status);
 void sim_fail(Sim *sim, const char *cause_format, ...) G_GNUC_PRINTF(2, 3);

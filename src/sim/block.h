@@ -1,0 +1,72 @@
+/* sim/block.h - Code as the simulator runs it: traces of instructions with one entry.
+ * A block runs on through direct jumps and calls, and through the likelier side of a branch.
+ * Every other way out, the skipping of a guarded instruction included, is one of its exits. */
+#pragma once
+#include "core/hardware.h"
+#include "sim/sim.h"
+
+enum {
+    BLOCK_MAX_INSNS = 32,
+    BLOCK_MAX_EXITS = 3 * BLOCK_MAX_INSNS + 1,
+    /* A block's accesses are numbered by slots, which follow those of the stores before it. */
+    FIRST_SLOT = HARDWARE_RECENT_STORES,
+    SLOT_COUNT = FIRST_SLOT + 64,
+};
+
+typedef enum {
+    BLOCK_FAST,   /* for the engine; it may be empty, if the first instruction is not for that */
+    BLOCK_SINGLE, /* one instruction for the interpreter, or none if it cannot be decoded */
+    BLOCK_KIND_COUNT,
+} BlockKind;
+
+/* The exits of a BLOCK_SINGLE, which are all dynamic. */
+enum { EXIT_NEXT, EXIT_TAKEN, EXIT_SKIPPED };
+
+typedef struct {
+    uint32_t next_pc;   /* unless `dynamic` */
+    uint8_t insn_count; /* retired on the way to it */
+    IsaMode next_mode;
+    bool taken, skipped; /* of the last of those */
+    bool dynamic;
+    uint8_t observers; /* a bit for each that wants the last instruction */
+} Exit;
+
+typedef struct {
+    Insn insn;
+    bool taken; /* on the way to the next in the block */
+    uint8_t first_slot;
+    uint8_t bail_exit;  /* before it, if it has accesses */
+    uint8_t guard_exit; /* if it is skipped */
+    uint8_t side_exit;  /* the way of its branch or jump that the block does not follow */
+} BlockInsn;
+
+typedef struct Code Code;
+
+typedef struct {
+    uint32_t address;
+    IsaMode mode;
+    BlockKind kind;
+    BlockInsn *insns;
+    uint32_t insn_count;
+    const Exit *exits; /* the last is for running off the end, unless a register jump ends it */
+    uint32_t exit_count;
+    const Code *code; /* of a BLOCK_FAST that is not empty */
+} Block;
+
+/* It lives until the translations are dropped. */
+const Block *block_find(Sim *sim, uint32_t address, IsaMode mode, BlockKind kind);
+GHashTable *block_table_new(void);
+
+/* Decodes from simulated memory, and has the translations dropped when those bytes change. */
+DecodeStatus block_decode(Sim *sim, uint32_t address, IsaMode mode, Insn *insn);
+
+static inline const Uop *insn_transfer(const Insn *insn)
+{
+    const Uop *last = insn->uop_count > 0 ? &insn->uops[insn->uop_count - 1] : NULL;
+    return last != NULL && last->op >= OP_BRANCH ? last : NULL;
+}
+
+static inline bool insn_is_call(const Insn *insn)
+{
+    return insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
+}

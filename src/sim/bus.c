@@ -1,0 +1,117 @@
+/* Where a load or store goes: to memory, to a device, or nowhere. */
+#include <inttypes.h>
+
+#include "sim/machine.h"
+
+static bool may_be_misaligned(const Sim *sim, const Insn *insn)
+{
+    return !core_traps_misaligned(sim->config.core) &&
+           (insn->timing_class == CLASS_LOAD || insn->timing_class == CLASS_STORE);
+}
+
+static bool is_system_device(const Sim *sim, uint32_t address, uint32_t bytes)
+{
+    return sim->system->has_device(sim->system_state, address, address + bytes - 1);
+}
+
+/* False after raising a fault or ending the run. */
+static bool locate(Sim *sim, uint32_t address, bool is_device, FaultKind kind, Location *location)
+{
+    const Region *region = target_region_at(sim->memory.target, address);
+    if (!is_device && (region == NULL || (kind == FAULT_STORE && region->kind == REGION_ROM))) {
+        sim_raise(sim, (Fault){ kind, address });
+        return false;
+    }
+    *location = memory_locate(&sim->memory, address);
+    if (location->page == NULL)
+        sim_fail(sim, "the program uses more than the simulator's %d MiB of memory",
+                 MEMORY_MAX_BYTES >> 20);
+    return location->page != NULL;
+}
+
+static uint32_t load_aligned(Sim *sim, uint32_t address, uint32_t bytes)
+{
+    uint32_t value = 0;
+    if (devices_read(sim->devices, address, bytes, &value)) {
+        sim->machine.due = 0;
+        return value;
+    }
+    const bool is_device = is_system_device(sim, address, bytes);
+    if (is_device) {
+        sim->machine.due = 0;
+        if (sim->system->read(sim, sim->system_state, address, bytes, &value))
+            return value;
+    }
+    Location location;
+    if (!locate(sim, address, is_device, FAULT_LOAD, &location))
+        return 0;
+    if (location.page->unset & page_word_bit(location.backing)) {
+        location.page->unset &= ~page_word_bit(location.backing);
+        sim_warn(sim, "give the register its behaviour in a stimulus file (--stimulus)",
+                 "no device is modelled at 0x%08" PRIx32 ": it reads as 0, and then as last written",
+                 address & ~UINT32_C(3));
+    }
+    return page_read(location.page, location.backing, bytes);
+}
+
+uint32_t bus_load(Sim *sim, const Insn *insn, uint32_t address, uint32_t bytes)
+{
+    const Page *page = memory_find_plain(&sim->memory, address, bytes, false);
+    if (page != NULL)
+        return page_read(page, address, bytes);
+    if ((address & (bytes - 1)) == 0)
+        return load_aligned(sim, address, bytes);
+    if (!may_be_misaligned(sim, insn))
+        sim_raise(sim, (Fault){ FAULT_MISALIGNED_LOAD, address });
+    uint32_t value = 0;
+    for (uint32_t i = 0; i < bytes && !sim->raised; i++) {
+        page = memory_find_plain(&sim->memory, address + i, 1, false);
+        value |= (page != NULL ? page_read(page, address + i, 1) : load_aligned(sim, address + i, 1))
+                 << 8 * i;
+    }
+    return value;
+}
+
+/* The convention of riscv-tests: (status << 1) | 1. Start-up code may clear the word first. */
+static void store_to_host(Sim *sim, uint32_t value)
+{
+    if (value & 1)
+        sim_exit(sim, (int32_t)value >> 1);
+    else if (value != 0)
+        sim_fail(sim, "the store of 0x%" PRIx32 " to tohost is a host call other than exit", value);
+}
+
+static void store_aligned(Sim *sim, uint32_t address, uint32_t bytes, uint32_t value)
+{
+    if (devices_write(sim->devices, address, bytes, value)) {
+        sim->machine.due = 0;
+        return;
+    }
+    const bool is_device = is_system_device(sim, address, bytes);
+    if (is_device) {
+        sim->machine.due = 0;
+        if (sim->system->write(sim, sim->system_state, address, bytes, value))
+            return;
+    }
+    Location location;
+    if (!locate(sim, address, is_device, FAULT_STORE, &location))
+        return;
+    memory_store(&sim->memory, location, bytes, value);
+    sim->stored_to_watch |= (location.page->watched & page_word_bit(location.backing)) != 0;
+    if (sim->has_tohost && address == sim->tohost)
+        store_to_host(sim, value);
+}
+
+void bus_store(Sim *sim, const Insn *insn, uint32_t address, uint32_t bytes, uint32_t value)
+{
+    Page *page = memory_find_plain(&sim->memory, address, bytes, true);
+    if (page != NULL)
+        page_write(page, address, bytes, value);
+    else if ((address & (bytes - 1)) == 0)
+        store_aligned(sim, address, bytes, value);
+    else if (!may_be_misaligned(sim, insn))
+        sim_raise(sim, (Fault){ FAULT_MISALIGNED_STORE, address });
+    else
+        for (uint32_t i = 0; i < bytes && !sim->raised; i++)
+            store_aligned(sim, address + i, 1, value >> 8 * i & 0xff);
+}

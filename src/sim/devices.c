@@ -1,0 +1,203 @@
+#include "sim/devices.h"
+
+#include <inttypes.h>
+
+#include "base/count.h"
+#include "sim/stimulus.h"
+
+typedef struct {
+    uint32_t value;
+    uint64_t clears_at;
+    uint64_t reads;
+} RegisterState;
+
+typedef struct {
+    uint64_t raised; /* times */
+    bool high;
+} InterruptState;
+
+struct DeviceState {
+    RegisterState *registers;
+    InterruptState *interrupts;
+};
+
+struct Devices {
+    Sim *sim;
+    const Stimulus *stimulus;
+    DeviceState state;
+};
+
+Devices *devices_new(Arena *arena, Sim *sim, uint32_t line_count, Diag *diag)
+{
+    static const Stimulus nothing;
+    const Stimulus *stimulus = sim_config(sim)->stimulus ? sim_config(sim)->stimulus : &nothing;
+    for (size_t i = 0; i < stimulus->interrupt_count; i++) {
+        const StimulusInterrupt *interrupt = &stimulus->interrupts[i];
+        if (interrupt->line < line_count)
+            continue;
+        diag_add(diag, DIAG_BAD_INPUT, interrupt->place,
+                 arena_printf(arena, "its lines are 0 to %" PRIu32, line_count - 1),
+                 "the core has no interrupt line %" PRIu32, interrupt->line);
+        return NULL;
+    }
+    Devices *devices = ARENA_NEW(arena, Devices, 1);
+    *devices = (Devices){ sim,
+                          stimulus,
+                          { ARENA_NEW(arena, RegisterState, stimulus->register_count),
+                            ARENA_NEW(arena, InterruptState, stimulus->interrupt_count) } };
+    for (size_t i = 0; i < stimulus->register_count; i++)
+        devices->state.registers[i] = (RegisterState){ stimulus->registers[i].value,
+                                                       stimulus->registers[i].delay_cycles, 0 };
+    return devices;
+}
+
+/* The index of a register that has a byte in the range, or their count. */
+static size_t find_register(const Stimulus *stimulus, uint32_t first, uint32_t last)
+{
+    size_t low = 0;
+    for (size_t high = stimulus->register_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (stimulus->registers[middle].address + 3 < first)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < stimulus->register_count && stimulus->registers[low].address <= last
+               ? low
+               : stimulus->register_count;
+}
+
+bool devices_claim(const Devices *devices, uint32_t first, uint32_t last)
+{
+    return find_register(devices->stimulus, first, last) < devices->stimulus->register_count;
+}
+
+/* Its own bits, as they are by now. */
+static uint32_t *settled(Devices *devices, size_t index)
+{
+    RegisterState *state = &devices->state.registers[index];
+    if (sim_cycles(devices->sim) >= state->clears_at) {
+        state->value &= ~devices->stimulus->registers[index].self_clearing;
+        state->clears_at = SIM_NEVER;
+    }
+    return &state->value;
+}
+
+static uint32_t next_sample(Devices *devices, size_t index)
+{
+    const StimulusRegister *spec = &devices->stimulus->registers[index];
+    const uint64_t position = spec->sample_cycles != 0
+                                  ? sim_cycles(devices->sim) / spec->sample_cycles
+                                  : devices->state.registers[index].reads++;
+    return spec->samples[spec->samples_repeat ? position % spec->sample_count
+                                              : MIN(position, spec->sample_count - 1)];
+}
+
+static uint32_t shifted(uint32_t bits, int32_t shift)
+{
+    return shift >= 0 ? bits << shift : bits >> -shift;
+}
+
+static uint32_t lanes_of(uint32_t address, uint32_t bytes)
+{
+    return UINT32_MAX >> (32 - 8 * bytes) << 8 * (address % 4);
+}
+
+bool devices_read(Devices *devices, uint32_t address, uint32_t bytes, uint32_t *value)
+{
+    const size_t index = find_register(devices->stimulus, address, address);
+    if (index == devices->stimulus->register_count)
+        return false;
+    const StimulusRegister *spec = &devices->stimulus->registers[index];
+    uint32_t *own = settled(devices, index);
+    uint32_t word = spec->sample_count > 0 ? next_sample(devices, index) : *own;
+    for (const StimulusMirror *it = spec->mirrors; it < spec->mirrors + spec->mirror_count; it++)
+        word = (word & ~shifted(it->mask, it->shift)) |
+               shifted(*settled(devices, it->source) & it->mask, it->shift);
+    *own &= ~(spec->read_clears & lanes_of(address, bytes));
+    *value = (word & lanes_of(address, bytes)) >> 8 * (address % 4);
+    return true;
+}
+
+bool devices_write(Devices *devices, uint32_t address, uint32_t bytes, uint32_t value)
+{
+    const size_t index = find_register(devices->stimulus, address, address);
+    if (index == devices->stimulus->register_count)
+        return false;
+    const StimulusRegister *spec = &devices->stimulus->registers[index];
+    const uint32_t bits = value << 8 * (address % 4);
+    const uint32_t written = spec->writable & ~spec->write_one_clears & lanes_of(address, bytes);
+    uint32_t *own = settled(devices, index);
+    *own = (*own & ~written & ~(bits & spec->write_one_clears)) | (bits & written);
+    if (bits & spec->self_clearing)
+        devices->state.registers[index].clears_at =
+            count_add(sim_cycles(devices->sim), spec->delay_cycles);
+    if (spec->console)
+        sim_output(devices->sim, &(char){ (char)value }, 1);
+    return true;
+}
+
+static uint64_t next_raise(const StimulusInterrupt *spec, const InterruptState *state)
+{
+    return state->raised < spec->count
+               ? count_add(spec->first_cycle, count_mul(state->raised, spec->period_cycles))
+               : SIM_NEVER;
+}
+
+/* Whether the line has a flag that is set. */
+static bool is_flagged(Devices *devices, uint32_t line)
+{
+    const Stimulus *stimulus = devices->stimulus;
+    for (const StimulusInterrupt *spec = stimulus->interrupts;
+         spec < stimulus->interrupts + stimulus->interrupt_count; spec++)
+        if (spec->line == line && spec->flags != 0 &&
+            (*settled(devices, spec->flag_register) & spec->flags))
+            return true;
+    return false;
+}
+
+uint64_t devices_attend(Devices *devices, const SystemModel *system, void *system_state)
+{
+    const uint64_t now = sim_cycles(devices->sim);
+    uint64_t due = SIM_NEVER;
+    for (size_t i = 0; i < devices->stimulus->interrupt_count; i++) {
+        const StimulusInterrupt *spec = &devices->stimulus->interrupts[i];
+        InterruptState *state = &devices->state.interrupts[i];
+        if (next_raise(spec, state) <= now) {
+            state->raised =
+                spec->period_cycles != 0 ? (now - spec->first_cycle) / spec->period_cycles + 1 : 1;
+            if (spec->flags != 0)
+                *settled(devices, spec->flag_register) |= spec->flags;
+            else
+                system->signal(devices->sim, system_state, spec->line, SIGNAL_PULSE);
+        }
+        if (spec->flags != 0 && is_flagged(devices, spec->line) != state->high) {
+            state->high = !state->high;
+            system->signal(devices->sim, system_state, spec->line,
+                           state->high ? SIGNAL_RAISE : SIGNAL_LOWER);
+        }
+        due = MIN(due, next_raise(spec, state));
+        if (state->high)
+            due = MIN(due, devices->state.registers[spec->flag_register].clears_at);
+    }
+    return due;
+}
+
+const DeviceState *devices_snapshot(const Devices *devices, Arena *arena)
+{
+    const Stimulus *stimulus = devices->stimulus;
+    const DeviceState state = {
+        ARENA_COPY(arena, RegisterState, devices->state.registers, stimulus->register_count),
+        ARENA_COPY(arena, InterruptState, devices->state.interrupts, stimulus->interrupt_count),
+    };
+    return ARENA_COPY(arena, DeviceState, &state, 1);
+}
+
+void devices_restore(Devices *devices, const DeviceState *state)
+{
+    const Stimulus *stimulus = devices->stimulus;
+    memcpy(devices->state.registers, state->registers,
+           stimulus->register_count * sizeof(RegisterState));
+    memcpy(devices->state.interrupts, state->interrupts,
+           stimulus->interrupt_count * sizeof(InterruptState));
+}

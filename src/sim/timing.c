@@ -1,0 +1,405 @@
+#include "sim/timing.h"
+
+#include <assert.h>
+
+#include "sim/machine.h"
+#include "sim/tally.h"
+
+/* Paths that got the same answers up to a question share one list of the answers it has had. */
+typedef struct Fork Fork;
+struct Fork {
+    uint32_t answer;
+    Path *path; /* one that goes on from here */
+    Fork *next;
+};
+
+/* A question in the form that is quickest to put again. */
+struct Check {
+    uint8_t kind;
+    uint8_t answer;
+    uint8_t slot;
+    uint8_t store_slot; /* of ASK_OVERLAP */
+    uint32_t index;     /* in Path.checks */
+    uint32_t address;   /* as in the question; for ASK_REGION, the region's first */
+    uint32_t span;      /* of ASK_REGION: how many addresses follow that */
+};
+
+struct Asked {
+    Question question;
+    uint32_t insn; /* its index in the block */
+    Fork *forks;
+};
+
+/* ---- Answering ---- */
+
+static CoreInsn step_of(const Block *block, const Exit *exit, uint32_t index, uint32_t next_pc)
+{
+    const BlockInsn *item = &block->insns[index];
+    if (index + 1 == exit->insn_count)
+        return (CoreInsn){ &item->insn, next_pc, exit->taken, exit->skipped };
+    return (CoreInsn){ &item->insn, item[1].insn.address, item->taken, false };
+}
+
+static uint32_t ask_hardware(Sim *sim, const Path *path, const Asked *asked)
+{
+    const Execution execution = {
+        .step = step_of(path->block, path->exit, asked->insn, path->next_pc),
+        .operands = { sim->operands[asked->insn][0], sim->operands[asked->insn][1] },
+        .accesses = &sim->accesses[path->block->insns[asked->insn].first_slot],
+    };
+    if (asked->question.kind == ASK_FETCH || asked->question.kind == ASK_FLUSH_CODE)
+        sim->code_epoch++;
+    return hardware_answer(sim->hardware, &asked->question, &execution);
+}
+
+static inline uint32_t answer_check(Sim *sim, const Path *path, const Check *check)
+{
+    const DataAccess access = sim->accesses[check->slot];
+    switch (check->kind) {
+    case ASK_FETCH:
+        if (cache_quick_hit(sim->first_level[PORT_CODE], check->address))
+            return OUTCOME_HIT;
+        break;
+    case ASK_STORE:
+        if (!sim->stores_are_quick)
+            break;
+        G_GNUC_FALLTHROUGH;
+    case ASK_LOAD:
+        if (cache_quick_hit(sim->first_level[PORT_DATA], access.address + check->address))
+            return OUTCOME_HIT;
+        break;
+    case ASK_OVERLAP:
+        return accesses_overlap(access, sim->accesses[check->store_slot]);
+    case ASK_REGION:
+        if (access.address - check->address < check->span)
+            return check->answer;
+        break;
+    default:
+        break;
+    }
+    return ask_hardware(sim, path, &path->asked[check->index]);
+}
+
+/* ---- Stepping a block for the first time ---- */
+
+typedef struct {
+    Sim *sim;
+    Path path;
+    GArray *checks, *asked;
+    GArray *answers; /* SimAnswer, of the instruction being stepped */
+    uint32_t insn;
+    /* The first `replayed` questions have been put already. All but the last were answered as on
+     * `sibling`, and the last with `divergent`. */
+    const Path *sibling;
+    uint32_t replayed, divergent;
+    bool *repeatable;
+} Recorder;
+
+static bool peek(const void *context, uint32_t address, uint16_t *halfword)
+{
+    const Recorder *recorder = context;
+    Memory *memory = &recorder->sim->memory;
+    if (!memory_fetch(memory, address, halfword))
+        *halfword = 0;
+    if (memory_mark(memory, address, MARK_PEEKED) == MARK_RESTLESS)
+        *recorder->repeatable = false;
+    return true;
+}
+
+static Check check_of(const Recorder *recorder, const Question *question)
+{
+    const Path *path = &recorder->path;
+    Check check = {
+        .kind = question->kind,
+        .slot = (uint8_t)(path->block->insns[recorder->insn].first_slot + question->access),
+        .index = recorder->checks->len,
+        .address = question->address,
+    };
+    if (question->kind == ASK_OVERLAP) {
+        assert(question->address < HARDWARE_RECENT_STORES);
+        check.store_slot = path->recent_stores[question->address];
+    }
+    return check;
+}
+
+static void remember_region(const Sim *sim, Check *check)
+{
+    const Region *region = target_region_at(sim->memory.target, sim->accesses[check->slot].address);
+    if (region != NULL) {
+        check->address = region->first;
+        check->span = region->last - region->first;
+    }
+}
+
+static uint32_t record_question(void *context, const Question *question)
+{
+    Recorder *recorder = context;
+    /* The engine makes no misaligned access. */
+    if (recorder->path.block->kind == BLOCK_FAST && question->kind == ASK_ALIGNMENT)
+        return 0;
+    if (recorder->path.block->kind == BLOCK_FAST && question->kind == ASK_UNCERTAIN)
+        return question->typical;
+
+    const Asked asked = { *question, recorder->insn, NULL };
+    g_array_append_val(recorder->asked, asked);
+    recorder->path.asked = &g_array_index(recorder->asked, Asked, 0);
+
+    Check check = check_of(recorder, question);
+    if (check.index + 1 < recorder->replayed)
+        check.answer = recorder->sibling->checks[check.index].answer;
+    else if (check.index + 1 == recorder->replayed)
+        check.answer = (uint8_t)recorder->divergent;
+    else
+        check.answer = (uint8_t)answer_check(recorder->sim, &recorder->path, &check);
+    if (check.kind == ASK_REGION)
+        remember_region(recorder->sim, &check);
+    g_array_append_val(recorder->checks, check);
+
+    const SimAnswer answer = { *question, check.answer };
+    g_array_append_val(recorder->answers, answer);
+    return check.answer;
+}
+
+static void note_stores(Path *path, const BlockInsn *item)
+{
+    uint8_t slot = item->first_slot;
+    for (const Uop *uop = item->insn.uops; uop < item->insn.uops + item->insn.uop_count; uop++) {
+        if (uop->op == OP_STORE) {
+            memmove(path->recent_stores + 1, path->recent_stores, HARDWARE_RECENT_STORES - 1);
+            path->recent_stores[0] = slot;
+        }
+        if (uop_is_access(uop))
+            slot++;
+    }
+}
+
+static void step_block(Recorder *recorder)
+{
+    Sim *sim = recorder->sim;
+    Path *path = &recorder->path;
+    const Core *core = sim->config.core;
+    const CoreCode code = { recorder, peek };
+    const Oracle oracle = { recorder, record_question };
+    for (; recorder->insn < path->instructions; recorder->insn++) {
+        const CoreInsn step = step_of(path->block, path->exit, recorder->insn, path->next_pc);
+        g_array_set_size(recorder->answers, 0);
+        core_step(core, &path->state, &step, &code, &oracle, &path->last_cost);
+        tally_step(path->events, core_target(core), &step, &path->last_cost,
+                   (const SimAnswer *)(void *)recorder->answers->data, recorder->answers->len);
+        sim->slowest_step = MAX(sim->slowest_step, path->last_cost.cycles);
+        if (!step.skipped && (core_question_kinds(core) & 1U << ASK_OVERLAP))
+            note_stores(path, &path->block->insns[recorder->insn]);
+        path->spins = step.next_pc == step.insn->address && step.insn->writes == 0 &&
+                      step.insn->access_count == 0;
+    }
+    path->cycles = path->events[PMU_CYCLES];
+}
+
+static void keep_checks(const Recorder *recorder, Path *path)
+{
+    Sim *sim = recorder->sim;
+    path->check_count = recorder->checks->len;
+    path->checks = TRANSLATION_COPY(sim, Check, recorder->checks->data, path->check_count);
+    path->asked = TRANSLATION_COPY(sim, Asked, recorder->asked->data, path->check_count);
+    path->needs_checks = path->check_count > 0 || path->recent_stores[0] >= FIRST_SLOT;
+
+    Check *data_checks = TRANSLATION_COPY(sim, Check, path->checks, path->check_count);
+    for (uint32_t i = 0; i < path->check_count; i++)
+        if (path->checks[i].kind != ASK_FETCH)
+            data_checks[path->data_check_count++] = path->checks[i];
+    path->data_checks = data_checks;
+}
+
+static void join_forks(const Recorder *recorder, Path *path)
+{
+    Asked *asked = (Asked *)path->asked;
+    for (uint32_t i = 0; i < path->check_count; i++) {
+        if (i < recorder->replayed)
+            asked[i].forks = recorder->sibling->asked[i].forks;
+        if (i + 1 < recorder->replayed)
+            continue;
+        const Fork own = { path->checks[i].answer, path, NULL };
+        Fork *fork = TRANSLATION_COPY(recorder->sim, Fork, &own, 1);
+        if (asked[i].forks == NULL) {
+            asked[i].forks = fork;
+        } else {
+            fork->next = asked[i].forks->next;
+            asked[i].forks->next = fork;
+        }
+    }
+}
+
+/* A path that must not be used again has no root. */
+static Path *record_path(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc, const Path *sibling,
+                         uint32_t replayed, uint32_t divergent)
+{
+    g_autoptr(GArray) checks = g_array_new(false, false, sizeof(Check));
+    g_autoptr(GArray) asked = g_array_new(false, false, sizeof(Asked));
+    g_autoptr(GArray) answers = g_array_new(false, false, sizeof(SimAnswer));
+    bool repeatable = true;
+    Recorder recorder = {
+        .sim = sim,
+        .path = { .instructions = node->block->exits[exit].insn_count,
+                  .next_pc = next_pc,
+                  .block = node->block,
+                  .exit = &node->block->exits[exit],
+                  .state = node->state },
+        .checks = checks,
+        .asked = asked,
+        .answers = answers,
+        .sibling = sibling,
+        .replayed = replayed,
+        .divergent = divergent,
+        .repeatable = &repeatable,
+    };
+    for (int slot = 0; slot < FIRST_SLOT; slot++)
+        recorder.path.recent_stores[slot] = (uint8_t)slot;
+    step_block(&recorder);
+
+    Path *path = TRANSLATION_COPY(sim, Path, &recorder.path, 1);
+    keep_checks(&recorder, path);
+    if (repeatable) {
+        path->root = &node->exits[exit];
+        join_forks(&recorder, path);
+        if (sibling == NULL && path->exit->dynamic)
+            g_hash_table_add(sim->translations.jumps, path);
+    }
+    return path;
+}
+
+/* ---- Finding it again ---- */
+
+/* Puts the questions of `path` from `index` on, and switches to another path wherever an answer
+ * differs. If `known`, the first has been put already, and got `answer`. */
+static Path *follow(Sim *sim, Node *node, Path *path, uint32_t index, bool known, uint32_t answer)
+{
+    const uint64_t epoch = sim->code_epoch;
+    Fork *last_fork = NULL;
+    for (; index < path->check_count; index++, known = false) {
+        if (!known)
+            answer = answer_check(sim, path, &path->checks[index]);
+        if (answer == path->checks[index].answer)
+            continue;
+        Fork *fork = path->asked[index].forks;
+        while (fork != NULL && fork->answer != answer)
+            fork = fork->next;
+        if (fork == NULL)
+            return record_path(sim, node, (uint32_t)(path->root - node->exits), path->next_pc, path,
+                               index + 1, answer);
+        if (last_fork != NULL)
+            last_fork->path = fork->path;
+        last_fork = fork;
+        path = fork->path;
+    }
+    if (sim->code_epoch == epoch && !sim->cache_is_unified)
+        path->code_epoch = epoch;
+    return path;
+}
+
+static Path *check_path(Sim *sim, Node *node, Path *path)
+{
+    if (path->code_epoch != sim->code_epoch)
+        return follow(sim, node, path, 0, false, 0);
+    const Check *end = path->data_checks + path->data_check_count;
+    for (const Check *check = path->data_checks; check < end; check++) {
+        const uint32_t answer = answer_check(sim, path, check);
+        if (G_UNLIKELY(answer != check->answer))
+            return follow(sim, node, path, check->index, true, answer);
+    }
+    return path;
+}
+
+Path *timing_resolve(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc)
+{
+    Path **root = &node->exits[exit];
+    Path **latest = root;
+    Path *path = *root;
+    if (path == NULL && node->block->exits[exit].dynamic) {
+        latest = &sim->translations.jump_cache[jump_cache_index(root, next_pc)];
+        path = *latest;
+        if (path == NULL || path->root != root || path->next_pc != next_pc) {
+            Path key; /* only these two are read */
+            key.root = root;
+            key.next_pc = next_pc;
+            path = g_hash_table_lookup(sim->translations.jumps, &key);
+        }
+    }
+    path = path != NULL ? check_path(sim, node, path)
+                        : record_path(sim, node, exit, next_pc, NULL, 0, 0);
+    if (path->root != NULL)
+        *latest = path;
+
+    /* No store moves to an earlier place, so this overwrites none that is still wanted. */
+    if (path->recent_stores[0] >= FIRST_SLOT)
+        for (int i = HARDWARE_RECENT_STORES - 1; i >= 0; i--)
+            sim->accesses[i] = sim->accesses[path->recent_stores[i]];
+    return path;
+}
+
+Node *timing_node(Sim *sim, const Block *block, const CoreState *state)
+{
+    const Node key = { .block = block, .state = *state };
+    Node *node = g_hash_table_lookup(sim->translations.nodes, &key);
+    if (node == NULL) {
+        const size_t bytes = sizeof(Node) + block->exit_count * sizeof(Path *);
+        sim->translations.bytes += bytes;
+        node = arena_alloc(sim->translations.arena, 1, bytes);
+        *node = key;
+        g_hash_table_add(sim->translations.nodes, node);
+    }
+    return node;
+}
+
+void timing_list_answers(const Path *path, GArray *answers)
+{
+    for (uint32_t i = 0; i < path->check_count; i++) {
+        const SimAnswer answer = { path->asked[i].question, path->checks[i].answer };
+        g_array_append_val(answers, answer);
+    }
+}
+
+void timing_collect(Sim *sim)
+{
+    for (Path *path = sim->pending_paths; path != NULL; path = path->next_pending) {
+        for (size_t event = 0; event < PMU_EVENT_COUNT; event++)
+            sim->machine.counts.of[event] += path->runs * path->events[event];
+        path->runs = 0;
+    }
+    sim->pending_paths = NULL;
+}
+
+static guint hash_node(gconstpointer key)
+{
+    const Node *node = key;
+    return core_state_hash(&node->state) + g_direct_hash(node->block);
+}
+
+static gboolean nodes_equal(gconstpointer first, gconstpointer second)
+{
+    const Node *a = first;
+    const Node *b = second;
+    return a->block == b->block && core_state_equal(&a->state, &b->state);
+}
+
+GHashTable *timing_node_table_new(void)
+{
+    return g_hash_table_new(hash_node, nodes_equal);
+}
+
+static guint hash_jump(gconstpointer key)
+{
+    const Path *path = key;
+    return g_direct_hash(path->root) * 31 + path->next_pc;
+}
+
+static gboolean jumps_equal(gconstpointer first, gconstpointer second)
+{
+    const Path *a = first;
+    const Path *b = second;
+    return a->root == b->root && a->next_pc == b->next_pc;
+}
+
+GHashTable *timing_jump_table_new(void)
+{
+    return g_hash_table_new(hash_jump, jumps_equal);
+}
