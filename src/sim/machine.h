@@ -62,6 +62,7 @@ struct Sim {
     char cause[256];
     uint32_t warning_count;
     uint64_t next_progress;
+    uint32_t sp_before; /* the system was last called, or last made a pause */
 
     /* Of the instruction being interpreted. */
     SimAccess accessed[SLOT_COUNT];
@@ -85,6 +86,18 @@ static inline void *translation_copy(Sim *sim, const void *items, size_t count, 
 }
 #define TRANSLATION_COPY(sim, Type, items, count)                                                  \
     ((Type *)translation_copy(sim, items, count, sizeof(Type)))
+
+static inline uint32_t machine_sp(const Sim *sim)
+{
+    return *sim->memory.sp;
+}
+
+/* Before the system is given a chance to change the course of the run. */
+static inline void machine_call_system(Sim *sim)
+{
+    sim->machine.due = 0;
+    sim->sp_before = machine_sp(sim);
+}
 
 /* Whether an address is the system's way out of an exception rather than code. */
 static inline bool sim_intercepts(const Sim *sim, uint32_t address)

@@ -63,12 +63,14 @@ static void add_detail(Sim *sim, const Path *path, size_t access_count, SimStep 
 void observers_retired(Sim *sim, const Path *path, size_t access_count)
 {
     const Exit *exit = path->exit;
+    const Insn *insn = &path->block->insns[exit->insn_count - 1].insn;
     SimStep step = {
-        .insn = &path->block->insns[exit->insn_count - 1].insn,
+        .insn = insn,
         .next_pc = path->next_pc,
         .taken = exit->taken,
         .skipped = exit->skipped,
-        .sp = sim->machine.registers[sim->config.isa->abi.sp],
+        .leaves_exception = exit->taken && (insn->control == CONTROL_RETURN_FROM_TRAP || sim_intercepts(sim, path->next_pc)),
+        .sp = machine_sp(sim),
         .cycles = sim->machine.cycles,
         .instructions = sim->machine.instructions,
         .cost = &path->last_cost,
@@ -115,7 +117,8 @@ void machine_pause(Sim *sim, SimPause pause)
     machine->cycles += pause.events->of[PMU_CYCLES];
 
     pause.next_pc = machine->pc;
-    pause.sp = machine->registers[sim->config.isa->abi.sp];
+    pause.sp_before = sim->sp_before;
+    pause.sp = sim->sp_before = machine_sp(sim);
     pause.cycles = machine->cycles;
     pause.instructions = machine->instructions;
     for (size_t i = 0; i < SIM_MAX_OBSERVERS; i++)

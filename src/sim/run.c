@@ -139,6 +139,7 @@ static void sleep_until(Sim *sim, uint64_t cycle)
 
 static void attend(Sim *sim)
 {
+    machine_call_system(sim);
     const uint64_t stimulus_due = devices_attend(sim->devices, sim->system, sim->system_state);
     const uint64_t system_due = sim->system->attend(sim, sim->system_state);
     sim->machine.due = MAX(MIN(stimulus_due, system_due), sim->machine.cycles + 1);
@@ -175,7 +176,7 @@ static void execute(Sim *sim, uint64_t deadline)
         run_engine(sim, deadline);
 
     if (machine->in_call && machine->pc == machine->return_address &&
-        machine->registers[sim->config.isa->abi.sp] >= machine->return_sp)
+        machine_sp(sim) >= machine->return_sp)
         end_run(sim, SIM_RETURNED, NULL);
     else if (machine->due == SIM_NEVER && sim->via != NULL && sim->via->spins)
         end_run(sim, SIM_STUCK, "the program jumps to itself, and no interrupt can come");
@@ -236,6 +237,6 @@ void sim_call(Sim *sim, uint32_t function, uint32_t return_address, const CoreSt
     sim->must_retranslate |= machine->return_address != return_address;
     machine->in_call = true;
     machine->return_address = return_address;
-    machine->return_sp = machine->registers[abi->sp];
+    machine->return_sp = machine_sp(sim);
     machine->registers[abi->link] = return_address | abi->code_address_tag;
 }

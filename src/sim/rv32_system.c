@@ -398,7 +398,7 @@ static bool is_memory(const SimConfig *config, uint32_t address)
 
 static void reset(Sim *sim, void *state)
 {
-    static const StimulusTimer clint = { 0x0200bff8, 0x02004000, 0x02000000, 1 };
+    const StimulusTimer clint = STIMULUS_USUAL_TIMER;
     const SimConfig *config = sim_config(sim);
     Hart *hart = state;
     hart->is_vexriscv = config->isa->extensions & RV32_EXT(XVEXRISCV);

@@ -113,6 +113,7 @@ typedef struct {
     const Insn *insn;
     uint32_t next_pc;
     bool taken, skipped;
+    bool leaves_exception; /* a pause follows, for the return or a tail chain */
     uint32_t sp;                   /* after it */
     uint64_t cycles, instructions; /* of the run, with this one */
     const CoreCost *cost;
@@ -132,7 +133,7 @@ typedef struct {
     ExceptionPhase phase;
     uint32_t number; /* the architecture's: mcause, or an Arm exception number */
     uint32_t from_pc, next_pc;
-    uint32_t sp;                   /* after it */
+    uint32_t sp_before, sp;
     uint64_t cycles, instructions; /* of the run, with this */
     const PmuCounts *events;       /* what it added */
 } SimPause;

@@ -68,7 +68,7 @@ static bool interpret(Sim *sim, Progress *progress, const Uop *uop)
         result = access_memory(sim, progress, uop);
         break;
     case OP_SYSTEM:
-        sim->machine.due = 0;
+        machine_call_system(sim);
         result = sim->system->request(sim, sim->system_state, progress->insn, uop->imm, a, b);
         break;
     case OP_GUARD:
@@ -95,7 +95,7 @@ static bool interpret(Sim *sim, Progress *progress, const Uop *uop)
 
 static void deliver(Sim *sim, Fault fault)
 {
-    sim->machine.due = 0;
+    machine_call_system(sim);
     if (!sim->system->fault(sim, sim->system_state, fault) && sim->outcome.end != SIM_FAULTED)
         machine_fail(sim, fault);
 }
@@ -104,7 +104,7 @@ static void miss_instruction(Sim *sim)
 {
     const uint32_t pc = sim->machine.pc;
     Insn insn;
-    sim->machine.due = 0;
+    machine_call_system(sim);
     if (sim_intercepts(sim, pc) && sim->system->leave(sim, sim->system_state))
         return;
     if (pc % sim->config.isa->code_align != 0)

@@ -42,6 +42,9 @@ typedef struct {
     uint32_t divider;               /* cycles a tick */
 } StimulusTimer;
 
+/* Where SiFive's CLINT has it. */
+#define STIMULUS_USUAL_TIMER ((StimulusTimer){ 0x0200bff8, 0x02004000, 0x02000000, 1 })
+
 typedef struct Stimulus {
     const StimulusRegister *registers; /* by address */
     size_t register_count;
