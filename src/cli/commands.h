@@ -3,3 +3,4 @@
 #include "cli/cli.h"
 
 extern const CliCommand analyze_command;
+extern const CliCommand simulate_command;

@@ -7,6 +7,7 @@
 
 static const CliCommand *const commands[] = {
     /* In the order of --help. */
+    &simulate_command,
     NULL,
 };
 

@@ -34,7 +34,8 @@ static void show_line(CliRun *run)
 static void show_byte(CliRun *run, char byte)
 {
     if (byte == '\t')
-        g_string_append_printf(run->line, "%*s", TAB_COLUMNS - (int)run->line->len % TAB_COLUMNS, "");
+        g_string_append_printf(run->line, "%*s", TAB_COLUMNS - (int)run->line->len % TAB_COLUMNS,
+                               "");
     else if (byte != '\n' && byte != '\r' && byte != '\0')
         g_string_append_c(run->line, byte);
     if (byte == '\n' || run->line->len >= MAX_LINE_BYTES)

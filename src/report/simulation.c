@@ -100,7 +100,8 @@ static Table *columns_for(Arena *arena, const SimulationReport *report, TableCol
     const TableColumn columns[] = { first, { "run", "Whole run" } };
     Table *table = TABLE_NEW(arena, columns);
     for (size_t i = 0; i < report->measured_count; i++)
-        table_add_column(table, (TableColumn){ report->measured[i].name, report->measured[i].name });
+        table_add_column(table,
+                         (TableColumn){ report->measured[i].name, report->measured[i].name });
     return table;
 }
 
@@ -133,8 +134,9 @@ static Table *metric_table(Arena *arena, const SimulationReport *report)
         table_text(table, metric->title);
         for (size_t column = 0; column <= report->measured_count; column++) {
             const PmuCounts *counts = column_counts(report, column);
-            (metric->is_share ? table_share : table_ratio)(
-                table, (double)pmu_sum(counts, metric->part), (double)pmu_sum(counts, metric->whole));
+            (metric->is_share ? table_share : table_ratio)(table,
+                                                           (double)pmu_sum(counts, metric->part),
+                                                           (double)pmu_sum(counts, metric->whole));
         }
     }
     if (report->energy->known) {
@@ -167,7 +169,8 @@ static Table *call_table(Arena *arena, const SimulationReport *report)
         table_count(table, it->min_cycles);
         table_ratio(table, (double)it->totals.of[PMU_CYCLES], (double)it->call_count);
         table_count(table, it->max_cycles);
-        table_text(table, hertz != 0 ? text_time(arena, it->max_cycles, hertz, ROUND_NEAREST) : NULL);
+        table_text(table,
+                   hertz != 0 ? text_time(arena, it->max_cycles, hertz, ROUND_NEAREST) : NULL);
     }
     return table;
 }

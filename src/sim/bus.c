@@ -48,7 +48,8 @@ static uint32_t load_aligned(Sim *sim, uint32_t address, uint32_t bytes)
     if (location.page->unset & page_word_bit(location.backing)) {
         location.page->unset &= ~page_word_bit(location.backing);
         sim_warn(sim, "give the register its behaviour in a stimulus file (--stimulus)",
-                 "no device is modelled at 0x%08" PRIx32 ": it reads as 0, and then as last written",
+                 "no device is modelled at 0x%08" PRIx32
+                 ": it reads as 0, and then as last written",
                  address & ~UINT32_C(3));
     }
     return page_read(location.page, location.backing, bytes);
@@ -66,8 +67,9 @@ uint32_t bus_load(Sim *sim, const Insn *insn, uint32_t address, uint32_t bytes)
     uint32_t value = 0;
     for (uint32_t i = 0; i < bytes && !sim->raised; i++) {
         page = memory_find_plain(&sim->memory, address + i, 1, false);
-        value |= (page != NULL ? page_read(page, address + i, 1) : load_aligned(sim, address + i, 1))
-                 << 8 * i;
+        value |=
+            (page != NULL ? page_read(page, address + i, 1) : load_aligned(sim, address + i, 1))
+            << 8 * i;
     }
     return value;
 }

@@ -46,8 +46,8 @@ Devices *devices_new(Arena *arena, Sim *sim, uint32_t line_count, Diag *diag)
                           { ARENA_NEW(arena, RegisterState, stimulus->register_count),
                             ARENA_NEW(arena, InterruptState, stimulus->interrupt_count) } };
     for (size_t i = 0; i < stimulus->register_count; i++)
-        devices->state.registers[i] = (RegisterState){ stimulus->registers[i].value,
-                                                       stimulus->registers[i].delay_cycles, 0 };
+        devices->state.registers[i] =
+            (RegisterState){ stimulus->registers[i].value, stimulus->registers[i].delay_cycles, 0 };
     return devices;
 }
 

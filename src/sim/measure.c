@@ -142,9 +142,8 @@ const Measurement *measure_functions(Arena *arena, Sim *sim, const Measurement *
         .observer = { .context = measurer, .wants = wants, .retired = retired, .paused = paused },
     };
     for (size_t i = 0; i < count; i++) {
-        measurer->trackers[i].calls =
-            arena_adopt(arena, g_array_new(false, false, sizeof(MeasuredCall)),
-                        (GDestroyNotify)g_array_unref);
+        measurer->trackers[i].calls = arena_adopt(
+            arena, g_array_new(false, false, sizeof(MeasuredCall)), (GDestroyNotify)g_array_unref);
         if (sim_pc(sim) == functions[i].address)
             open_call(measurer, i, sim_registers(sim)[sim_config(sim)->isa->abi.sp],
                       sim_counts(sim));

@@ -1,6 +1,7 @@
 /* sim/measure.h - The cost of each call of a function.
  * A call runs from the retirement of the instruction that calls or tail-calls the function to the
- * retirement of the one that returns. It includes its callees, its own recursion and any interrupt. */
+ * retirement of the one that returns. It includes its callees, its own recursion and any interrupt.
+ */
 #pragma once
 #include "sim/sim.h"
 

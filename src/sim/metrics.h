@@ -20,6 +20,7 @@ typedef struct {
     double picojoules[PMU_EVENT_COUNT]; /* of one event */
 } EnergyModel;
 
-/* From the target's costs. False, with the reason in `diag`, if one is of no event of the target. */
+/* From the target's costs. False, with the reason in `diag`, if one is of no event of the target.
+ */
 bool energy_model_read(Arena *arena, const Core *core, EnergyModel *model, Diag *diag);
 double energy_estimate_picojoules(const EnergyModel *model, const PmuCounts *counts);

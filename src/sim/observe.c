@@ -69,7 +69,8 @@ void observers_retired(Sim *sim, const Path *path, size_t access_count)
         .next_pc = path->next_pc,
         .taken = exit->taken,
         .skipped = exit->skipped,
-        .leaves_exception = exit->taken && (insn->control == CONTROL_RETURN_FROM_TRAP || sim_intercepts(sim, path->next_pc)),
+        .leaves_exception = exit->taken && (insn->control == CONTROL_RETURN_FROM_TRAP ||
+                                            sim_intercepts(sim, path->next_pc)),
         .sp = machine_sp(sim),
         .cycles = sim->machine.cycles,
         .instructions = sim->machine.instructions,

@@ -106,8 +106,8 @@ void sim_exception(Sim *sim, const CoreException *exception, uint32_t number, Is
     const uint32_t from_pc = machine->pc;
     machine_detach(sim);
     CoreCost cost;
-    core_exception(sim->config.core, &machine->core, exception,
-                   &(Oracle){ NULL, answer_typically }, &cost);
+    core_exception(sim->config.core, &machine->core, exception, &(Oracle){ NULL, answer_typically },
+                   &cost);
 
     if (exception->phase != EXCEPTION_LAZY_SAVE) {
         machine->pc = exception->next_pc;

@@ -245,8 +245,8 @@ static uint32_t *plain_csr(Sim *sim, Hart *hart, uint32_t csr)
             return &hart->others[i].value;
     if (hart->other_count == MAX_OTHER_CSRS)
         return NULL;
-    sim_warn(sim, NULL, "CSR 0x%03" PRIx32 " is not modelled: it reads as 0, and then as last written",
-             csr);
+    sim_warn(sim, NULL,
+             "CSR 0x%03" PRIx32 " is not modelled: it reads as 0, and then as last written", csr);
     hart->others[hart->other_count].number = csr;
     return &hart->others[hart->other_count++].value;
 }

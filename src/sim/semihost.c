@@ -42,8 +42,8 @@ static const char features[] = { 'S', 'H', 'F', 'B', 3 };
 uint32_t sim_print(Sim *sim, uint32_t address, uint32_t count)
 {
     uint32_t done = 0;
-    for (char byte = 0; done < MIN(count, MAX_TEXT_BYTES) && sim_read(sim, address + done, &byte, 1);
-         done++)
+    for (char byte = 0;
+         done < MIN(count, MAX_TEXT_BYTES) && sim_read(sim, address + done, &byte, 1); done++)
         sim_output(sim, &byte, 1);
     return done;
 }
@@ -84,7 +84,8 @@ static uint32_t read_file(Sim *sim, uint32_t handle, uint32_t address, uint32_t 
 static uint32_t time_in(const Sim *sim, uint32_t units_a_second)
 {
     const uint64_t hertz = core_target(sim->config.core)->clock_hz;
-    return hertz >= units_a_second ? (uint32_t)(sim_cycles(sim) / (hertz / units_a_second)) : FAILED;
+    return hertz >= units_a_second ? (uint32_t)(sim_cycles(sim) / (hertz / units_a_second))
+                                   : FAILED;
 }
 
 uint32_t sim_semihost(Sim *sim, uint32_t operation, uint32_t argument)

@@ -197,7 +197,8 @@ void sim_restore(Sim *sim, const SimSnapshot *snapshot)
 {
     timing_collect(sim);
     sim->via = NULL;
-    /* Translations are made for one return address, so keep it unless the snapshot needs another. */
+    /* Translations are made for one return address, so keep it unless the snapshot needs another.
+     */
     const uint32_t return_address = sim->machine.return_address;
     sim->machine = snapshot->machine;
     if (!sim->machine.in_call)

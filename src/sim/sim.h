@@ -113,7 +113,7 @@ typedef struct {
     const Insn *insn;
     uint32_t next_pc;
     bool taken, skipped;
-    bool leaves_exception; /* a pause follows, for the return or a tail chain */
+    bool leaves_exception;         /* a pause follows, for the return or a tail chain */
     uint32_t sp;                   /* after it */
     uint64_t cycles, instructions; /* of the run, with this one */
     const CoreCost *cost;

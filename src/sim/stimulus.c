@@ -34,9 +34,10 @@ static int64_t parse_number(Reader *reader, const xmlNode *node, const char *wha
         if (min <= value && value <= max)
             return value;
     }
-    reject(reader, xml_place(node),
-           arena_printf(reader->arena, "give a whole number from %" PRId64 " to %" PRId64, min, max),
-           arena_printf(reader->arena, "%s cannot be '%.40s'", what, text));
+    reject(
+        reader, xml_place(node),
+        arena_printf(reader->arena, "give a whole number from %" PRId64 " to %" PRId64, min, max),
+        arena_printf(reader->arena, "%s cannot be '%.40s'", what, text));
     return MAX(min, 0);
 }
 
@@ -56,8 +57,9 @@ static uint32_t address(Reader *reader, const xmlNode *node, const char *name, u
 {
     const uint32_t value = (uint32_t)number(reader, node, name, fallback, 0, UINT32_MAX);
     if (value % 4 != 0)
-        reject(reader, xml_place(node), "describe the whole 32-bit word that holds it",
-               arena_printf(reader->arena, "%s 0x%08" PRIx32 " is not a multiple of 4", name, value));
+        reject(
+            reader, xml_place(node), "describe the whole 32-bit word that holds it",
+            arena_printf(reader->arena, "%s 0x%08" PRIx32 " is not a multiple of 4", name, value));
     return value;
 }
 
@@ -107,8 +109,8 @@ static void read_register(Reader *reader, xmlNode *node)
         .place = xml_place(node),
     };
     XML_EACH_CHILD(child, node)
-        if (xml_is(child, "samples"))
-            read_samples(reader, child, &spec);
+    if (xml_is(child, "samples"))
+        read_samples(reader, child, &spec);
     g_array_append_val(reader->registers, spec);
 }
 
@@ -141,7 +143,8 @@ static void index_registers(Reader *reader)
 static uint32_t find_register(Reader *reader, const xmlNode *node, const char *reference)
 {
     uint64_t value = 0;
-    const char *key = quantity_parse_size(reference, &value) ? address_key(reader, value) : reference;
+    const char *key =
+        quantity_parse_size(reference, &value) ? address_key(reader, value) : reference;
     const guint found = GPOINTER_TO_UINT(g_hash_table_lookup(reader->names, key));
     if (found == 0)
         reject(reader, xml_place(node), "give the name or the address of a <register> in this file",
@@ -153,7 +156,8 @@ static void read_mirrors(Reader *reader, xmlNode *node)
 {
     const uint32_t own = find_register(reader, node, xml_attribute(reader->arena, node, "address"));
     GArray *mirrors = g_array_new(false, false, sizeof(StimulusMirror));
-    XML_EACH_CHILD(child, node) {
+    XML_EACH_CHILD(child, node)
+    {
         if (!xml_is(child, "mirror"))
             continue;
         const char *source = xml_attribute(reader->arena, child, "register");
@@ -205,7 +209,8 @@ static const StimulusTimer *read_timer(Reader *reader, const xmlNode *node)
 static void read_rest(Reader *reader, xmlNode *root, Stimulus *stimulus)
 {
     GArray *interrupts = g_array_new(false, false, sizeof(StimulusInterrupt));
-    XML_EACH_CHILD(node, root) {
+    XML_EACH_CHILD(node, root)
+    {
         if (xml_is(node, "register")) {
             read_mirrors(reader, node);
         } else if (xml_is(node, "timer")) {
@@ -230,11 +235,12 @@ const Stimulus *stimulus_load(Arena *arena, const char *path, Diag *diag)
         !xml_validate(document, "targets/stimulus.xsd", "docs/stimulus.md has the format", diag))
         return NULL;
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    Reader reader = { arena, diag, false, g_array_new(false, false, sizeof(StimulusRegister)), names };
+    Reader reader = { arena, diag, false, g_array_new(false, false, sizeof(StimulusRegister)),
+                      names };
     xmlNode *root = xmlDocGetRootElement(document);
     XML_EACH_CHILD(node, root)
-        if (xml_is(node, "register"))
-            read_register(&reader, node);
+    if (xml_is(node, "register"))
+        read_register(&reader, node);
     index_registers(&reader);
 
     Stimulus *stimulus = ARENA_NEW(arena, Stimulus, 1);

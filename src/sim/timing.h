@@ -13,7 +13,7 @@ typedef struct Asked Asked;
 /* One way from a node to one of its exits, with one set of answers. */
 typedef struct Path Path;
 struct Path {
-    const Code *code; /* of next[BLOCK_FAST], if the engine may go straight on to it */
+    const Code *code;             /* of next[BLOCK_FAST], if the engine may go straight on to it */
     Node *next[BLOCK_KIND_COUNT]; /* NULL until needed */
     uint64_t runs;                /* that are not yet in the machine's counts */
     uint32_t cycles, instructions;
