@@ -16,6 +16,7 @@ typedef struct {
     const char *destination; /* with links resolved */
     char *draft;             /* NULL for a device or pipe, which is written directly */
     FILE *stream;
+    bool placeholder; /* an empty file is there, which its maker may hold open */
 } OutputFile;
 
 static void report_write_error(Cli *cli, const char *path, int error)
@@ -81,6 +82,7 @@ FILE *cli_create(Cli *cli, const char *path)
     }
     OutputFile *file = ARENA_NEW(cli->arena, OutputFile, 1);
     file->path = arena_strdup(cli->arena, path);
+    file->placeholder = exists && old.st_size == 0;
     if (exists && !S_ISREG(old.st_mode))
         file->stream = fopen(path, "w");
     else
@@ -111,6 +113,22 @@ static void flush(Cli *cli, FILE *stream, const char *path)
         report_write_error(cli, path, errno);
 }
 
+/* Copies the draft into the file itself, or leaves that empty and sets errno. */
+static bool fill_placeholder(const OutputFile *file)
+{
+    g_autoptr(GMappedFile) draft = g_mapped_file_new(file->draft, false, NULL);
+    FILE *stream = draft ? fopen(file->destination, "w") : NULL;
+    if (!stream)
+        return false;
+    size_t size = g_mapped_file_get_length(draft);
+    bool written = size == 0 || fwrite(g_mapped_file_get_contents(draft), size, 1, stream) == 1;
+    if (fclose(stream) == 0 && written)
+        return true;
+    int error = errno;
+    errno = truncate(file->destination, 0) == 0 ? error : errno;
+    return false;
+}
+
 void cli_close_files(Cli *cli)
 {
     bool wanted = !diag_has(cli->diag, DIAG_BAD_INPUT);
@@ -125,9 +143,9 @@ void cli_close_files(Cli *cli)
         }
         if (!file->draft)
             continue;
-        if (wanted && complete && rename(file->draft, file->destination) == 0)
-            continue;
-        if (wanted && complete)
+        if (wanted && complete &&
+            !(file->placeholder ? fill_placeholder(file)
+                                : rename(file->draft, file->destination) == 0))
             report_write_error(cli, file->path, errno);
         unlink(file->draft);
     }
