@@ -7,8 +7,10 @@
 #include "target/quantity.h"
 
 static const CoreModel *const models[] = {
+    &hazard3_model,
     &ibex_model,
     &picorv32_model,
+    &vexriscv_model,
 };
 
 static const CoreModel *find_model(Arena *arena, const Target *target, Diag *diag)

@@ -63,7 +63,7 @@ struct CoreModel {
     bool (*is_measured)(const Core *core, const Insn *insn);
 };
 
-extern const CoreModel ibex_model, picorv32_model;
+extern const CoreModel hazard3_model, ibex_model, picorv32_model, vexriscv_model;
 
 #define BIT(n) (UINT32_C(1) << (n))
 
@@ -81,6 +81,16 @@ static inline void step_spend(const Step *step, CycleCause cause, uint32_t cycle
 {
     step->cost->cycles += cycles;
     step->cost->causes[cause] += cycles;
+}
+
+/* For a model that works in times: charges whatever lies between `*charged` and `time`. */
+static inline void step_spend_until(const Step *step, int32_t *charged, CycleCause cause,
+                                    int32_t time)
+{
+    if (time > *charged) {
+        step_spend(step, cause, (uint32_t)(time - *charged));
+        *charged = time;
+    }
 }
 
 static inline void step_count(const Step *step, CoreEvent event)

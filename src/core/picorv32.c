@@ -93,7 +93,8 @@ static Gap execute(const Step *step)
     case CLASS_LOAD:
     case CLASS_STORE:
         step_spend(step, CAUSE_FETCH, fetch_next_cycles(step) - 1);
-        step_spend(step, CAUSE_DATA, 3);
+        step_spend(step, CAUSE_DATA,
+                   3 + (uint32_t)riscv_data_waits(step, step->insn->timing_class == CLASS_STORE));
         return GAP_NONE;
     case CLASS_BRANCH:
         step_spend(step, CAUSE_FETCH, fetch_next_cycles(step) - 1);
@@ -187,9 +188,7 @@ static void configure(Core *core, Arena *arena, Diag *diag)
     riscv_require_isa(core,
                       RV32_EXT(I) | RV32_EXT(M) | RV32_EXT(ZMMUL) | RV32_EXT(C) | RV32_EXT(ZICSR),
                       arena, diag);
-    core_refuse_caches(core, diag);
-    core_refuse_predictor(core, diag);
-    core_refuse_waits(core, diag);
+    riscv_require_plain_memory(core, false, diag);
 }
 
 const CoreModel picorv32_model = {

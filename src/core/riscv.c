@@ -15,6 +15,124 @@ void riscv_require_isa(const Core *core, uint32_t extensions, Arena *arena, Diag
                  "the model of %s cannot time all of %s", core->model->name, target->isa);
 }
 
+static int32_t waits_of(const RegionTiming *timing, uint32_t bytes, bool store)
+{
+    return (int32_t)region_transfer_cycles(timing, bytes, store) - 1;
+}
+
+static int32_t longest_wait(const RegionTiming *timing)
+{
+    return MAX(waits_of(timing, 4, false), waits_of(timing, 4, true));
+}
+
+void riscv_require_plain_memory(const Core *core, bool code_waits, Diag *diag)
+{
+    core_refuse_caches(core, diag);
+    core_refuse_predictor(core, diag);
+    for (size_t i = 0; i < core->target->region_count; i++) {
+        const Region *region = &core->target->regions[i];
+        const RegionTiming *timing = region_timing(core->target, region);
+        const bool device = region->kind == REGION_DEVICE;
+        const char *what = NULL;
+        if (longest_wait(timing) > RISCV_MAX_WAITS || timing->unsure_waits > RISCV_MAX_UNSURE_WAITS)
+            what = "over 63 wait states a word, or over 31 unsure ones";
+        else if (!device && timing->unsure_waits > 0)
+            what = "unsure wait states outside a device";
+        else if (!device && !code_waits && longest_wait(timing) > 0)
+            what = "wait states or narrow memory outside a device";
+        if (what != NULL)
+            core_refuse(core, diag, region->place, "%s (%s)", what, region->name);
+    }
+}
+
+int32_t riscv_data_waits(const Step *step, bool store)
+{
+    const RegionTiming *timing = step_ask_region(step, 0);
+    return waits_of(timing, insn_access(step->insn, 0)->bytes, store) +
+           (int32_t)step_ask_uncertain(step, 0, 0, timing->unsure_waits);
+}
+
+int32_t riscv_fetch_waits(const Core *core, uint32_t address)
+{
+    const Region *region = target_region_at(core->target, address);
+    if (region == NULL || region->kind == REGION_DEVICE)
+        return 0;
+    return waits_of(region_timing(core->target, region), 4, false);
+}
+
+int32_t riscv_longest_data_wait(const Core *core)
+{
+    int32_t longest = 0;
+    for (uint32_t i = 0; i < core->target->region_class_count; i++) {
+        const RegionTiming *timing = &core->target->region_classes[i];
+        longest = MAX(longest, longest_wait(timing) + (int32_t)timing->unsure_waits);
+    }
+    return longest;
+}
+
+int32_t riscv_longest_fetch_wait(const Core *core)
+{
+    int32_t longest = 0;
+    for (size_t i = 0; i < core->target->region_count; i++)
+        longest = MAX(longest, riscv_fetch_waits(core, core->target->regions[i].first));
+    return longest;
+}
+
+static RegSet set_of(Reg reg)
+{
+    return reg < REG_ARCH_COUNT ? REG_BIT(reg) : 0;
+}
+
+static RiscvPart access_part(const Insn *insn, uint32_t access)
+{
+    const Uop *uop = insn_access(insn, access);
+    if (uop->op != OP_STORE)
+        return (RiscvPart){ CLASS_LOAD, set_of(uop->a), 0, riscv_register(set_of(uop->dst)),
+                            (uint8_t)access };
+    return (RiscvPart){ CLASS_STORE, set_of(uop->a) | set_of(uop->b),
+                        set_of(uop->b) & ~set_of(uop->a), 0, (uint8_t)access };
+}
+
+static RiscvPart move_part(Reg to, Reg from)
+{
+    return (RiscvPart){ .timing_class = CLASS_ALU, .reads = set_of(from), .result = to };
+}
+
+static size_t stack_parts(const Insn *insn, bool from_top, RiscvPart *parts)
+{
+    size_t count = 0;
+    for (uint32_t i = 0; i < insn->access_count; i++)
+        parts[count++] = access_part(insn, from_top ? insn->access_count - 1 - i : i);
+    if (from_top)
+        parts[count++] = move_part(RV32_SP, RV32_SP);
+    if (insn->opcode == RV32_CM_POPRETZ)
+        parts[count++] = move_part(RV32_A0, REG_ZERO);
+    if (insn->control == CONTROL_RETURN)
+        parts[count++] = (RiscvPart){ .timing_class = CLASS_JUMP_REG, .reads = set_of(RV32_RA) };
+    if (!from_top)
+        parts[count++] = move_part(RV32_SP, RV32_SP);
+    return count;
+}
+
+size_t riscv_parts(const Insn *insn, bool from_top, RiscvPart parts[RISCV_MAX_PARTS])
+{
+    if (insn->timing_class == CLASS_LOAD_MULTIPLE || insn->timing_class == CLASS_STORE_MULTIPLE)
+        return stack_parts(insn, from_top, parts);
+    if (insn->opcode == RV32_CM_MVSA01 || insn->opcode == RV32_CM_MVA01S) {
+        const Rv32Operands saved = rv32_operands(insn);
+        const bool to_saved = insn->opcode == RV32_CM_MVSA01;
+        parts[0] = to_saved ? move_part(saved.rs1, RV32_A0) : move_part(RV32_A0, saved.rs1);
+        parts[1] = to_saved ? move_part(saved.rs2, RV32_A1) : move_part(RV32_A1, saved.rs2);
+        return 2;
+    }
+    if (insn->timing_class == CLASS_STORE)
+        parts[0] = access_part(insn, 0);
+    else
+        parts[0] =
+            (RiscvPart){ insn->timing_class, insn->reads, 0, riscv_register(insn->writes), 0 };
+    return 1;
+}
+
 bool riscv_looks_long(const Step *step, uint32_t address)
 {
     uint16_t halfword = 0;

@@ -6,6 +6,34 @@
 /* Refuses an instruction set with more than `extensions`, which are RV32_EXT() bits. */
 void riscv_require_isa(const Core *core, uint32_t extensions, Arena *arena, Diag *diag);
 
+/* Refuses caches, predictor tables, over RISCV_MAX_WAITS wait states, and unsure ones outside
+ * devices. Without `code_waits`, only devices may be slow at all. */
+enum { RISCV_MAX_WAITS = 63, RISCV_MAX_UNSURE_WAITS = 31 };
+void riscv_require_plain_memory(const Core *core, bool code_waits, Diag *diag);
+
+/* The cycles that the instruction's first access adds to the fastest. Any others share its region.
+ */
+int32_t riscv_data_waits(const Step *step, bool store);
+/* The same for the word at `address`. Nothing runs from a device or a gap, so they add none. */
+int32_t riscv_fetch_waits(const Core *core, uint32_t address);
+/* The most that each can give. */
+int32_t riscv_longest_data_wait(const Core *core);
+int32_t riscv_longest_fetch_wait(const Core *core);
+
+/* A pass through the pipeline. An instruction of Zcmp makes several, and any other one. */
+typedef struct {
+    InsnClass timing_class;
+    RegSet reads;
+    RegSet stored;  /* those of `reads` that are only a store's data */
+    uint8_t result; /* 0 for none */
+    uint8_t access;
+} RiscvPart;
+
+enum { RISCV_MAX_PARTS = 16 };
+
+/* Registers go lowest first and sp moves last, after a return, unless `from_top`. */
+size_t riscv_parts(const Insn *insn, bool from_top, RiscvPart parts[RISCV_MAX_PARTS]);
+
 /* A 32-bit instruction that lies in two words. */
 static inline bool riscv_straddles(const Insn *insn)
 {

@@ -107,8 +107,9 @@ static bool may_flush(const Insn *transfer, const CoreCode *code)
 static uint32_t longest_wait(const Core *core, const Insn *transfer, const CoreCode *code)
 {
     const Target *target = core->target;
-    const bool may_refill = transfer == NULL || transfer->timing_class != CLASS_JUMP_REG ||
-                            vex_line(core, transfer->address + 8) != vex_line(core, transfer->address);
+    const bool may_refill =
+        transfer == NULL || transfer->timing_class != CLASS_JUMP_REG ||
+        vex_line(core, transfer->address + 8) != vex_line(core, transfer->address);
     const bool flushes = may_flush(transfer, code);
     uint32_t cycles = 0;
     for (uint32_t i = 0; may_refill && i < target->region_class_count; i++)

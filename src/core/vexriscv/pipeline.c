@@ -13,7 +13,8 @@ typedef struct {
 
 uint32_t vex_refill_cycles(const Target *target, const RegionTiming *timing)
 {
-    return region_transfer_cycles(timing, target_cache(target, PORT_CODE, 0)->line_bytes, false) + 2;
+    return region_transfer_cycles(timing, target_cache(target, PORT_CODE, 0)->line_bytes, false) +
+           2;
 }
 
 uint32_t vex_flush_cycles(const Target *target, Port port)
@@ -65,8 +66,9 @@ static bool look_up(VexPipeline *pipe)
         step_count(step, CORE_EVENT_WRONG_PATH_REFILL);
     pipe->refill_starts[pipe->refill_count++] = pipe->now + 1;
     pipe->fetch_cause = CAUSE_FETCH;
-    block_fetch(pipe, pipe->now + vex_refill_cycles(step->core->target,
-                                                    core_code_timing(step->core, pipe->feed_address)));
+    block_fetch(pipe,
+                pipe->now + vex_refill_cycles(step->core->target,
+                                              core_code_timing(step->core, pipe->feed_address)));
     return false;
 }
 
@@ -288,7 +290,8 @@ static VexStage issue(VexPipeline *pipe, const Cycle *cycle)
     pipe->wrong_words += !own;
     pipe->feed = own ? VEX_FEED_UNKNOWN : VEX_FEED_WRONG_PATH;
     pipe->feed_address = word->successor;
-    return (VexStage){ word->role, own ? VEX_OWN : VEX_WRONG, CAUSE_ISSUE, word->late_in_execute,
+    return (VexStage){ word->role,           own ? VEX_OWN : VEX_WRONG,
+                       CAUSE_ISSUE,          word->late_in_execute,
                        word->late_in_memory, 0 };
 }
 

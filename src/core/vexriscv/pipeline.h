@@ -1,6 +1,7 @@
 /* core/vexriscv/pipeline.h - VexRiscv's pipeline, cycle by cycle, for the length of one step.
  * Two fetch stages lead to decode, execute, memory and write-back. A stage that holds also holds
- * all earlier ones, so a younger word never delays an older one. Times count from the step's start. */
+ * all earlier ones, so a younger word never delays an older one. Times count from the step's start.
+ */
 #pragma once
 #include "core/model.h"
 #include "core/vexriscv/word.h"
@@ -41,14 +42,14 @@ typedef struct {
 
     VexFeed feed;
     uint32_t feed_address;
-    uint32_t wrong_words;  /* that have left decode */
-    uint8_t own_slot;      /* of the next lookup of the step's own word */
-    uint32_t latest_line;  /* looked up, and so present; or VEX_NO_LINE */
-    uint32_t fetch_free;   /* when the first fetch stage may take an address again */
-    bool fetch_stopped;    /* by a trap on the wrong path */
-    bool flush_pending;    /* of the instruction cache */
-    bool flushed;          /* and nothing has been looked up since */
-    bool tag_stage_full;   /* the second fetch stage */
+    uint32_t wrong_words;   /* that have left decode */
+    uint8_t own_slot;       /* of the next lookup of the step's own word */
+    uint32_t latest_line;   /* looked up, and so present; or VEX_NO_LINE */
+    uint32_t fetch_free;    /* when the first fetch stage may take an address again */
+    bool fetch_stopped;     /* by a trap on the wrong path */
+    bool flush_pending;     /* of the instruction cache */
+    bool flushed;           /* and nothing has been looked up since */
+    bool tag_stage_full;    /* the second fetch stage */
     CycleCause fetch_cause; /* of the bubbles that fetch delivers */
     VexDecode decode;
     VexWord word; /* in decode */

@@ -200,15 +200,17 @@ static bool list_wrong_path(const Step *step, AccessList *list, const VexWord *o
         const bool known = code_read_word(step->code, address, &bits);
         const VexWord word = vex_decode(bits, address);
         flushes_code |= !known || word.flushes_code;
-        flushes_data |= own->role == ROLE_REDIRECT && i + 1 < depth &&
-                        (!known || word.role == ROLE_FLUSH_DATA || word.role == ROLE_FLUSH_DATA_LINE);
+        flushes_data |=
+            own->role == ROLE_REDIRECT && i + 1 < depth &&
+            (!known || word.role == ROLE_FLUSH_DATA || word.role == ROLE_FLUSH_DATA_LINE);
         if (known && word.illegal)
             break;
         depth -= word.predicted_taken;
         address = word.successor;
     }
     if (flushes_data)
-        list_other(step, list, ASK_FLUSH_DATA, VEX_SLOT_WRONG_DATA_FLUSH, PURPOSE_WRONG_PATH, false);
+        list_other(step, list, ASK_FLUSH_DATA, VEX_SLOT_WRONG_DATA_FLUSH, PURPOSE_WRONG_PATH,
+                   false);
     if (flushes_code)
         list_other(step, list, ASK_FLUSH_CODE, VEX_SLOT_WRONG_FLUSH, PURPOSE_WRONG_PATH, false);
     return list->count > listed;
