@@ -12,7 +12,7 @@ enum {
     LONG_AGO = -2, /* a move this early can hold up no later one */
 };
 
-/* An odd address stands for these. */
+/* Unknown contents are settled at the first branch that could be the one. */
 enum { ENTRY_EMPTY = 0, ENTRY_UNKNOWN = 1 };
 
 typedef struct {
@@ -198,6 +198,7 @@ static void hazard_step(const Step *step, CoreState *state)
         insn->access_count > 0 && !step->skipped ? riscv_data_waits(step, store) : 0;
     for (size_t i = 0; i < count; i++)
         execute(&hazard, &parts[i], i == 0, predicted, waits);
+    riscv_spend_unmeasured(step);
 
     own->moved = (int8_t)MAX(hazard.moved - hazard.end, LONG_AGO);
     own->data_due = (uint8_t)MAX(hazard.data_due - hazard.end, 0);
@@ -277,11 +278,6 @@ static AnswerSet operand_classes(const Core *core G_GNUC_UNUSED, const Insn *ins
     return (range_smax(a) >= 0 ? BIT(0) : 0) | (range_smin(a) < 0 ? BIT(1) : 0);
 }
 
-static bool is_measured(const Core *core G_GNUC_UNUSED, const Insn *insn)
-{
-    return insn->timing_class != CLASS_SYSTEM || insn->opcode == RV32_MRET;
-}
-
 static void configure(Core *core, Arena *arena, Diag *diag)
 {
     riscv_require_isa(core, ~RV32_EXT(XVEXRISCV), arena, diag);
@@ -300,5 +296,5 @@ const CoreModel hazard3_model = {
     .entry_states = entry_states,
     .operand_class = operand_class,
     .operand_classes = operand_classes,
-    .is_measured = is_measured,
+    .is_measured = riscv_is_measured,
 };

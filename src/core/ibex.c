@@ -47,7 +47,8 @@ typedef struct {
 
 static uint32_t words_in_hand(const Prefetcher *fetch)
 {
-    return fetch->held + (fetch->requests > 0 && fetch->stale == 0 && fetch->due[0] == fetch->now);
+    const bool arriving = fetch->requests > 0 && fetch->stale == 0 && fetch->due[0] == fetch->now;
+    return fetch->held + (arriving ? 1U : 0U);
 }
 
 static void fetch_cycle(Ibex *ibex, bool jumps)
@@ -67,7 +68,8 @@ static void fetch_cycle(Ibex *ibex, bool jumps)
     }
     if (fetch->requests > 0 && fetch->due[0] == fetch->now) {
         fetch->held = (uint8_t)words_in_hand(fetch);
-        fetch->stale -= fetch->stale > 0;
+        if (fetch->stale > 0)
+            fetch->stale--;
         fetch->due[0] = fetch->due[1];
         fetch->requests--;
     }
@@ -232,6 +234,7 @@ static void ibex_step(const Step *step, CoreState *state)
         step_spend_until(step, &ibex.charged, i == 0 ? CAUSE_ISSUE : CAUSE_UNIT, ibex.end);
         execute(&ibex, &parts[i], operands_ready, waits);
     }
+    riscv_spend_unmeasured(step);
     *state = save(&ibex, step->taken || insn->timing_class == CLASS_FENCE_CODE);
 }
 
@@ -259,11 +262,10 @@ static void add_after_jump(const Core *core, uint32_t address, int32_t lead, GAr
         const CoreState one =
             after_jump(core, address, (Prefetcher){ { due }, .requests = 1 }, lead);
         core_states_add(states, &one);
-        /* Two requests are pending only behind a slow one. */
+        /* Two requests are pending only behind a slow one. The second may be for a gap. */
         for (size_t i = 0; due < longest && i <= core->target->region_count; i++) {
-            const int32_t waits = i < core->target->region_count
-                                      ? riscv_fetch_waits(core, core->target->regions[i].first)
-                                      : riscv_fetch_waits(core, address);
+            const int32_t waits =
+                i > 0 ? riscv_fetch_waits(core, core->target->regions[i - 1].first) : 0;
             const CoreState two = after_jump(
                 core, address, (Prefetcher){ { due, due + 1 + waits }, .requests = 2 }, lead);
             core_states_add(states, &two);
@@ -275,12 +277,12 @@ static void entry_states(const Core *core, const Insn *transfer, uint32_t addres
                          const CoreCode *code G_GNUC_UNUSED, GArray *states)
 {
     const bool maxperf = core->parameters[PARAMETER_CONFIGURATION] == CONFIGURATION_MAXPERF;
-    const bool any = transfer == NULL;
+    const InsnClass class = transfer != NULL ? transfer->timing_class : CLASS_JUMP;
     /* A negative lead is a late jump: mret's, and a branch's without the branch-target adder. */
     int32_t lead = 0;
-    if (transfer != NULL && transfer->timing_class == CLASS_SYSTEM)
+    if (class == CLASS_SYSTEM)
         lead = maxperf ? -1 : -2;
-    else if (!any && !maxperf && transfer->timing_class == CLASS_BRANCH)
+    else if (class == CLASS_BRANCH && !maxperf)
         lead = -1;
     const int32_t last = lead == 0 && maxperf ? riscv_longest_data_wait(core) : lead;
     for (; lead <= last; lead++)
@@ -312,11 +314,6 @@ static AnswerSet operand_classes(const Core *core G_GNUC_UNUSED, const Insn *ins
     return range_is_constant(b) ? BIT(1) : BIT(0) | BIT(1);
 }
 
-static bool is_measured(const Core *core G_GNUC_UNUSED, const Insn *insn)
-{
-    return insn->timing_class != CLASS_SYSTEM || insn->opcode == RV32_MRET;
-}
-
 static void configure(Core *core, Arena *arena, Diag *diag)
 {
     riscv_require_isa(core,
@@ -341,5 +338,5 @@ const CoreModel ibex_model = {
     .entry_states = entry_states,
     .operand_class = operand_class,
     .operand_classes = operand_classes,
-    .is_measured = is_measured,
+    .is_measured = riscv_is_measured,
 };

@@ -78,6 +78,18 @@ int32_t riscv_longest_fetch_wait(const Core *core)
     return longest;
 }
 
+bool riscv_is_measured(const Core *core G_GNUC_UNUSED, const Insn *insn)
+{
+    return insn->timing_class != CLASS_SYSTEM || insn->opcode == RV32_MRET;
+}
+
+void riscv_spend_unmeasured(const Step *step)
+{
+    enum { MARGIN_CYCLES = 4 };
+    if (!riscv_is_measured(step->core, step->insn))
+        step_spend(step, CAUSE_FLOW, step_ask_extremes(step, 0, 0, MARGIN_CYCLES));
+}
+
 static RegSet set_of(Reg reg)
 {
     return reg < REG_ARCH_COUNT ? REG_BIT(reg) : 0;

@@ -20,6 +20,11 @@ int32_t riscv_fetch_waits(const Core *core, uint32_t address);
 int32_t riscv_longest_data_wait(const Core *core);
 int32_t riscv_longest_fetch_wait(const Core *core);
 
+/* Traps and sleep are not measured. */
+bool riscv_is_measured(const Core *core, const Insn *insn);
+/* For those, a margin that covers waking up, or the mret that ends a handler. */
+void riscv_spend_unmeasured(const Step *step);
+
 /* A pass through the pipeline. An instruction of Zcmp makes several, and any other one. */
 typedef struct {
     InsnClass timing_class;

@@ -142,6 +142,7 @@ static void vex_step(const Step *step, CoreState *state)
         vex_tick(&pipe);
     const VexPipeline end = drained(&pipe);
     charge(step, &end);
+    riscv_spend_unmeasured(step);
     *state = vex_save(&pipe, end.own_stamp);
 }
 
@@ -157,12 +158,11 @@ static void exception(const Step *step, const CoreException *event, CoreState *s
 }
 
 /* A flush of one line is taken to empty the whole cache. */
-static bool is_measured(const Core *core G_GNUC_UNUSED, const Insn *insn)
+static bool is_measured(const Core *core, const Insn *insn)
 {
     if (insn->timing_class == CLASS_CACHE_FLUSH)
         return insn->reads == 0;
-    return insn->timing_class != CLASS_SYSTEM || insn->opcode == RV32_MRET ||
-           insn->opcode == RV32_WFI;
+    return riscv_is_measured(core, insn);
 }
 
 /* ---- Accesses ---- */
