@@ -19,6 +19,35 @@ static void cap_visits(CapList *caps, const Probe *probe, const ProbeCounts *cou
         cap_list_add_per_root(caps, cap, own->must_miss);
 }
 
+/* The caps of a group that shares phases, where they say more than its items' other caps do. */
+static void cap_phases(CapList *caps, const Probes *probes, const ProbeCounts *counts,
+                       const Persistence *persistence, const PhaseCounts *phases, uint32_t first)
+{
+    g_autoptr(GArray) terms = g_array_new(FALSE, FALSE, sizeof(CapTerm));
+    uint64_t most = 0;
+    uint64_t least = 0;
+    LevelCounts apart = { 0 };
+    uint64_t capped_at = 0;
+    for (uint32_t item = first; item != GROUP_END; item = phases->groups.next[item]) {
+        const uint32_t level = item % CACHE_LEVELS;
+        const LevelCounts *own = &counts[item / CACHE_LEVELS].levels[level];
+        const CapTerm term = { probes->probes[item / CACHE_LEVELS].site, answers_missing(level) };
+        g_array_append_val(terms, term);
+        most = count_add(most, phases->max_misses[item]);
+        least += phases->min_misses[item];
+        apart.may_miss = count_add(apart.may_miss, own->may_miss);
+        apart.must_miss = count_add(apart.must_miss, own->must_miss);
+        capped_at = MAX(capped_at,
+                        persistence[item].persists ? persistence[item].capped_at : COUNT_UNBOUNDED);
+    }
+    Cap cap = { CAP_PHASES, .terms = &g_array_index(terms, CapTerm, 0), .term_count = terms->len };
+    if (most < MIN(apart.may_miss, capped_at))
+        cap_list_add_per_root(caps, cap, most);
+    cap.at_least = true;
+    if (least > apart.must_miss)
+        cap_list_add_per_root(caps, cap, least);
+}
+
 static CacheVerdict verdict_of(const Scopes *scopes, const Site *site, const LevelCounts *counts,
                                const Persistence *persistence)
 {
@@ -73,16 +102,21 @@ const CacheModel *cachemodel_analyze(Arena *arena, const ModelRequest *request)
     const Scopes scopes = scopes_new(scratch, request->flow);
     const Usage usage = usage_new(scratch, probes, &scopes);
     Conflicts *conflicts = conflicts_new(scratch, request);
-    const ProbeCounts *counts = walk_visits(scratch, &usage, conflicts);
+    Phases *phases = phases_new(scratch, probes);
+    const ProbeCounts *counts = walk_visits(scratch, &usage, phases, conflicts);
+    const PhaseCounts *shared = phases_finish(phases);
 
     CapList caps = cap_list_new(arena, &scopes, probes->sites);
     const Persistence *persistence = persistence_find(scratch, &usage, counts, &caps);
-    for (size_t p = 0; p < probes->probe_count; p++) {
+    for (uint32_t p = 0; p < probes->probe_count; p++) {
         const Probe *probe = &probes->probes[p];
         Site *site = &probes->sites[probe->site];
         site->answers = probe_is_flush(probe) ? 1 : counts[p].answers;
         for (uint32_t level = 0; level < CACHE_LEVELS; level++) {
-            const Persistence *own = &persistence[p * CACHE_LEVELS + level];
+            const uint32_t item = phase_item(p, level);
+            const Persistence *own = &persistence[item];
+            if (groups_is_first(&shared->groups, item) && shared->max_misses[item] > 0)
+                cap_phases(&caps, probes, counts, persistence, shared, item);
             cap_visits(&caps, probe, &counts[p], level, own);
             if (probe->kind <= ASK_STORE)
                 probes->accesses[probe->site].levels[level] =

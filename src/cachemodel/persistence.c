@@ -5,9 +5,7 @@
 /* A probe that may miss but persists. Those that share lines in one scope form a group. */
 typedef struct {
     uint32_t probe, level;
-    uint32_t leader; /* an earlier member of its group, or itself */
-    uint32_t next;   /* the following member, once groups are complete; 0 after the last */
-    uint64_t lines;  /* of the group, in its first member */
+    uint64_t lines; /* of which it is the first to make a claim */
 } Member;
 
 typedef struct {
@@ -22,6 +20,7 @@ typedef struct {
     Persistence *results;
     const Footprint *footprints;
     GArray *members, *claims, *terms;
+    Groups groups; /* of members */
 } Grouping;
 
 static Member *member_at(const Grouping *grouping, uint32_t index)
@@ -31,7 +30,7 @@ static Member *member_at(const Grouping *grouping, uint32_t index)
 
 static Persistence *result_of(const Grouping *grouping, const Member *member)
 {
-    return &grouping->results[(size_t)member->probe * CACHE_LEVELS + member->level];
+    return &grouping->results[phase_item(member->probe, member->level)];
 }
 
 static uint32_t own_scope(const Grouping *grouping, const Member *member)
@@ -51,7 +50,7 @@ static void consider(Grouping *grouping, uint32_t probe_index, uint32_t level)
 {
     const Usage *usage = grouping->usage;
     const Lines lines = usage_lines(usage, &usage->probes->probes[probe_index], level);
-    const Member member = { probe_index, level, .leader = grouping->members->len };
+    const Member member = { probe_index, level, 0 };
     const uint32_t inner = own_scope(grouping, &member);
     uint32_t outer = FLOW_NONE;
     for (uint32_t scope = inner;
@@ -69,7 +68,7 @@ static void consider(Grouping *grouping, uint32_t probe_index, uint32_t level)
     g_array_append_val(grouping->members, member);
     for (uint32_t i = 0; i < (on_stack ? 1 : lines.count); i++) {
         const Claim claim = { on_stack ? WHOLE_STACK : lines.first + i * lines.step, outer,
-                              member.leader };
+                              grouping->members->len - 1 };
         g_array_append_val(grouping->claims, claim);
     }
 }
@@ -82,77 +81,56 @@ static gint compare_claims(gconstpointer left, gconstpointer right)
                                 : (a->line > b->line) - (a->line < b->line);
 }
 
-static uint32_t first_of_group(const Grouping *grouping, uint32_t index)
+static void form_groups(Arena *arena, Grouping *grouping)
 {
-    for (Member *member = member_at(grouping, index); member->leader != index;
-         member = member_at(grouping, index))
-        index = member->leader = member_at(grouping, member->leader)->leader;
-    return index;
-}
-
-static void form_groups(Grouping *grouping)
-{
+    grouping->groups = groups_new(arena, grouping->members->len);
     g_array_sort(grouping->claims, compare_claims);
     for (guint i = 0; i < grouping->claims->len; i++) {
         const Claim *claim = &g_array_index(grouping->claims, Claim, i);
-        const uint32_t own = first_of_group(grouping, claim->member);
-        if (i == 0 || compare_claims(claim - 1, claim) != 0) {
-            member_at(grouping, own)->lines +=
-                claim->line == WHOLE_STACK
-                    ? footprint_stack_lines(&grouping->footprints[claim->scope])
-                    : 1;
-            continue;
-        }
-        const uint32_t other = first_of_group(grouping, claim[-1].member);
-        if (own != other) {
-            member_at(grouping, MAX(own, other))->leader = MIN(own, other);
-            member_at(grouping, MIN(own, other))->lines +=
-                member_at(grouping, MAX(own, other))->lines;
-        }
+        if (i > 0 && compare_claims(claim - 1, claim) == 0)
+            groups_unite(&grouping->groups, claim[-1].member, claim->member);
+        else if (claim->line == WHOLE_STACK)
+            member_at(grouping, claim->member)->lines +=
+                footprint_stack_lines(&grouping->footprints[claim->scope]);
+        else
+            member_at(grouping, claim->member)->lines++;
     }
-    for (uint32_t i = grouping->members->len; i-- > 0;) {
-        Member *first = member_at(grouping, first_of_group(grouping, i));
-        if (first != member_at(grouping, i)) {
-            member_at(grouping, i)->next = first->next;
-            first->next = i;
-        }
-    }
+    groups_link(&grouping->groups);
 }
 
-static Member *next_member(const Grouping *grouping, const Member *member)
-{
-    return member->next == 0 ? NULL : member_at(grouping, member->next);
-}
-
-static void cap_group(Grouping *grouping, const Member *first)
+static void cap_group(Grouping *grouping, uint32_t first)
 {
     const Scopes *scopes = grouping->usage->scopes;
-    const AnswerSet missing[CACHE_LEVELS] = { answers_missing(0), answers_missing(1) };
-    uint32_t inner = own_scope(grouping, first);
+    const uint32_t *next = grouping->groups.next;
+    uint32_t inner = own_scope(grouping, member_at(grouping, first));
     uint64_t misses = 0;
+    uint64_t lines = 0;
     g_array_set_size(grouping->terms, 0);
-    for (const Member *member = first; member; member = next_member(grouping, member)) {
+    for (uint32_t m = first; m != GROUP_END; m = next[m]) {
+        const Member *member = member_at(grouping, m);
         const CapTerm term = { grouping->usage->probes->probes[member->probe].site,
-                               missing[member->level] };
+                               answers_missing(member->level) };
         g_array_append_val(grouping->terms, term);
         inner = scopes_common(scopes, inner, own_scope(grouping, member));
+        lines += member->lines;
         misses = count_add(misses,
                            grouping->counts[member->probe].levels[member->level].may_miss_in_all);
     }
-    const uint32_t anchor = anchor_of(scopes, inner, result_of(grouping, first)->scope);
-    const bool runs_once =
-        first->next == 0 && anchor == inner && scopes->flow->scopes[inner].loop == FLOW_NONE;
-    if (misses <= first->lines || runs_once)
+    const uint32_t anchor =
+        anchor_of(scopes, inner, result_of(grouping, member_at(grouping, first))->scope);
+    const bool runs_once = next[first] == GROUP_END && anchor == inner &&
+                           scopes->flow->scopes[inner].loop == FLOW_NONE;
+    if (misses <= lines || runs_once)
         return;
     const Cap cap = { CAP_PERSISTENCE, .terms = &g_array_index(grouping->terms, CapTerm, 0),
                       .term_count = grouping->terms->len };
-    cap_list_add_per_entry(grouping->caps, cap, first->lines, anchor);
-    for (const Member *member = first; member; member = next_member(grouping, member))
-        result_of(grouping, member)->capped_at =
-            count_mul(first->lines, scopes_max_entries(scopes, anchor));
+    cap_list_add_per_entry(grouping->caps, cap, lines, anchor);
+    for (uint32_t m = first; m != GROUP_END; m = next[m])
+        result_of(grouping, member_at(grouping, m))->capped_at =
+            count_mul(lines, scopes_max_entries(scopes, anchor));
 }
 
-static void find_in_table(Grouping *grouping, uint32_t table)
+static void find_in_table(Arena *arena, Grouping *grouping, uint32_t table)
 {
     const Probes *probes = grouping->usage->probes;
     grouping->footprints = grouping->usage->footprints[table];
@@ -166,10 +144,10 @@ static void find_in_table(Grouping *grouping, uint32_t table)
                 probe_fill(probes, probe, level) == FILL_ALWAYS)
                 consider(grouping, p, level);
     }
-    form_groups(grouping);
+    form_groups(arena, grouping);
     for (uint32_t i = 0; i < grouping->members->len; i++)
-        if (member_at(grouping, i)->leader == i)
-            cap_group(grouping, member_at(grouping, i));
+        if (groups_is_first(&grouping->groups, i))
+            cap_group(grouping, i);
 }
 
 const Persistence *persistence_find(Arena *arena, const Usage *usage, const ProbeCounts *counts,
@@ -189,6 +167,6 @@ const Persistence *persistence_find(Arena *arena, const Usage *usage, const Prob
     };
     for (uint32_t table = 0; table < TAGGED_TABLE_COUNT; table++)
         if (usage->footprints[table])
-            find_in_table(&grouping, table);
+            find_in_table(arena, &grouping, table);
     return grouping.results;
 }

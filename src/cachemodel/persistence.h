@@ -11,6 +11,6 @@ typedef struct {
     uint64_t capped_at;  /* by the cap that it got, likewise; COUNT_UNBOUNDED if it needed none */
 } Persistence;
 
-/* Adds the caps, and returns CACHE_LEVELS results for each probe. */
+/* Adds the caps, and returns a result for each phase_item(). */
 const Persistence *persistence_find(Arena *arena, const Usage *usage, const ProbeCounts *counts,
                                     CapList *caps);

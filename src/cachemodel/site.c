@@ -40,6 +40,7 @@ const Site *site_find(const SiteTable *table, SitePlace place, const Question *q
 
 const char *cap_kind_name(CapKind kind)
 {
-    static const char *const names[] = { "visits", "persistence", "write-backs", "counter" };
+    static const char *const names[] = { "visits", "persistence", "phases", "write-backs",
+                                         "counter" };
     return names[kind];
 }

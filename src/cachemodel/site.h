@@ -21,6 +21,7 @@ typedef struct {
 typedef enum {
     CAP_VISITS,      /* only some visits of the node can give the answer, or some must */
     CAP_PERSISTENCE, /* lines that stay once loaded miss once per entry of a scope */
+    CAP_PHASES,      /* a line misses once while too few others come between its accesses */
     CAP_WRITE_BACKS, /* no more lines are written back than were or become dirty */
     CAP_COUNTER,     /* a predictor's counter is wrong only while it is on its way over */
 } CapKind;
@@ -60,5 +61,5 @@ static inline const Insn *site_insn(const FlowResult *flow, const Site *site)
     return &flow->nodes[site->node].block->insns[site->insn];
 }
 
-/* "visits", "persistence", "write-backs" or "counter". */
+/* "visits", "persistence", "phases", "write-backs" or "counter". */
 const char *cap_kind_name(CapKind kind);

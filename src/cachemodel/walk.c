@@ -10,6 +10,7 @@ typedef struct {
     const FlowResult *flow;
     Layout layout;
     Sweeps *sweeps;
+    Phases *phases;
     Conflicts *conflicts;
     GArray *evicted;
     ProbeCounts *counts;
@@ -80,6 +81,38 @@ static AnswerSet outcomes_combined(AnswerSet first, AnswerSet second)
     return answers;
 }
 
+static void note_phase(const Walk *walk, const Event *event, uint32_t level, const Lookup *lookup,
+                       Finding finding, uint64_t misses)
+{
+    const uint32_t fold = event->visit->fold;
+    const PhaseAccess access = {
+        .item = phase_item((uint32_t)(event->probe - walk->probes->probes), level),
+        .table = probe_table(walk->probes, event->probe, level),
+        .lookup = lookup,
+        .finding = finding,
+        .misses = misses,
+        .passes =
+            fold == FLOW_NONE ? 1 : walk->flow->visits[walk->flow->folds[fold].first].max_runs,
+        .on_every_path = fold == FLOW_NONE && event->min_runs > 0,
+    };
+    phases_note(walk->phases, &access);
+}
+
+static void note_conflicts(const Walk *walk, const Event *event, uint32_t table,
+                           const Lookup *lookup, uint64_t misses)
+{
+    const Probe *probe = event->probe;
+    if (misses == 0 && lookup->evicted->len == 0)
+        return;
+    const FlowAddress address =
+        probe_is_data(probe)
+            ? event->visit->data.accesses[probe->item].address
+            : (FlowAddress){ range_constant(walk->probes->sites[probe->site].address), false };
+    conflicts_note(walk->conflicts, table, address, lookup->lines, per_call(walk, misses),
+                   lookup->evicted);
+    g_array_set_size(lookup->evicted, 0);
+}
+
 /* `misses` is the most that the level can miss, and is lowered to what it may. */
 static Finding look_up(Walk *walk, Contents *contents, Event *event, uint32_t level,
                        uint64_t *misses)
@@ -104,17 +137,18 @@ static Finding look_up(Walk *walk, Contents *contents, Event *event, uint32_t le
         *misses = MIN(*misses, swept);
     }
     count_level(walk, event, level, finding, *misses);
-    if (lookup.evicted && (finding.may_miss || lookup.evicted->len > 0)) {
-        const FlowAddress address =
-            probe_is_data(probe)
-                ? event->visit->data.accesses[probe->item].address
-                : (FlowAddress){ range_constant(walk->probes->sites[probe->site].address), false };
-        const bool fills = finding.may_miss && lookup.fill != FILL_NEVER;
-        conflicts_note(walk->conflicts, index, address, lookup.lines,
-                       fills ? per_call(walk, *misses) : 0, lookup.evicted);
-        g_array_set_size(lookup.evicted, 0);
-    }
+    note_phase(walk, event, level, &lookup, finding, *misses);
+    if (lookup.evicted)
+        note_conflicts(walk, event, index, &lookup,
+                       finding.may_miss && lookup.fill != FILL_NEVER ? *misses : 0);
     return finding;
+}
+
+static void flush(const Walk *walk, Contents *contents, const Event *event)
+{
+    const uint32_t table = probe_table(walk->probes, event->probe, 0);
+    lookup_flush(contents, &walk->layout.tables[table], event->certain);
+    phases_cut_table(walk->phases, table);
 }
 
 static void access_tables(Walk *walk, Contents *contents, Event *event)
@@ -174,8 +208,7 @@ static void run_probes(Walk *walk, Contents *contents, ProbeSpan span, Event eve
         if (probe->kind == ASK_DIRECTION)
             predict_direction(walk, contents, &event);
         else if (probe_is_flush(probe))
-            lookup_flush(contents, &walk->layout.tables[probe_table(walk->probes, probe, 0)],
-                         event.certain);
+            flush(walk, contents, &event);
         else
             access_tables(walk, contents, &event);
     }
@@ -202,6 +235,8 @@ static void follow_edge(Walk *walk, uint32_t from, const VisitEdge *edge, Conten
         contents_forget(contents);
     if (edge->through_root != FLOW_NONE)
         pass_through_root(walk, contents, edge->through_root);
+    if (flow_edge->kind == FLOW_EDGE_OPAQUE || edge->through_root != FLOW_NONE)
+        phases_cut(walk->phases);
 
     const bool wanted = is_counting(walk) ? edge->to > from : edge->to < walk->fold_end;
     if (edge->to == FLOW_NONE || !wanted) {
@@ -254,6 +289,8 @@ static void walk_root(Walk *walk)
         walk->before[root->first] = contents_new(&walk->layout);
     for (uint32_t v = root->first; v < root->end; v++) {
         uint32_t fold = flow->visits[v].fold;
+        if (v == root->first || fold != flow->visits[v - 1].fold)
+            phases_cut(walk->phases);
         if (fold != FLOW_NONE && v >= settled_end) {
             while (flow->folds[fold].parent != FLOW_NONE)
                 fold = flow->folds[fold].parent;
@@ -264,7 +301,8 @@ static void walk_root(Walk *walk)
     }
 }
 
-const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Conflicts *conflicts)
+const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
+                               Conflicts *conflicts)
 {
     const Probes *probes = usage->probes;
     const FlowResult *flow = probes->request->flow;
@@ -277,6 +315,7 @@ const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Conflicts *conf
         .layout = layout_new(probes->tables,
                              core_target(probes->request->core)->predictor.bimodal_entries),
         .sweeps = sweeps_new(scratch, probes),
+        .phases = phases,
         .conflicts = conflicts,
         .evicted = evicted,
         .counts = ARENA_NEW(arena, ProbeCounts, probes->probe_count),

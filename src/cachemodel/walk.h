@@ -2,6 +2,7 @@
  * probe the runs in which it may miss and those in which it must. */
 #pragma once
 #include "cachemodel/conflicts.h"
+#include "cachemodel/phases.h"
 #include "cachemodel/usage.h"
 
 /* For a predictor, to miss is to be wrong. */
@@ -19,4 +20,5 @@ typedef struct {
 } ProbeCounts;
 
 /* By probe. */
-const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Conflicts *conflicts);
+const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
+                               Conflicts *conflicts);

@@ -1,0 +1,10 @@
+/* report/cache.h - The caches' part of `analyze`: classes, miss bounds, and who evicts whom. */
+#pragma once
+#include "bound/bound.h"
+#include "report/json.h"
+
+/* Writes nothing for a target without caches. Returns whether it left rows out. */
+bool report_cache_text(FILE *out, const Image *image, const Target *target,
+                       const BoundResult *bound, size_t max_rows);
+/* An array with an object for each cache. */
+json_t *report_cache_json(const Image *image, const Target *target, const BoundResult *bound);
