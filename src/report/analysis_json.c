@@ -1,4 +1,5 @@
 #include "report/analysis_tables.h"
+#include "report/cache.h"
 #include "report/gaps.h"
 
 static json_t *seconds_json(const Target *target, const BoundResult *bound, uint64_t cycles)
@@ -36,6 +37,7 @@ static void add_explanation(json_t *entry, Arena *arena, const AnalysisReport *r
     json_object_set_new(entry, "stated_cycles", json_count(bound->worst.opaque_cycles));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         json_object_set_new(entry, parts[i].key, table_json(parts[i].table));
+    json_object_set_new(entry, "caches", report_cache_json(image, report->target, bound));
 }
 
 static json_t *entry_json(const AnalysisReport *report, const AnalyzedEntry *analyzed)

@@ -2,6 +2,7 @@
 
 #include "image/place.h"
 #include "report/analysis_tables.h"
+#include "report/cache.h"
 #include "report/gaps.h"
 #include "report/text.h"
 
@@ -106,6 +107,8 @@ static void write_bounded(Writer *writer, const AnalyzedEntry *entry)
                 analysis_loop_table(arena, image, bound));
     write_table(writer, "Recursion", analysis_recursion_table(arena, image, bound));
     write_table(writer, "Events in one call", analysis_event_table(arena, bound));
+    writer->shortened |=
+        report_cache_text(writer->out, image, writer->report->target, bound, writer->max_rows);
     write_table(writer, "Code left out, because it has no way to a return",
                 analysis_left_out_table(arena, image, bound));
     write_table(writer, "Annotations", analysis_annotation_table(arena, bound));
