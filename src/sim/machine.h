@@ -33,6 +33,7 @@ typedef struct {
     size_t bytes;
     GHashTable *blocks, *nodes;
     GHashTable *jumps; /* a path for each dynamic exit and target */
+    GHashTable *live_flags; /* by address */
     Path *jump_cache[1 << JUMP_CACHE_BITS];
 } Translations;
 

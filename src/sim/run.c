@@ -58,6 +58,7 @@ static void retranslate(Sim *sim)
     translations->blocks = adopt_table(translations->arena, block_table_new());
     translations->nodes = adopt_table(translations->arena, timing_node_table_new());
     translations->jumps = adopt_table(translations->arena, timing_jump_table_new());
+    translations->live_flags = adopt_table(translations->arena, g_hash_table_new(NULL, NULL));
 }
 
 Node *machine_node(Sim *sim, BlockKind kind)
