@@ -3,11 +3,29 @@
 #include "sim/machine.h"
 #include "sim/optimize.h"
 
-#define HANDLER(name) static uint32_t name(Sim *sim, const Code *op, Node *node)
-#define R(field) sim->machine.registers[op->field]
-#define NEXT() return op[1].run(sim, op + 1, node)
 #define OUT_OF_LINE __attribute__((noinline))
 #define IN_LINE inline __attribute__((always_inline))
+/* A file of this size would otherwise exhaust the budget for inlining. */
+#define FLAT __attribute__((flatten))
+
+/* Defines do_NAME(), which goes on to `next`, and the handler run_NAME(), for which that is
+ * whatever follows in the block. Given a constant `next`, the former makes a handler for two
+ * operations. */
+#define HANDLER(name)                                                                              \
+    static IN_LINE uint32_t do_##name(Sim *sim, const Code *op, Node *node, Handler next);         \
+    static FLAT uint32_t run_##name(Sim *sim, const Code *op, Node *node)                          \
+    {                                                                                              \
+        return do_##name(sim, op, node, dispatch);                                                 \
+    }                                                                                              \
+    static IN_LINE uint32_t do_##name(Sim *sim, const Code *op, Node *node,                        \
+                                      Handler next G_GNUC_UNUSED)
+#define R(field) sim->machine.registers[op->field]
+#define NEXT() return next(sim, op + 1, node)
+
+static inline uint32_t dispatch(Sim *sim, const Code *op, Node *node)
+{
+    return op->run(sim, op, node);
+}
 
 /* ---- Leaving a block ---- */
 
@@ -44,13 +62,13 @@ static IN_LINE uint32_t leave_to(Sim *sim, const Code *op, Node *node, uint32_t 
     return go_on(sim, path);
 }
 
-HANDLER(run_exit)
+HANDLER(exit)
 {
     return leave(sim, op, node);
 }
 
 /* `dst` is how far down the call stack it may return, less 1. */
-HANDLER(run_jump_reg)
+HANDLER(jump_reg)
 {
     const uint32_t next_pc = (R(a) + op->imm) & ~UINT32_C(1);
     callstack_pop(&sim->machine.calls, next_pc, op->dst + 1U);
@@ -58,7 +76,7 @@ HANDLER(run_jump_reg)
 }
 
 /* `dst` is the instruction's size. */
-HANDLER(run_call)
+HANDLER(call)
 {
     callstack_push(&sim->machine.calls, op->imm, op->imm + op->dst);
     NEXT();
@@ -89,31 +107,31 @@ COMPARISONS(BRANCH_HANDLERS)
     X(CTZ) X(POPCOUNT)
 /* clang-format on */
 #define OPERATOR_HANDLERS(name)                                                                    \
-    HANDLER(run_##name)                                                                            \
+    HANDLER(name)                                                                                  \
     {                                                                                              \
         R(dst) = op_apply(OP_##name, R(a), R(b));                                                  \
         NEXT();                                                                                    \
     }                                                                                              \
-    HANDLER(run_##name##_imm)                                                                      \
+    HANDLER(name##_imm)                                                                            \
     {                                                                                              \
         R(dst) = op_apply(OP_##name, R(a), op->imm);                                               \
         NEXT();                                                                                    \
     }
 OPERATORS(OPERATOR_HANDLERS)
 
-HANDLER(run_select)
+HANDLER(select)
 {
     R(dst) = R(c) ? R(a) : R(b);
     NEXT();
 }
 
-HANDLER(run_pure)
+HANDLER(pure)
 {
     R(dst) = sim->config.isa->pure(op->imm, R(a), R(b), R(c));
     NEXT();
 }
 
-HANDLER(run_keep_operands)
+HANDLER(keep_operands)
 {
     sim->operands[op->c][0] = R(a);
     sim->operands[op->c][1] = R(b);
@@ -155,7 +173,7 @@ static OUT_OF_LINE uint32_t retry_load(Sim *sim, const Code *op, Node *node)
     const DataAccess access = sim->accesses[op->c];
     if (memory_find_plain(&sim->memory, access.address, access.bytes, false) == NULL)
         return bail_out(sim, node, op->c);
-    return op->run(sim, op, node);
+    return dispatch(sim, op, node);
 }
 
 static OUT_OF_LINE uint32_t store_with_care(Sim *sim, const Code *op, Node *node)
@@ -165,7 +183,7 @@ static OUT_OF_LINE uint32_t store_with_care(Sim *sim, const Code *op, Node *node
     if (page == NULL)
         return bail_out(sim, node, op->c);
     page_write(page, access.address, access.bytes, R(b));
-    NEXT();
+    return dispatch(sim, op + 1, node);
 }
 
 #define LOAD_HANDLER(name, Type)                                                                   \
@@ -203,15 +221,17 @@ STORE_HANDLER(store_32, 4)
 /* ---- Choosing handlers ---- */
 
 #define OPERATOR_ROW(name) [OP_##name] = { run_##name, run_##name##_imm },
-#define BRANCH_ROW(name) [OP_##name] = { exit_if_##name, exit_if_##name##_imm },
+#define BRANCH_ROW(name) [OP_##name] = { run_exit_if_##name, run_exit_if_##name##_imm },
 
 static Handler handler_of(const Action *action)
 {
     static const Handler operators[OP_OPERATOR_COUNT][2] = { OPERATORS(OPERATOR_ROW) };
     static const Handler branches[][2] = { COMPARISONS(BRANCH_ROW) };
-    static const Handler loads[] = { [1] = load_u8, [2] = load_u16, [4] = load_32 };
-    static const Handler signed_loads[] = { [1] = load_s8, [2] = load_s16, [4] = load_32 };
-    static const Handler stores[] = { [1] = store_8, [2] = store_16, [4] = store_32 };
+    static const Handler loads[] = { [1] = run_load_u8, [2] = run_load_u16, [4] = run_load_32 };
+    static const Handler signed_loads[] = {
+        [1] = run_load_s8, [2] = run_load_s16, [4] = run_load_32
+    };
+    static const Handler stores[] = { [1] = run_store_8, [2] = run_store_16, [4] = run_store_32 };
 
     const Uop *uop = &action->uop;
     switch (uop->op) {
@@ -240,6 +260,46 @@ static Handler handler_of(const Action *action)
     }
 }
 
+/* An indirect jump costs more than most operations, so common ones are dispatched in pairs. */
+/* clang-format off */
+#define FIRSTS(X)                                                                                  \
+    X(ADD) X(ADD_imm) X(SUB) X(AND) X(AND_imm) X(OR) X(XOR) X(SHL_imm) X(SHR_imm) X(SAR_imm)       \
+    X(MUL) X(load_u8) X(load_s16) X(load_32) X(store_32) X(exit_if_EQ) X(exit_if_NE)               \
+    X(exit_if_LT) X(exit_if_GE) X(exit_if_LTU) X(exit_if_GEU)
+#define SECONDS(X, first)                                                                          \
+    X(first, ADD) X(first, ADD_imm) X(first, SUB) X(first, AND) X(first, AND_imm) X(first, OR)     \
+    X(first, XOR) X(first, SHL_imm) X(first, SHR_imm) X(first, SAR_imm) X(first, MUL)              \
+    X(first, load_u8) X(first, load_s16) X(first, load_32) X(first, store_16) X(first, store_32)   \
+    X(first, exit_if_EQ) X(first, exit_if_NE) X(first, exit_if_EQ_imm) X(first, exit_if_NE_imm)    \
+    X(first, exit_if_LT) X(first, exit_if_GE) X(first, exit_if_LTU) X(first, exit_if_GEU)          \
+    X(first, exit) X(first, jump_reg)
+/* clang-format on */
+#define PAIR_HANDLER(first, second)                                                                \
+    static FLAT uint32_t run_##first##_then_##second(Sim *sim, const Code *op, Node *node)         \
+    {                                                                                              \
+        return do_##first(sim, op, node, run_##second);                                            \
+    }
+#define PAIR_HANDLERS(first) SECONDS(PAIR_HANDLER, first)
+FIRSTS(PAIR_HANDLERS)
+
+#define FIRST_CELL(first) run_##first,
+#define SECOND_CELL(first, second) run_##second,
+#define PAIR_CELL(first, second) run_##first##_then_##second,
+#define PAIR_ROW(first) { SECONDS(PAIR_CELL, first) },
+
+/* NULL if there is none. */
+static Handler pair_of(Handler first, Handler second)
+{
+    static const Handler firsts[] = { FIRSTS(FIRST_CELL) };
+    static const Handler seconds[] = { SECONDS(SECOND_CELL, ) };
+    static const Handler pairs[][G_N_ELEMENTS(seconds)] = { FIRSTS(PAIR_ROW) };
+    for (size_t i = 0; i < G_N_ELEMENTS(firsts); i++)
+        for (size_t j = 0; firsts[i] == first && j < G_N_ELEMENTS(seconds); j++)
+            if (seconds[j] == second)
+                return pairs[i][j];
+    return NULL;
+}
+
 const Code *engine_compile(Sim *sim, const Block *block)
 {
     g_autoptr(GArray) actions = optimize_block(sim, block);
@@ -256,6 +316,11 @@ const Code *engine_compile(Sim *sim, const Block *block)
             .c = uop->op == OP_SELECT || uop->op == OP_PURE ? uop->c : action->number,
             .imm = uop->imm,
         };
+    }
+    for (guint i = 0; i + 1 < actions->len; i++) {
+        const Handler pair = pair_of(code[i].run, code[i + 1].run);
+        if (pair != NULL)
+            code[i++].run = pair;
     }
     return code;
 }

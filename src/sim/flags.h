@@ -19,5 +19,6 @@ void live_join(LiveSet *set, LiveSet other);
 /* Steps back over a micro-operation. False if it does nothing that matters. */
 bool live_step_back(LiveSet *set, const Uop *uop);
 
-/* The flags that may matter before the instruction at `address`, found by looking a little ahead. */
+/* The flags that may matter before the instruction at `address`, found by looking a little ahead.
+ */
 RegSet flags_live_at(Sim *sim, uint32_t address, IsaMode mode);

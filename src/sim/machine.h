@@ -32,7 +32,7 @@ typedef struct {
     Arena *arena;
     size_t bytes;
     GHashTable *blocks, *nodes;
-    GHashTable *jumps; /* a path for each dynamic exit and target */
+    GHashTable *jumps;      /* a path for each dynamic exit and target */
     GHashTable *live_flags; /* by address */
     Path *jump_cache[1 << JUMP_CACHE_BITS];
 } Translations;

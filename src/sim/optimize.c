@@ -166,8 +166,9 @@ static LiveSet live_at_exit(Sim *sim, const Exit *exit)
                                               : flags_live_at(sim, exit->next_pc, exit->next_mode));
 }
 
-/* For each action, what must be right in case the block is left there. The interpreter can take over
- * at any access, and it runs the instructions as they were, so this is found before simplifying. */
+/* For each action, what must be right in case the block is left there. The interpreter can take
+ * over at any access, and it runs the instructions as they were, so this is found before
+ * simplifying. */
 static LiveSet *find_needs(Sim *sim, const Block *block, const GArray *actions)
 {
     LiveSet *needs = g_new0(LiveSet, actions->len);
