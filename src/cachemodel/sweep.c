@@ -97,6 +97,8 @@ static const FoldUse *use_of(Sweeps *sweeps, uint32_t table, uint32_t root, uint
         add_probes(sweeps, table, root, visit, probes->of_node[visit->node]);
         for (const VisitEdge *edge = visit->edges; edge < visit->edges + visit->edge_count;
              edge++) {
+            if (edge->edge == FLOW_NONE)
+                continue;
             add_probes(sweeps, table, root, visit, probes->of_edge[edge->edge]);
             use->fixed.everything |=
                 edge->through_root != FLOW_NONE || flow->edges[edge->edge].kind == FLOW_EDGE_OPAQUE;

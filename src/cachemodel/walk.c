@@ -223,10 +223,30 @@ static void pass_through_root(const Walk *walk, Contents *contents, uint32_t roo
     contents_forget_counters(contents);
 }
 
+/* A shared root leaves by whichever of these edges leads to its caller. */
+static void leave_root(Walk *walk, const Visit *visit, const Contents *contents)
+{
+    const FlowNode *node = &walk->flow->nodes[visit->node];
+    for (uint32_t e = 0; e < node->out_count; e++) {
+        const FlowEdge *edge = &walk->flow->edges[node->out_edges[e]];
+        if (edge->kind != FLOW_EDGE_RETURN && edge->kind != FLOW_EDGE_OPAQUE)
+            continue;
+        Contents *copy = contents_copy(contents);
+        run_probes(walk, copy, walk->probes->of_edge[node->out_edges[e]],
+                   (Event){ visit, .taken = edge->taken });
+        contents_free(copy);
+    }
+}
+
 /* Takes `contents` over. */
 static void follow_edge(Walk *walk, uint32_t from, const VisitEdge *edge, Contents *contents)
 {
     const Visit *visit = &walk->flow->visits[from];
+    if (edge->edge == FLOW_NONE) {
+        leave_root(walk, visit, contents);
+        contents_free(contents);
+        return;
+    }
     const FlowEdge *flow_edge = &walk->flow->edges[edge->edge];
     const Event event = { visit, .taken = flow_edge->taken,
                           .min_runs = visit->edge_count == 1 ? visit->min_runs : 0 };
