@@ -141,6 +141,22 @@ CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address)
     return result;
 }
 
+PathResult cache_path_access(Cache *const path[CACHE_LEVELS], bool store, uint32_t address)
+{
+    PathResult result = { .levels = 1, .ops = { store ? CACHE_WRITE : CACHE_READ } };
+    const CacheResult first = result.results[0] = cache_access(path[0], result.ops[0], address);
+    const bool write_passes = store && !(path[0]->spec->write_back && (first.hit || first.filled));
+    if (path[1] == NULL || (first.hit && !write_passes))
+        return result;
+
+    if (write_passes)
+        result.ops[1] = first.filled ? CACHE_FILL_AND_WRITE : CACHE_WRITE;
+    result.results[result.levels++] = cache_access(path[1], result.ops[1], address);
+    if (first.wrote_back)
+        cache_absorb(path[1], first.victim);
+    return result;
+}
+
 bool cache_holds(const Cache *cache, uint32_t address)
 {
     const uint32_t line = address >> cache->line_shift;

@@ -37,6 +37,15 @@ static inline bool cache_quick_hit(const Cache *cache, uint32_t address)
     return cache->latest[line & cache->set_mask] == line;
 }
 
+typedef struct {
+    uint32_t levels; /* that were looked up */
+    CacheOp ops[CACHE_LEVELS];
+    CacheResult results[CACHE_LEVELS];
+} PathResult;
+
+/* An access through a first level and, unless that is NULL, a second. core/core.h has the rules. */
+PathResult cache_path_access(Cache *const path[CACHE_LEVELS], bool store, uint32_t address);
+
 bool cache_holds(const Cache *cache, uint32_t address);
 /* Dirties the line if it is there and the cache is write-back, and says whether that was so. */
 bool cache_absorb(Cache *cache, uint32_t address);

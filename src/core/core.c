@@ -7,10 +7,7 @@
 #include "target/quantity.h"
 
 static const CoreModel *const models[] = {
-    &hazard3_model,
-    &ibex_model,
-    &picorv32_model,
-    &vexriscv_model,
+    &generic_model, &hazard3_model, &ibex_model, &picorv32_model, &vexriscv_model,
 };
 
 static const CoreModel *find_model(Arena *arena, const Target *target, Diag *diag)

@@ -197,8 +197,8 @@ size_t core_accesses(const Core *core, const CoreInsn *step, const CoreCode *cod
 CoreState core_idle_state(const Core *core, uint32_t address);
 
 /* Appends to `states`, an array of CoreState, every state that the retirement of `transfer` can
- * leave on going to `address`, whatever ran before it; or, in its place, one that knows less and
- * can take the same time for any code. If `transfer` is NULL, it is any call or return.
+ * leave on going to `address`, whatever ran before it; or, in its place, states that can be
+ * as fast and as slow for any code. If `transfer` is NULL, it is any call or return.
  * Adds none that is already there. */
 void core_entry_states(const Core *core, const Insn *transfer, uint32_t address,
                        const CoreCode *code, GArray *states);

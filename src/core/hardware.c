@@ -93,21 +93,11 @@ static uint32_t outcome_of(CacheResult result)
 uint32_t hardware_access(Hardware *hardware, QuestionKind kind, uint32_t address)
 {
     Cache *const *path = hardware->paths[kind == ASK_FETCH ? PORT_CODE : PORT_DATA];
-    const bool store = kind == ASK_STORE;
-    const uint32_t backing = backing_address(hardware->target, address);
-    const CacheResult first = cache_access(path[0], store ? CACHE_WRITE : CACHE_READ, backing);
-    if (path[1] == NULL)
-        return outcome_of(first);
-
-    uint32_t outcome = outcome_of(first);
-    const bool write_passes = store && !(path[0]->spec->write_back && (first.hit || first.filled));
-    if (write_passes || !first.hit) {
-        const CacheOp write = first.filled ? CACHE_FILL_AND_WRITE : CACHE_WRITE;
-        outcome |= outcome_of(cache_access(path[1], write_passes ? write : CACHE_READ, backing))
-                   << OUTCOME_LEVEL_BITS;
-    }
-    if (first.wrote_back)
-        cache_absorb(path[1], first.victim);
+    const PathResult result =
+        cache_path_access(path, kind == ASK_STORE, backing_address(hardware->target, address));
+    uint32_t outcome = 0;
+    for (uint32_t level = 0; level < result.levels; level++)
+        outcome |= outcome_of(result.results[level]) << (level * OUTCOME_LEVEL_BITS);
     return outcome;
 }
 

@@ -129,20 +129,8 @@ static void pico_step(const Step *step, CoreState *state)
 static uint32_t operand_class(const Core *core G_GNUC_UNUSED, const Insn *insn,
                               uint32_t a G_GNUC_UNUSED, uint32_t b)
 {
-    if (insn->timing_class != CLASS_SHIFT)
-        return 0;
-    const uint32_t amount = (insn_has_timed_operands(insn) ? b : rv32_operands(insn).imm) % 32;
+    const uint32_t amount = riscv_shift_amount(insn, b);
     return amount / 4 + amount % 4;
-}
-
-static AnswerSet operand_classes(const Core *core, const Insn *insn, Range a G_GNUC_UNUSED, Range b)
-{
-    const Range amounts = range_apply(OP_AND, b, range_constant(31));
-    AnswerSet classes = 0;
-    for (uint32_t amount = 0; amount < 32; amount++)
-        if (range_contains(amounts, amount))
-            classes |= BIT(operand_class(core, insn, 0, amount));
-    return classes;
 }
 
 /* Anything but a read of the cycle or instruction counter halts the real core. */
@@ -201,6 +189,6 @@ const CoreModel picorv32_model = {
     .idle_state = idle_state,
     .entry_states = entry_states,
     .operand_class = operand_class,
-    .operand_classes = operand_classes,
+    .operand_classes = riscv_shift_classes,
     .is_measured = is_measured,
 };

@@ -1,6 +1,6 @@
 #include "core/riscv.h"
 
-void riscv_require_isa(const Core *core, uint32_t extensions, Arena *arena, Diag *diag)
+uint32_t riscv_require_isa(const Core *core, uint32_t extensions, Arena *arena, Diag *diag)
 {
     const Target *target = core->target;
     const char *unknown = NULL;
@@ -13,6 +13,7 @@ void riscv_require_isa(const Core *core, uint32_t extensions, Arena *arena, Diag
         diag_add(diag, DIAG_BAD_INPUT, target->core_place,
                  "leave out the extensions that it lacks, or extend generic-rv32",
                  "the model of %s cannot time all of %s", core->model->name, target->isa);
+    return isa != NULL ? isa->extensions : 0;
 }
 
 static int32_t waits_of(const RegionTiming *timing, uint32_t bytes, bool store)
@@ -76,6 +77,23 @@ int32_t riscv_longest_fetch_wait(const Core *core)
     for (size_t i = 0; i < core->target->region_count; i++)
         longest = MAX(longest, riscv_fetch_waits(core, core->target->regions[i].first));
     return longest;
+}
+
+uint32_t riscv_shift_amount(const Insn *insn, uint32_t b)
+{
+    if (insn->timing_class != CLASS_SHIFT)
+        return 0;
+    return (insn_has_timed_operands(insn) ? b : rv32_operands(insn).imm) % 32;
+}
+
+AnswerSet riscv_shift_classes(const Core *core, const Insn *insn, Range a G_GNUC_UNUSED, Range b)
+{
+    const Range amounts = range_apply(OP_AND, b, range_constant(31));
+    AnswerSet classes = 0;
+    for (uint32_t amount = 0; amount < 32; amount++)
+        if (range_contains(amounts, amount))
+            classes |= BIT(core_operand_class(core, insn, 0, amount));
+    return classes;
 }
 
 bool riscv_is_measured(const Core *core G_GNUC_UNUSED, const Insn *insn)

@@ -3,8 +3,9 @@
 #include "core/model.h"
 #include "isa/rv32/rv32.h"
 
-/* Refuses an instruction set with more than `extensions`, which are RV32_EXT() bits. */
-void riscv_require_isa(const Core *core, uint32_t extensions, Arena *arena, Diag *diag);
+/* Refuses an instruction set with more than `extensions`, which are RV32_EXT() bits. Returns its
+ * own. */
+uint32_t riscv_require_isa(const Core *core, uint32_t extensions, Arena *arena, Diag *diag);
 
 /* Refuses caches, predictor tables, over RISCV_MAX_WAITS wait states, and unsure ones outside
  * devices. Without `code_waits`, only devices may be slow at all. */
@@ -19,6 +20,11 @@ int32_t riscv_fetch_waits(const Core *core, uint32_t address);
 /* The most that each can give. */
 int32_t riscv_longest_data_wait(const Core *core);
 int32_t riscv_longest_fetch_wait(const Core *core);
+
+/* `b` is the second timed operand. 0 unless the instruction is a shift. */
+uint32_t riscv_shift_amount(const Insn *insn, uint32_t b);
+/* CoreModel.operand_classes, for a core on which only that amount matters. */
+AnswerSet riscv_shift_classes(const Core *core, const Insn *insn, Range a, Range b);
 
 /* Traps and sleep are not measured. */
 bool riscv_is_measured(const Core *core, const Insn *insn);
