@@ -4,3 +4,4 @@
 
 extern const CliCommand analyze_command;
 extern const CliCommand simulate_command;
+extern const CliCommand profile_command;

@@ -1,5 +1,6 @@
 #include "cli/load.h"
 
+#include "annot/load.h"
 #include "image/place.h"
 #include "isa/catalog.h"
 
@@ -30,6 +31,18 @@ bool cli_load_program(Cli *cli, CliProgram *program)
         program->isa = isa_select(cli->arena, program->target->isa, program->target->name,
                                   program->image, cli->diag);
     return program->isa != NULL;
+}
+
+const Annotations *cli_load_annotations(Cli *cli, const CliProgram *program)
+{
+    const CliOptions *options = &cli->options;
+    AnnotRequest request = {
+        .files = (const char *const *)options->annotations,
+        .source_dirs = options->source_dirs[0] ? (const char *const *)options->source_dirs : NULL,
+        .pragmas = options->pragmas,
+        .clock_hz = program->target ? program->target->clock_hz : 0,
+    };
+    return annot_load(cli->arena, program->image, &request, cli->diag);
 }
 
 static void add_entry(Cli *cli, const Image *image, GArray *entries, uint32_t address)

@@ -8,6 +8,7 @@
 static const CliCommand *const commands[] = {
     /* In the order of --help. */
     &simulate_command,
+    &profile_command,
     NULL,
 };
 

@@ -7,15 +7,6 @@
 #include "report/place.h"
 #include "report/text.h"
 
-static SourcePosition declared_position(const Image *image, uint32_t function)
-{
-    const SourceInstance *instance = image_instance_at(image, function);
-    while (instance && instance->caller)
-        instance = instance->caller;
-    return instance && instance->declared.file ? instance->declared
-                                               : place_position(image, function);
-}
-
 #define FUNCTION_COLUMNS                                                                           \
     { "name", "Function" },                                                                        \
     {                                                                                              \
@@ -39,7 +30,7 @@ Table *analysis_function_table(Arena *arena, const Image *image, const BoundResu
     for (size_t i = 0; i < bound->worst.function_count; i++) {
         const BoundShare *share = &bound->worst.functions[i];
         add_function(table, arena, image, share->function);
-        table_position(table, declared_position(image, share->function));
+        table_position(table, place_of_function(image, share->function));
         table_count(table, share->calls);
         table_count(table, share->self_cycles);
         table_share(table, (double)share->self_cycles, (double)bound->wcet);
@@ -49,29 +40,6 @@ Table *analysis_function_table(Arena *arena, const Image *image, const BoundResu
 }
 
 /* ---- Loops ---- */
-
-uint32_t analysis_loop_test(const CfgFunction *function, const CfgLoop *loop)
-{
-    uint32_t best = function->blocks[loop->header].address;
-    int best_rank = 0;
-    for (uint32_t index = loop->header; index < loop->end; index++) {
-        const CfgBlock *block = &function->blocks[index];
-        bool leaves = false;
-        bool repeats = false;
-        for (uint32_t i = 0; i < block->successor_count; i++) {
-            uint32_t next = block->successors[i].block;
-            leaves |= !cfg_loop_holds(loop, next) && function->blocks[next].can_return;
-            repeats |= next == loop->header;
-        }
-        /* A test at the bottom, then one at the top, then a break, then the jump back. */
-        int rank = leaves ? 2 + 2 * repeats + (index == loop->header) : repeats;
-        if (rank > best_rank) {
-            best = cfg_last_insn(block)->address;
-            best_rank = rank;
-        }
-    }
-    return best;
-}
 
 /* The scope that a run is in when it enters this one; for a shared context, the first such. */
 static uint32_t outer_scope(const FlowResult *flow, const FlowScope *scope)
@@ -188,7 +156,7 @@ Table *analysis_loop_table(Arena *arena, const Image *image, const BoundResult *
         const LoopSummary *summary = g_ptr_array_index(summaries, i);
         const FlowLoop *loop = summary->widest;
         const CfgFunction *function = flow->contexts[flow->scopes[loop->scope].context].function;
-        table_position(table, place_position(image, analysis_loop_test(function, loop->cfg)));
+        table_position(table, bind_loop_position(bound->binder, function, loop->cfg));
         table_text(table, image_address_name(image, arena, loop->header_address));
         table_address(table, loop->header_address);
         table_text(table, image_unique_name(image, arena, function->address));

@@ -14,9 +14,6 @@ Table *analysis_stack_table(Arena *arena, const Image *image, const BoundResult 
 Table *analysis_left_out_table(Arena *arena, const Image *image, const BoundResult *bound);
 Table *analysis_event_table(Arena *arena, const BoundResult *bound);
 
-/* The instruction whose line best names a loop: the test that ends it. */
-uint32_t analysis_loop_test(const CfgFunction *function, const CfgLoop *loop);
-
 typedef struct {
     Evidence level;
     const char *text;

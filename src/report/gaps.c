@@ -2,7 +2,6 @@
 
 #include "flow/bind_report.h"
 #include "image/place.h"
-#include "report/analysis_tables.h"
 #include "report/place.h"
 #include "report/text.h"
 
@@ -18,9 +17,13 @@ static const struct {
     [FLOW_GAP_NO_RETURN] = { "no_return", "", "never returns" },
 };
 
-static uint32_t shown_address(const FlowGap *gap)
+static SourcePosition position_of(const Image *image, const BoundResult *bound, const FlowGap *gap)
 {
-    return gap->kind == FLOW_GAP_LOOP ? analysis_loop_test(gap->function, gap->loop) : gap->address;
+    if (gap->kind == FLOW_GAP_LOOP)
+        return bind_loop_position(bound->binder, gap->function, gap->loop);
+    if (gap->kind == FLOW_GAP_RECURSION || gap->kind == FLOW_GAP_NO_RETURN)
+        return place_of_function(image, gap->address);
+    return place_position(image, gap->address);
 }
 
 static const char *refusal_of(const BoundResult *bound, const FlowGap *gap)
@@ -46,11 +49,10 @@ void report_gaps_text(FILE *out, const Image *image, SourceText *sources, const 
     g_autoptr(Arena) arena = arena_new();
     for (size_t i = 0; i < bound->gap_count; i++) {
         const FlowGap *gap = &bound->gaps[i];
-        uint32_t address = shown_address(gap);
-        SourcePosition position = place_position(image, address);
+        SourcePosition position = position_of(image, bound, gap);
         fputc('\n', out);
-        if (position.line > 0)
-            text_print(out, "%s: ", place_text(arena, image, address));
+        if (position.file && position.line > 0)
+            text_print(out, "%s:%u: ", position.file->name, (unsigned)position.line);
         text_print(out, "%s%s %s\n", kinds[gap->kind].subject,
                    image_address_name(image, arena, gap->address), kinds[gap->kind].trouble);
 
@@ -103,7 +105,7 @@ json_t *report_gaps_json(const Image *image, const BoundResult *bound)
         table_text(table, kinds[gap->kind].id);
         table_text(table, image_address_name(image, arena, gap->address));
         table_address(table, gap->address);
-        table_position(table, place_position(image, shown_address(gap)));
+        table_position(table, position_of(image, bound, gap));
         table_text(table, gap->reason);
         table_text(table, refusal_of(bound, gap));
         table_text(table, bind_suggest(bound->binder, gap));

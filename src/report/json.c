@@ -25,9 +25,9 @@ json_t *json_count(uint64_t count)
     return count > INT64_MAX ? json_sprintf("%" PRIu64, count) : json_integer((json_int_t)count);
 }
 
-json_t *json_address(uint32_t address)
+json_t *json_address(uint64_t address)
 {
-    return json_sprintf("0x%08" PRIx32, address);
+    return json_sprintf("0x%08" PRIx64, address);
 }
 
 json_t *json_fraction(double value)

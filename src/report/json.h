@@ -15,7 +15,7 @@ json_t *json_text(const char *text);
 /* An integer; null for COUNT_UNBOUNDED; above 2^63 - 1, its decimal digits as a string. */
 json_t *json_count(uint64_t count);
 /* "0x00008000" */
-json_t *json_address(uint32_t address);
+json_t *json_address(uint64_t address);
 /* null unless finite. */
 json_t *json_fraction(double value);
 

@@ -35,3 +35,12 @@ const char *place_text(Arena *arena, const Image *image, uint32_t address)
         return image_address_name(image, arena, address);
     return arena_printf(arena, "%s:%" PRIu32, position.file->name, position.line);
 }
+
+SourcePosition place_of_function(const Image *image, uint32_t function)
+{
+    const SourceInstance *instance = image_instance_at(image, function);
+    while (instance && instance->caller)
+        instance = instance->caller;
+    return instance && instance->declared.file ? instance->declared
+                                               : place_position(image, function);
+}

@@ -13,5 +13,7 @@ void table_position(Table *table, SourcePosition position);
 
 /* The line that the code belongs to or, where it has none, the nearest one before it. */
 SourcePosition place_position(const Image *image, uint32_t address);
+/* Where the function at this address is defined. */
+SourcePosition place_of_function(const Image *image, uint32_t function);
 /* "task.c:27" or, without line information, "task+0x1c". */
 const char *place_text(Arena *arena, const Image *image, uint32_t address);

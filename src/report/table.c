@@ -20,6 +20,7 @@ typedef enum {
 
 typedef struct {
     CellKind kind;
+    bool unshown; /* blank in the text */
     union {
         const char *text;
         uint64_t count; /* also of an address and a flag */
@@ -96,12 +97,17 @@ void table_count(Table *table, uint64_t count)
     add_cell(table, (Cell){ CELL_COUNT, .count = count });
 }
 
+void table_sparse_count(Table *table, uint64_t count)
+{
+    add_cell(table, (Cell){ CELL_COUNT, count == 0, .count = count });
+}
+
 void table_integer(Table *table, int64_t value)
 {
     add_cell(table, (Cell){ CELL_INTEGER, .integer = value });
 }
 
-void table_address(Table *table, uint32_t address)
+void table_address(Table *table, uint64_t address)
 {
     add_cell(table, (Cell){ CELL_ADDRESS, .count = address });
 }
@@ -200,9 +206,19 @@ typedef struct {
     bool numeric;
 } Layout;
 
+static const char *shown_ratio(Arena *arena, double ratio)
+{
+    const char *digits = arena_printf(arena, "%.2f", ratio);
+    if (!(ratio >= 0 && ratio < (double)INT64_MAX))
+        return digits;
+    char *fraction = NULL;
+    const char *whole = text_count(arena, g_ascii_strtoull(digits, &fraction, 10));
+    return arena_printf(arena, "%s%s", whole, fraction);
+}
+
 static const char *shown_cell(Arena *arena, const Cell *cell)
 {
-    switch (cell->kind) {
+    switch (cell->unshown ? CELL_NONE : cell->kind) {
     case CELL_TEXT:
         return text_safe(arena, cell->text);
     case CELL_ADDRESS:
@@ -216,7 +232,7 @@ static const char *shown_cell(Arena *arena, const Cell *cell)
             return arena_printf(arena, "-%s", text_count(arena, -(uint64_t)cell->integer));
         return text_count(arena, (uint64_t)cell->integer);
     case CELL_RATIO:
-        return arena_printf(arena, "%.2f", cell->real);
+        return shown_ratio(arena, cell->real);
     case CELL_SHARE:
         return arena_printf(arena, "%.1f%%", 100 * cell->real);
     case CELL_NONE:
@@ -342,7 +358,7 @@ static json_t *cell_json(const Cell *cell)
     case CELL_TEXT:
         return json_text(cell->text);
     case CELL_ADDRESS:
-        return json_address((uint32_t)cell->count);
+        return json_address(cell->count);
     case CELL_FLAG:
         return json_boolean(cell->count);
     case CELL_COUNT:

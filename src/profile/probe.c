@@ -1,0 +1,209 @@
+#include "profile/probe.h"
+
+#include <inttypes.h>
+
+#include "profile/tracker.h"
+
+enum { MAX_LABEL_BYTES = 200, NEAR_SP_BELOW = 256, NEAR_SP_ABOVE = 64 << 10 };
+
+struct Probe {
+    Sim *sim;
+    ProbeSpec spec;
+    SimObserver observer;
+    uint32_t watched[2];
+    TraceOutlet out;
+    Tracker *tracker;
+    uint64_t cycles, instructions; /* accounted for so far */
+    uint32_t last_address;         /* of the latest instruction seen */
+    uint32_t stretch_start;        /* of the code that has run since the last change of flow */
+};
+
+/* Without a detailed observer only these two are known, and they come as totals. */
+static void advance_to(Probe *probe, uint64_t cycles, uint64_t instructions)
+{
+    if (!probe->observer.detailed) {
+        probe->out.unsent[0] += cycles - probe->cycles;
+        if (probe->spec.event_count > 1)
+            probe->out.unsent[1] += instructions - probe->instructions;
+    }
+    probe->cycles = cycles;
+    probe->instructions = instructions;
+    tracker_set_time(probe->tracker, cycles);
+}
+
+static void send_code(Probe *probe, TraceCode code)
+{
+    outlet_send(&probe->out,
+                (TraceEvent){ .kind = TRACE_CODE, .time = probe->cycles, .code = code });
+}
+
+static void end_stretch(Probe *probe, uint32_t end, bool taken, uint32_t next)
+{
+    if (probe->spec.level == TRACE_FLOW && end > probe->stretch_start)
+        send_code(probe,
+                  (TraceCode){ .address = probe->stretch_start, .end = end, .taken = taken });
+    probe->stretch_start = next;
+}
+
+static void send_instruction(Probe *probe, const SimStep *step)
+{
+    TraceAccess accesses[UINT8_MAX];
+    uint8_t count = (uint8_t)MIN(step->access_count, G_N_ELEMENTS(accesses));
+    for (size_t i = 0; i < count; i++) {
+        const SimAccess *access = &step->accesses[i];
+        bool near_sp = access->address - step->sp + NEAR_SP_BELOW < NEAR_SP_BELOW + NEAR_SP_ABOVE;
+        accesses[i] = (TraceAccess){ access->address, access->store, access->missed, near_sp };
+    }
+    send_code(probe, (TraceCode){ step->insn->address, insn_end(step->insn), step->taken, count,
+                                  accesses });
+}
+
+static bool wants(void *context, const Insn *insn)
+{
+    const Probe *probe = context;
+    if (probe->spec.level == TRACE_FLOW)
+        return insn->control != CONTROL_NEXT;
+    return tracker_wants(probe->tracker, insn);
+}
+
+static void retired(void *context, const SimStep *step)
+{
+    Probe *probe = context;
+    const ProbeSpec *spec = &probe->spec;
+    advance_to(probe, step->cycles, step->instructions);
+    probe->last_address = step->insn->address;
+    if (probe->observer.detailed)
+        for (size_t i = 0; i < spec->event_count; i++)
+            probe->out.unsent[i] += step->events[spec->events[i]];
+    if (spec->level == TRACE_INSTRUCTIONS)
+        send_instruction(probe, step);
+    if (!step->taken)
+        return;
+    end_stretch(probe, insn_end(step->insn), true, step->next_pc);
+    bool is_wanted = spec->level == TRACE_CALLS && !probe->observer.detailed;
+    if (!step->leaves_exception && (is_wanted || tracker_wants(probe->tracker, step->insn)))
+        tracker_transfer(probe->tracker, step->insn, step->next_pc, step->sp);
+}
+
+static void spend_pause(Probe *probe, const SimPause *pause, uint32_t address)
+{
+    advance_to(probe, pause->cycles, pause->instructions);
+    if (probe->observer.detailed)
+        for (size_t i = 0; i < probe->spec.event_count; i++)
+            probe->out.unsent[i] += pause->events->of[probe->spec.events[i]];
+    if (probe->spec.level == TRACE_INSTRUCTIONS)
+        send_code(probe, (TraceCode){ .address = address, .end = address });
+}
+
+/* A handler pays for its own entry and return. */
+static void paused(void *context, const SimPause *pause)
+{
+    Probe *probe = context;
+    advance_to(probe, pause->cycles - pause->events->of[PMU_CYCLES], pause->instructions);
+    if (pause->sleep || pause->phase == EXCEPTION_LAZY_SAVE) {
+        spend_pause(probe, pause, probe->last_address);
+    } else if (pause->phase == EXCEPTION_RETURN) {
+        spend_pause(probe, pause, probe->last_address);
+        tracker_resume(probe->tracker, pause->next_pc, pause->sp);
+        probe->stretch_start = pause->next_pc;
+    } else {
+        if (pause->phase == EXCEPTION_ENTRY) {
+            end_stretch(probe, pause->from_pc, false, pause->next_pc);
+            tracker_interrupt(probe->tracker, pause->next_pc, pause->sp_before);
+        } else {
+            tracker_chain(probe->tracker, pause->next_pc);
+        }
+        probe->stretch_start = pause->next_pc;
+        spend_pause(probe, pause, pause->next_pc);
+    }
+}
+
+/* ---- Variables ---- */
+
+static uint32_t word_of(ProbeVariable variable)
+{
+    return variable.address & ~3U;
+}
+
+static uint32_t value_in(ProbeVariable variable, uint32_t word)
+{
+    return word >> 8 * (variable.address & 3) & UINT32_MAX >> (32 - 8 * variable.bytes);
+}
+
+/* The string at `value` if that is in a read-only section, or else the number. */
+static char *marker_label(const Image *image, uint32_t value)
+{
+    const ImageSection *section = image_section_at(image, value);
+    const ImageSymbol *symbol = image_symbol_at(image, value);
+    size_t size = 0;
+    const char *text = (const char *)image_bytes_at(image, value, &size);
+    size_t length = text ? strnlen(text, MIN(size, MAX_LABEL_BYTES)) : 0;
+    bool is_text = length > 0 && !section->writable && (!symbol || symbol->kind != SYMBOL_FUNCTION);
+    for (size_t i = 0; is_text && i < length; i++)
+        is_text = !g_ascii_iscntrl(text[i]);
+    if (is_text && g_utf8_validate_len(text, length, NULL))
+        return g_strndup(text, length);
+    return g_strdup_printf("%" PRIu32, value);
+}
+
+static void stored(void *context, uint32_t address, uint32_t value)
+{
+    Probe *probe = context;
+    const ProbeSpec *spec = &probe->spec;
+    if (spec->task.bytes > 0 && address == word_of(spec->task))
+        tracker_set_task(probe->tracker, value_in(spec->task, value));
+    if (spec->marker.bytes > 0 && address == word_of(spec->marker)) {
+        g_autofree char *label = marker_label(sim_config(probe->sim)->image, value);
+        advance_to(probe, sim_cycles(probe->sim), sim_instructions(probe->sim));
+        outlet_send(&probe->out,
+                    (TraceEvent){ .kind = TRACE_MARK, .time = probe->cycles, .label = label });
+    }
+}
+
+/* ---- The run ---- */
+
+static bool needs_detail(const ProbeSpec *spec)
+{
+    return spec->level == TRACE_INSTRUCTIONS || spec->event_count > 2 ||
+           (spec->event_count == 2 && spec->events[1] != PMU_INSTRUCTIONS);
+}
+
+Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *sink)
+{
+    Probe *probe = ARENA_NEW(arena, Probe, 1);
+    *probe = (Probe){
+        .sim = sim,
+        .spec = *spec,
+        .observer = { probe, needs_detail(spec), wants, retired, paused, stored, probe->watched,
+                      0 },
+        .out = { .next = sink, .metric_count = spec->event_count },
+        .tracker = tracker_new(arena, sim_config(sim)->image, &probe->out),
+        .cycles = sim_cycles(sim),
+        .instructions = sim_instructions(sim),
+        .stretch_start = sim_pc(sim),
+    };
+    uint8_t bytes[4] = { 0 };
+    if (spec->task.bytes > 0 && sim_read(sim, spec->task.address, bytes, spec->task.bytes)) {
+        probe->watched[probe->observer.watched_count++] = word_of(spec->task);
+        tracker_set_task(probe->tracker, bytes[0] | bytes[1] << 8 | (uint32_t)bytes[2] << 16 |
+                                             (uint32_t)bytes[3] << 24);
+    }
+    if (spec->marker.bytes > 0)
+        probe->watched[probe->observer.watched_count++] = word_of(spec->marker);
+    tracker_set_time(probe->tracker, probe->cycles);
+    tracker_start(probe->tracker, sim_pc(sim));
+    sim_add_observer(sim, &probe->observer);
+    return probe;
+}
+
+void probe_finish(Probe *probe, Diag *diag)
+{
+    Sim *sim = probe->sim;
+    sim_remove_observer(sim, &probe->observer);
+    advance_to(probe, sim_cycles(sim), sim_instructions(sim));
+    end_stretch(probe, sim_pc(sim), false, 0);
+    tracker_finish(probe->tracker);
+    if (tracker_overflowed(probe->tracker))
+        diag_add(diag, DIAG_WARNING, (DiagPlace){ 0 }, "look for endless recursion",
+                 "calls nested over %d deep count as their callers' own work", TRACE_MAX_DEPTH);
+}

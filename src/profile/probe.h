@@ -1,0 +1,26 @@
+/* profile/probe.h - Turns a simulated run into a trace. */
+#pragma once
+#include "profile/trace.h"
+#include "sim/sim.h"
+
+/* A variable of 1, 2 or 4 bytes within one word; of 0 if there is none. */
+typedef struct {
+    uint32_t address, bytes;
+} ProbeVariable;
+
+typedef struct {
+    TraceLevel level;
+    /* The trace's metrics, PMU_CYCLES first. Any but that and PMU_INSTRUCTIONS slows the run as
+     * much as TRACE_INSTRUCTIONS does. */
+    const PmuEvent *events;
+    size_t event_count;
+    ProbeVariable task;   /* holds the running task's id */
+    ProbeVariable marker; /* each store to it is a mark: a number, or the address of a string */
+} ProbeSpec;
+
+typedef struct Probe Probe;
+
+/* Observes the simulator from now on. */
+Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *sink);
+/* Ends the trace, once the run is over. */
+void probe_finish(Probe *probe, Diag *diag);

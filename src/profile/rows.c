@@ -1,0 +1,163 @@
+#include "profile/rows.h"
+
+#include <string.h>
+
+enum { MAX_HEADING_ROW = 100 };
+
+static bool is_utf16(const char *bytes)
+{
+    return g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff");
+}
+
+bool rows_is_text(const char *bytes, size_t size)
+{
+    return is_utf16(bytes) || !memchr(bytes, '\0', size);
+}
+
+static const char *separators_of(const char *line)
+{
+    static const char *const choices[] = { ";", "\t", "," };
+    for (size_t i = 0; i < G_N_ELEMENTS(choices); i++) {
+        bool quoted = false;
+        for (const char *at = line; *at; at++) {
+            quoted ^= *at == '"';
+            if (!quoted && *at == choices[i][0])
+                return choices[i];
+        }
+    }
+    return " ";
+}
+
+/* In place. Empty fields at the end are dropped. */
+static void split_line(char *line, GPtrArray *fields)
+{
+    char separator = separators_of(line)[0];
+    guint filled = 0;
+    for (bool more = true; more;) {
+        line += strspn(line, " ");
+        char *field = line;
+        char *end = line;
+        for (bool quoted = false; *line && (quoted || *line != separator); line++) {
+            if (*line != '"' || (quoted && line[1] == '"' && line++))
+                *end++ = *line;
+            else
+                quoted = !quoted;
+        }
+        more = *line++ != '\0';
+        *end = '\0';
+        g_ptr_array_add(fields, g_strstrip(field));
+        filled = *field ? fields->len : filled;
+    }
+    g_ptr_array_set_size(fields, (gint)filled);
+}
+
+bool rows_split(Arena *arena, const char *path, const char *bytes, size_t size, TextRows *rows,
+                Diag *diag)
+{
+    if (is_utf16(bytes) || !rows_is_text(bytes, size)) {
+        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "save it as UTF-8 or ASCII text",
+                 is_utf16(bytes) ? "this file is in UTF-16" : "this file is not text");
+        return false;
+    }
+    char *text = arena_strdup(arena, g_str_has_prefix(bytes, "\xef\xbb\xbf") ? bytes + 3 : bytes);
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(TextRow));
+    g_autoptr(GPtrArray) fields = g_ptr_array_new();
+    for (uint32_t number = 1; *text; number++) {
+        char *line = text;
+        char *end = line + strcspn(line, "\r\n");
+        text = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
+        *end = '\0';
+        g_ptr_array_set_size(fields, 0);
+        if (line[strspn(line, " \t")] != '#')
+            split_line(line, fields);
+        if (fields->len == 0)
+            continue;
+        TextRow row = { number, fields->len,
+                        ARENA_COPY(arena, const char *, fields->pdata, fields->len) };
+        g_array_append_val(found, row);
+    }
+    rows->path = path;
+    rows->rows = arena_take_array(arena, found, &rows->count);
+    return true;
+}
+
+const char *row_field(const TextRow *row, size_t column)
+{
+    return column < row->field_count ? row->fields[column] : "";
+}
+
+size_t row_find_column(const TextRow *row, const char *const *titles)
+{
+    for (; *titles; titles++) {
+        for (size_t column = 0; column < row->field_count; column++) {
+            const char *field = row->fields[column];
+            g_autofree char *title = g_ascii_strdown(field, (gssize)strcspn(field, "(["));
+            if (strcmp(g_strdelimit(g_strchomp(title), " -", '_'), *titles) == 0)
+                return column;
+        }
+    }
+    return ROWS_NO_COLUMN;
+}
+
+bool rows_number(const char *text, unsigned base, uint64_t *value)
+{
+    bool prefixed = g_ascii_strncasecmp(text, "0x", 2) == 0;
+    guint64 number = 0;
+    bool valid = g_ascii_string_to_unsigned(prefixed ? text + 2 : text, prefixed ? 16 : base, 0,
+                                            UINT64_MAX, &number, NULL);
+    *value = number;
+    return valid;
+}
+
+static bool has_number(const TextRow *row)
+{
+    uint64_t value = 0;
+    for (size_t column = 0; column < row->field_count; column++)
+        if (rows_number(row->fields[column], 16, &value))
+            return true;
+    return false;
+}
+
+const TextRow *rows_take_heading(TextRows *rows, const char *const *titles)
+{
+    const TextRow *heading = NULL;
+    size_t dropped = 0;
+    /* A title such as "PC samples" may look like a heading too, so the last one counts. */
+    for (size_t i = 0; i < MIN(rows->count, MAX_HEADING_ROW); i++) {
+        if (row_find_column(&rows->rows[i], titles) != ROWS_NO_COLUMN) {
+            heading = &rows->rows[i];
+            dropped = i + 1;
+        } else if (heading && has_number(&rows->rows[i])) {
+            break;
+        }
+    }
+    while (!heading && dropped < rows->count && !has_number(&rows->rows[dropped]))
+        dropped++;
+    rows->rows += dropped;
+    rows->count -= dropped;
+    return heading;
+}
+
+unsigned rows_address_base(const TextRows *rows, size_t column, const SymbolList *symbols,
+                           Diag *diag)
+{
+    size_t decimal_hits = 0;
+    size_t hex_hits = 0;
+    const TextRow *doubtful = NULL;
+    for (const TextRow *row = rows->rows; row < rows->rows + rows->count; row++) {
+        uint64_t decimal = 0;
+        uint64_t hex = 0;
+        bool is_decimal = rows_number(row_field(row, column), 10, &decimal);
+        if (!rows_number(row_field(row, column), 16, &hex) || (is_decimal && decimal == hex))
+            continue;
+        hex_hits += symbol_list_at(symbols, hex) != NULL;
+        decimal_hits += is_decimal && symbol_list_at(symbols, decimal) != NULL;
+        doubtful = doubtful ? doubtful : row;
+    }
+    if (hex_hits != decimal_hits || hex_hits == 0)
+        return hex_hits > decimal_hits ? 16 : 10;
+    diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ rows->path, doubtful->line },
+             "write the addresses in hexadecimal, with 0x",
+             "the address %s may be decimal or hexadecimal", row_field(doubtful, column));
+    return 0;
+}
