@@ -1,10 +1,18 @@
 #include "annot/directives.h"
 
+/* An #if that is still open. */
+typedef struct {
+    int64_t braces;  /* that were open at its start */
+    bool skipping;   /* its present branch */
+    bool unbalanced; /* a branch of it opened or closed a brace, so no other can be read as well */
+} Conditional;
+
 typedef struct {
     Arena *arena;
-    GArray *code, *pragmas, *macros;
+    GArray *code, *pragmas, *macros, *skipped;
     GArray *pragma_places, *macro_places; /* for each, how many tokens of code come before it */
-    uint32_t dead_depth;                  /* of #if nesting, from an `#if 0` on */
+    GArray *conditionals;
+    int64_t braces;
 } Splitter;
 
 static const Token *line_end(const Token *token)
@@ -22,27 +30,41 @@ static void add_pragma(Splitter *splitter, const char *text, TextPoint at)
     g_array_append_val(splitter->pragma_places, splitter->code->len);
 }
 
-static void read_dead_directive(Splitter *splitter, const Token *name)
+static Conditional *innermost(const Splitter *splitter)
 {
-    if (token_in(name, "if ifdef ifndef"))
-        splitter->dead_depth++;
-    else if (token_is(name, "endif") || (splitter->dead_depth == 1 && token_in(name, "else elif")))
-        splitter->dead_depth--;
+    GArray *open = splitter->conditionals;
+    return open->len ? &g_array_index(open, Conditional, open->len - 1) : NULL;
+}
+
+static bool is_skipping(const Splitter *splitter)
+{
+    return innermost(splitter) && innermost(splitter)->skipping;
+}
+
+static void read_conditional(Splitter *splitter, const Token *name, const Token *end)
+{
+    Conditional *open = innermost(splitter);
+    if (token_in(name, "if ifdef ifndef")) {
+        const bool never = token_is(name, "if") && name + 2 == end && token_is(name + 1, "0");
+        const bool in_skipped = is_skipping(splitter);
+        const Conditional added = { splitter->braces, never || in_skipped, in_skipped };
+        g_array_append_val(splitter->conditionals, added);
+    } else if (open && token_in(name, "else elif elifdef elifndef")) {
+        open->unbalanced |= open->braces != splitter->braces;
+        open->skipping = open->unbalanced;
+    } else if (open && token_is(name, "endif")) {
+        g_array_set_size(splitter->conditionals, splitter->conditionals->len - 1);
+    }
 }
 
 /* The tokens from `name`, which follows the '#', up to `end`. */
 static void read_directive(Splitter *splitter, const Token *name, const Token *end)
 {
-    if (splitter->dead_depth > 0) {
-        read_dead_directive(splitter, name);
-        return;
-    }
+    read_conditional(splitter, name, end);
     const Token *operand = name + 1;
-    if (operand == end)
+    if (operand == end || is_skipping(splitter))
         return;
-    if (token_is(name, "if") && token_is(operand, "0") && operand + 1 == end) {
-        splitter->dead_depth = 1;
-    } else if (token_is(name, "pragma")) {
+    if (token_is(name, "pragma")) {
         const int length = (int)(end[-1].text + end[-1].length - operand->text);
         add_pragma(splitter, arena_printf(splitter->arena, "%.*s", length, operand->text),
                    name->at);
@@ -75,8 +97,13 @@ static const Token *read_next(Splitter *splitter, const Token *token)
             read_directive(splitter, token + 1, end);
         return end;
     }
-    if (splitter->dead_depth > 0)
-        return token + 1;
+    if (is_skipping(splitter)) {
+        const Token *end = line_end(token);
+        const TextSpan skipped = { { token->at.line, 0 }, end[-1].at };
+        g_array_append_val(splitter->skipped, skipped);
+        return end;
+    }
+    splitter->braces += token_is(token, "{") - token_is(token, "}");
     const TextPoint at = token->at;
     const char *pragma = directives_take_pragma(splitter->arena, &token);
     if (pragma) {
@@ -91,11 +118,14 @@ void directives_split(Arena *arena, Outline *outline)
 {
     g_autoptr(GArray) pragma_places = g_array_new(FALSE, FALSE, sizeof(guint));
     g_autoptr(GArray) macro_places = g_array_new(FALSE, FALSE, sizeof(guint));
+    g_autoptr(GArray) conditionals = g_array_new(FALSE, FALSE, sizeof(Conditional));
     Splitter splitter = {
         .arena = arena,
         .code = g_array_new(FALSE, FALSE, sizeof(Token)),
         .pragmas = g_array_new(FALSE, FALSE, sizeof(Pragma)),
         .macros = g_array_new(FALSE, FALSE, sizeof(Macro)),
+        .skipped = g_array_new(FALSE, FALSE, sizeof(TextSpan)),
+        .conditionals = conditionals,
         .pragma_places = pragma_places,
         .macro_places = macro_places,
     };
@@ -112,6 +142,7 @@ void directives_split(Arena *arena, Outline *outline)
     Macro *macros = arena_take_array(arena, splitter.macros, &outline->macro_count);
     for (size_t i = 0; i < outline->macro_count; i++)
         macros[i].next = outline->code + g_array_index(macro_places, guint, i);
+    outline->skipped = arena_take_array(arena, splitter.skipped, &outline->skipped_count);
     outline->pragmas = pragmas;
     outline->macros = macros;
 }

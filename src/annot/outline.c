@@ -17,6 +17,7 @@ typedef struct {
     CodeRegion *breakable; /* what a `break` would leave; NULL for a switch */
     GHashTable *labels;    /* of this function so far, each with the regions that were open there */
     const Token *function_name;
+    const Token *declaration, *declared_name; /* the latest that could start a function */
     bool in_return;
     uint32_t nesting;
     const char *fault;
@@ -124,7 +125,7 @@ static void parse_test(Parser *parser)
     const guint index = parser->tests->len;
     const TextSpan test = { parser->token[-1].at, parser->token[-1].at };
     g_array_append_val(parser->tests, test);
-    take(parser, "constexpr");
+    parser->token += parser->token->kind == TOKEN_WORD; /* constexpr, or a macro for it */
     parse_parentheses(parser);
     g_array_index(parser->tests, TextSpan, index).last = parser->token[-1].at;
 }
@@ -239,6 +240,10 @@ static void parse_other(Parser *parser)
         } else if (token_is(token, "(")) {
             if (token != first && !token_in(token - 1, "__attribute__ noexcept )"))
                 name = token - 1;
+            if (name && !innermost(parser)) {
+                parser->declaration = first;
+                parser->declared_name = name;
+            }
             parse_parentheses(parser);
         } else {
             if (token_in(token, "goto return"))
@@ -280,12 +285,21 @@ static bool at_macro_loop(const Parser *parser)
     return token_is(body, "{") || token_in(body, statement_keywords);
 }
 
+/* As in `int f(x) int x; { ... }`. */
+static bool at_old_style_body(const Parser *parser)
+{
+    return !at_end(parser) && !innermost(parser) && parser->declared_name &&
+           token_is(parser->token, "{") && token_is(parser->token - 1, ";");
+}
+
 static void parse_statement(Parser *parser)
 {
     if (++parser->nesting > MAX_NESTING)
         parser->fault = "its statements nest over 500 deep";
     skip_labels(parser);
-    if (take(parser, "{")) {
+    if (at_old_style_body(parser)) {
+        parse_function(parser, parser->declaration, parser->declared_name);
+    } else if (take(parser, "{")) {
         while (!at_end(parser) && !token_is(parser->token, "}"))
             parse_statement(parser);
         expect(parser, "}");
@@ -375,6 +389,17 @@ static TextPoint test_start(const Outline *outline, size_t index)
     return outline->tests[index].first;
 }
 
+static TextPoint skipped_start(const Outline *outline, size_t index)
+{
+    return outline->skipped[index].first;
+}
+
+bool outline_skips(const Outline *outline, TextPoint point)
+{
+    const size_t started = count_started(outline, outline->skipped_count, skipped_start, point);
+    return started > 0 && text_span_holds(outline->skipped[started - 1], point);
+}
+
 const Token *outline_token_from(const Outline *outline, TextPoint point)
 {
     point.column -= point.column > 0;
@@ -387,7 +412,7 @@ const CodeRegion *outline_region_at(const Outline *outline, TextPoint point)
     const CodeRegion *region = started ? outline->regions[started - 1] : NULL;
     while (region && !text_span_holds(region->whole, point))
         region = region->parent;
-    return region;
+    return outline_skips(outline, point) ? NULL : region;
 }
 
 bool outline_in_test(const Outline *outline, TextPoint point)

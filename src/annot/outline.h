@@ -1,5 +1,6 @@
 /* annot/outline.h - The loops and tests of a C or C++ file, found without preprocessing it.
- * Every branch of an #if is read but `#if 0`, and macros are not expanded. */
+ * Macros are not expanded. Every branch of an #if is read, except `#if 0` and the rivals of a
+ * branch that leaves braces unbalanced. */
 #pragma once
 #include "annot/lexer.h"
 
@@ -49,6 +50,8 @@ typedef struct {
     size_t region_count;
     const TextSpan *tests; /* of `if` and `switch`, by their starts */
     size_t test_count;
+    const TextSpan *skipped; /* the lines that were not read */
+    size_t skipped_count;
     const Pragma *pragmas; /* outside macros */
     size_t pragma_count;
     const Macro *macros; /* each #define and #undef, in order */
@@ -61,7 +64,8 @@ const Outline *outline_new(Arena *arena, const char *text);
 bool text_span_holds(TextSpan span, TextPoint point);
 /* The first token of code at or after the point. */
 const Token *outline_token_from(const Outline *outline, TextPoint point);
-/* The innermost, or NULL. */
+bool outline_skips(const Outline *outline, TextPoint point);
+/* The innermost; NULL if there is none, or the point was skipped. */
 const CodeRegion *outline_region_at(const Outline *outline, TextPoint point);
 bool outline_in_test(const Outline *outline, TextPoint point);
 /* Whether the line holds code and none of it could be a macro that hides a loop. */

@@ -74,6 +74,9 @@ static void add_loop(Pragmas *pragmas, const Token *loop, uint64_t max, TextPoin
                   .at = locate(pragmas, loop),
                   .loop = reader_unbounded_loop() };
     fact.loop.max = max;
+    /* With no outline to go by, the line alone is matched with the tests that end a loop. */
+    if (pragmas->source->outline->fault)
+        fact.at.column = 0;
     reader_add(pragmas->reader, fact);
 }
 

@@ -39,10 +39,10 @@ static const char *find_mismatch(Sources *sources, const SourceFile *file, const
     const SourceRow *rows = image_rows(sources->image, &count);
     for (size_t i = 0; i < count; i++) {
         const SourcePosition position = rows[i].position;
-        if (position.file != file || position.line <= 1)
+        const TextPoint point = { position.line, position.column };
+        if (position.file != file || position.line <= 1 || outline_skips(outline, point))
             continue;
-        const TextPoint found =
-            outline_token_from(outline, (TextPoint){ position.line, position.column })->at;
+        const TextPoint found = outline_token_from(outline, point)->at;
         if (found.line != position.line || (position.column && found.column != position.column))
             return arena_printf(sources->arena, "the ELF has code at %u:%u, where this has none",
                                 position.line, position.column);

@@ -36,7 +36,7 @@ static const CodeRegion *region_at(const Outline *outline, SourcePosition positi
                                    TextPoint *point)
 {
     *point = (TextPoint){ position.line, position.column };
-    if (position.column > 0)
+    if (position.column > 0 || outline_skips(outline, *point))
         return outline_region_at(outline, *point);
     const Token *first = outline_token_from(outline, *point);
     const CodeRegion *region = outline_region_at(outline, first->at);
