@@ -4,6 +4,9 @@
 #include "base/count.h"
 #include "base/diag.h"
 
+#define FFX_EXTENSION_NAMESPACE "urn:cyclebound:annotations:1"
+#define FFX_EXTENSION_DECLARATION "xmlns:cb=\"" FFX_EXTENSION_NAMESPACE "\""
+
 typedef enum {
     LOCATOR_NONE,
     LOCATOR_ADDRESS,     /* `offset` is the address */

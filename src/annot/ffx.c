@@ -248,8 +248,7 @@ static void read_document(Reader *reader, FfxScope scope, const char *path, cons
     text = without_declaration(reader->arena, text);
     if (!strstr(text, "<flowfacts") && !strstr(text, "<!DOCTYPE"))
         text = arena_printf(reader->arena,
-                            "<flowfacts xmlns:cb=\"" FFX_EXTENSION_NAMESPACE "\">%s</flowfacts>",
-                            text);
+                            "<flowfacts " FFX_EXTENSION_DECLARATION ">%s</flowfacts>", text);
     xmlDoc *document = xml_parse(reader->arena, path, text, strlen(text), reader->diag);
     if (document)
         ffx_read_element(&(Element){ .reader = reader, .scope = scope },

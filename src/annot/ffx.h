@@ -3,8 +3,6 @@
 #include "annot/reader.h"
 #include "base/xml.h"
 
-#define FFX_EXTENSION_NAMESPACE "urn:cyclebound:annotations:1"
-
 /* What an element passes on to those inside it. */
 typedef struct {
     const ContextStep *context;

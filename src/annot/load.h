@@ -4,6 +4,8 @@
 #include "annot/fact.h"
 #include "image/image.h"
 
+enum { ANNOT_MAX_FILE_BYTES = 16 << 20 };
+
 /* Both lists end with NULL, and may be NULL. */
 typedef struct {
     const char *const *files;       /* FFX, F4 or AIS2, told apart by name and content */

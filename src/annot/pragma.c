@@ -233,22 +233,25 @@ static void read_side(Pragmas *pragmas, TokenCursor *cursor, int64_t sign, GArra
     } while (tokens_take(cursor, "+"));
 }
 
-static bool statement_calls(const Token *token, const char *function)
+/* From the token to the end of its block. */
+static bool block_calls(const Token *token, const char *function)
 {
-    for (; token->kind != TOKEN_END && !token_in(token, "; {"); token++)
+    for (int64_t depth = 0; token->kind != TOKEN_END && depth >= 0; token++) {
         if (token_is(token, function) && token_is(token + 1, "("))
             return true;
+        depth += token_is(token, "{") - token_is(token, "}");
+    }
     return false;
 }
 
-/* `1*walk <= 31*site`, where the marked statement calls walk, bounds a recursion. */
+/* `1*walk <= 31*site`, where the marked code goes on to call walk, bounds a recursion. */
 static bool read_as_recursion(const GArray *terms, Fact *fact)
 {
     const NamedTerm *calls = &g_array_index(terms, NamedTerm, 0);
     const NamedTerm *site = &g_array_index(terms, NamedTerm, terms->len - 1);
     if (terms->len != 2 || calls->marker || !site->marker || calls->term.factor <= 0 ||
         -site->term.factor < calls->term.factor ||
-        !statement_calls(site->marker->statement, calls->term.at.name))
+        !block_calls(site->marker->statement, calls->term.at.name))
         return false;
     fact->kind = FACT_RECURSION;
     fact->at = calls->term.at;

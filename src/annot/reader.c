@@ -5,7 +5,7 @@
 #include "annot/expr.h"
 #include "base/file.h"
 
-enum { MAX_FILE_BYTES = 16 << 20, MAX_ERRORS = 20 };
+enum { MAX_ERRORS = 20 };
 
 void reader_error(Reader *reader, DiagPlace place, const char *remedy, const char *format, ...)
 {
@@ -76,7 +76,7 @@ void reader_add(Reader *reader, Fact fact)
 const char *reader_text(Reader *reader, const char *path)
 {
     size_t size = 0;
-    const char *text = file_read(reader->arena, path, MAX_FILE_BYTES, &size, reader->diag);
+    const char *text = file_read(reader->arena, path, ANNOT_MAX_FILE_BYTES, &size, reader->diag);
     if (!text) {
         reader->error_count++;
         return NULL;

@@ -4,11 +4,12 @@
 #include "bound/refusal.h"
 #include "bound/worst.h"
 
-static FlowOutcome analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
-                                Diag *diag)
+FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
+                               Diag *diag)
 {
     const Target *target = request->target;
-    FlowExtent *ram = ARENA_NEW(arena, FlowExtent, target->region_count);
+    const size_t region_count = target ? target->region_count : 0;
+    FlowExtent *ram = ARENA_NEW(arena, FlowExtent, region_count);
     FlowRequest flow = {
         .image = request->image,
         .isa = request->isa,
@@ -20,7 +21,7 @@ static FlowOutcome analyze_flow(Arena *arena, const BoundRequest *request, Binde
         .keep_registers = request->keep_registers,
         .effort = request->effort,
     };
-    for (size_t i = 0; i < target->region_count; i++)
+    for (size_t i = 0; i < region_count; i++)
         if (target->regions[i].kind == REGION_RAM)
             ram[flow.ram_count++] =
                 (FlowExtent){ target->regions[i].first, target->regions[i].last };
@@ -71,7 +72,7 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
     if (!core)
         return result;
 
-    FlowOutcome flow = analyze_flow(arena, request, result->binder, diag);
+    FlowOutcome flow = bound_analyze_flow(arena, request, result->binder, diag);
     result->gaps = flow.gaps;
     result->gap_count = flow.gap_count;
     result->loops_reached = flow.loops_reached;

@@ -82,3 +82,6 @@ typedef struct {
 /* Never NULL. Gaps are data and add no diagnostic. Annotations that no path can satisfy are
  * DIAG_BAD_INPUT, and a bound that does not fit 63 bits is DIAG_NO_BOUND. */
 const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag *diag);
+/* Its first pass alone, which finds the gaps. The request's target may be NULL. */
+FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
+                               Diag *diag);

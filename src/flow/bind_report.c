@@ -1,8 +1,7 @@
-#include "annot/ffx.h"
 #include "flow/bind_line.h"
 #include "image/place.h"
 
-static const char declaration[] = "xmlns:cb=\"" FFX_EXTENSION_NAMESPACE "\"";
+static const char declaration[] = FFX_EXTENSION_DECLARATION;
 
 static const char *escaped(Binder *binder, const char *text)
 {

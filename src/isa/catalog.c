@@ -36,13 +36,15 @@ typedef struct {
     const char *prefix; /* of an ISA string */
     const char *title;
     const char *example; /* a built-in target */
+    const char *widest;  /* ISA string */
     const Isa *(*select)(Arena *arena, const char *name, const char *target, const Image *image,
                          Diag *diag);
 } Family;
 
 static const Family families[] = {
-    [IMAGE_RISCV] = { "rv32", "RISC-V", "ibex", select_rv32 },
-    [IMAGE_ARM] = { "arm", "Arm", "cortex-m4", thumb_select },
+    [IMAGE_RISCV] = { "rv32", "RISC-V", "ibex", "rv32imac_zicsr_zifencei_zba_zbb_zbs_zbkb_zcb_zcmp",
+                      select_rv32 },
+    [IMAGE_ARM] = { "arm", "Arm", "cortex-m4", "armv7e-m+fp", thumb_select },
 };
 
 const Isa *isa_select(Arena *arena, const char *name, const char *target, const Image *image,
@@ -65,6 +67,12 @@ const Isa *isa_select(Arena *arena, const char *name, const char *target, const 
     diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ 0 }, "name a 32-bit RISC-V or Arm Cortex-M set",
              "target '%s' has the unknown instruction set '%s'", target, name);
     return NULL;
+}
+
+const Isa *isa_select_widest(Arena *arena, const Image *image, Diag *diag)
+{
+    const Family *family = &families[image_info(image)->machine];
+    return family->select(arena, family->widest, family->example, image, diag);
 }
 
 const char *isa_explain(Arena *arena, const Isa *isa, const Insn *insn, DecodeStatus status)

@@ -10,5 +10,8 @@
 const Isa *isa_select(Arena *arena, const char *name, const char *target, const Image *image,
                       Diag *diag);
 
+/* The same with no target: every extension that is supported for the program's machine. */
+const Isa *isa_select_widest(Arena *arena, const Image *image, Diag *diag);
+
 /* Why an instruction was not decoded, as in "the target lacks `mul a0, a0, a1`, which is in M". */
 const char *isa_explain(Arena *arena, const Isa *isa, const Insn *insn, DecodeStatus status);

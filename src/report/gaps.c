@@ -32,7 +32,7 @@ static const char *refusal_of(const BoundResult *bound, const FlowGap *gap)
                                       : NULL;
 }
 
-static const char *path_text(Arena *arena, const Image *image, const FlowGap *gap)
+const char *gap_path_text(Arena *arena, const Image *image, const FlowGap *gap)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < gap->path_length; i++) {
@@ -61,7 +61,7 @@ void report_gaps_text(FILE *out, const Image *image, SourceText *sources, const 
         const char *annotation = bind_suggest(bound->binder, gap);
         if (source)
             text_print(out, "  Source     %.200s\n", source);
-        text_print_wrapped(out, "  Call path  ", path_text(arena, image, gap));
+        text_print_wrapped(out, "  Call path  ", gap_path_text(arena, image, gap));
         text_print_wrapped(out, "  Why        ", gap->reason);
         if (refusal)
             text_print_wrapped(out, "  Not used   ", refusal);

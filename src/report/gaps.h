@@ -4,6 +4,8 @@
 #include "image/source_text.h"
 #include "report/json.h"
 
+/* "task (task.c:12) > send". */
+const char *gap_path_text(Arena *arena, const Image *image, const FlowGap *gap);
 void report_gaps_text(FILE *out, const Image *image, SourceText *sources, const BoundResult *bound);
 /* An array. */
 json_t *report_gaps_json(const Image *image, const BoundResult *bound);

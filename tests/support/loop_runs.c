@@ -160,8 +160,7 @@ static void run_once(Counter *counter, const Image *image, size_t max_instructio
 
 const Isa *test_isa(Arena *arena, const Image *image)
 {
-    const char *name = image_info(image)->machine == IMAGE_ARM ? "armv7e-m+fp" : "rv32imac_zicsr";
-    const Isa *isa = isa_select(arena, name, "test", image, diag_new(arena));
+    const Isa *isa = isa_select_widest(arena, image, diag_new(arena));
     assert_non_null(isa);
     return isa;
 }
