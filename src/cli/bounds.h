@@ -1,0 +1,26 @@
+/* cli/bounds.h - Bounding the entries that the options name, for every command that does. */
+#pragma once
+#include "cli/load.h"
+#include "report/analysis.h"
+
+/* Starts zeroed. */
+typedef struct {
+    const char *sp, *effort; /* as given */
+    bool keep_registers;     /* set by the command: see BoundRequest */
+} CliBoundOptions;
+
+/* clang-format off */
+#define CLI_BOUND_OPTIONS(options)                                                                 \
+    { "sp", 0, 0, G_OPTION_ARG_FILENAME, &(options).sp,                                            \
+      "The stack pointer when the entry is called, if the ELF does not show it", "ADDRESS" },      \
+    { "effort", 0, 0, G_OPTION_ARG_FILENAME, &(options).effort,                                    \
+      "Work up to N times as hard for a tighter bound", "N" }
+/* clang-format on */
+
+/* Loads the annotations and analyzes each --entry, which then has a bound or gaps. Fills in all of
+ * `report` but `all`. False after reporting bad input. */
+bool cli_bound_entries(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
+                       AnalysisReport *report);
+/* Adds a DIAG_NO_BOUND that names the entries with no bound, if there are any. Call it once their
+ * gaps have been written (report/gaps.h), since it refers to them. */
+void cli_report_no_bound(Cli *cli, const AnalysisReport *report);
