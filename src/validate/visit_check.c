@@ -147,9 +147,11 @@ static const VisitEdge *find_way(VisitCheck *check, uint32_t edge, uint32_t node
 {
     const FlowResult *flow = check->scene->flow;
     const Visit *visit = &flow->visits[check->visit];
+    /* A shared root's return names no flow edge, as that depends on the caller. */
+    bool returns = flow->edges[edge].kind == FLOW_EDGE_RETURN;
     const VisitEdge *found = NULL;
     for (const VisitEdge *way = visit->edges; way < visit->edges + visit->edge_count; way++)
-        if (way->edge == edge &&
+        if ((way->edge == edge || (returns && way->edge == FLOW_NONE)) &&
             (!found || (way->to != FLOW_NONE && flow->visits[way->to].node == node)))
             found = way;
     CLAIM_CHECK(check->scene->log, CLAIM_VISIT, found, NULL,
