@@ -6,6 +6,7 @@ enum {
     SMALL_CHUNK_BYTES = 256,
     MAX_TABLE_CHUNKS = 64,
     STACK_GRANULES = 48,
+    POINTER_PLACES = 24,
     CHUNK_COUNTERS = 256,
     ALL_COUNTER_VALUES = 0xf,
 };
@@ -26,12 +27,12 @@ struct Contents {
 static TableLayout table_layout(const Geometry *geometry, uint32_t first_chunk)
 {
     TableLayout table = { geometry, ages_shape(geometry), .first_chunk = first_chunk };
-    table.stack_shape =
-        (SetShape){ geometry_rules(geometry, geometry->fewest_ways), .must_room = STACK_GRANULES };
-    table.stack_shape.rules.may_ways = 0;
-    /* Of the sets that a granule may be in, some may be under other rules than the smallest. */
-    table.stack_shape.rules.fifo = table.shape.rules.fifo;
-    table.stack_shape.rules.hits_reorder = table.shape.rules.hits_reorder;
+    /* A loose line may be in the smallest set, or in one under other rules than that. */
+    SetRules loose = table.shape.rules;
+    loose.must_ways = geometry_rules(geometry, geometry->fewest_ways).must_ways;
+    loose.may_ways = 0;
+    table.loose_shapes[LOOSE_STACK] = (SetShape){ loose, .must_room = STACK_GRANULES };
+    table.loose_shapes[LOOSE_POINTERS] = (SetShape){ loose, .must_room = POINTER_PLACES };
 
     const uint32_t sets = geometry->spec->sets;
     while (sets >> table.sets_shift > 1 &&
@@ -48,7 +49,7 @@ Layout layout_new(const Geometry tables[TAGGED_TABLE_COUNT], uint32_t counters)
     for (size_t t = 0; t < TAGGED_TABLE_COUNT; t++) {
         if (tables[t].spec) {
             layout.tables[t] = table_layout(&tables[t], layout.chunk_count);
-            layout.chunk_count += layout.tables[t].chunk_count + 1;
+            layout.chunk_count += layout.tables[t].chunk_count + LOOSE_COUNT;
         }
     }
     layout.first_counter_chunk = layout.chunk_count;
@@ -120,9 +121,9 @@ const AgeSet *contents_set(const Contents *contents, const TableLayout *table, u
     return chunk ? (const AgeSet *)(chunk->bytes + set_offset(table, set)) : NULL;
 }
 
-const AgeSet *contents_stack(const Contents *contents, const TableLayout *table)
+const AgeSet *contents_loose(const Contents *contents, const TableLayout *table, Loose which)
 {
-    const Chunk *chunk = contents->chunks[table->first_chunk + table->chunk_count];
+    const Chunk *chunk = contents->chunks[table->first_chunk + table->chunk_count + which];
     return chunk ? (const AgeSet *)chunk->bytes : NULL;
 }
 
@@ -133,10 +134,10 @@ AgeSet *contents_edit_set(Contents *contents, const TableLayout *table, uint32_t
     return (AgeSet *)(bytes + set_offset(table, set));
 }
 
-AgeSet *contents_edit_stack(Contents *contents, const TableLayout *table)
+AgeSet *contents_edit_loose(Contents *contents, const TableLayout *table, Loose which)
 {
-    return (AgeSet *)edit(contents, table->first_chunk + table->chunk_count,
-                          ages_bytes(&table->stack_shape));
+    return (AgeSet *)edit(contents, table->first_chunk + table->chunk_count + which,
+                          ages_bytes(&table->loose_shapes[which]));
 }
 
 void contents_trim(Contents *contents, const TableLayout *table)
@@ -186,9 +187,11 @@ bool contents_join(Contents *contents, const Contents *other)
     bool changed = false;
     for (const TableLayout *table = layout->tables; table < layout->tables + TAGGED_TABLE_COUNT;
          table++)
-        for (uint32_t i = 0; table->geometry && i <= table->chunk_count; i++)
-            changed |= join_chunk(contents, other, table->first_chunk + i,
-                                  i < table->chunk_count ? &table->shape : &table->stack_shape);
+        for (uint32_t i = 0; table->geometry && i < table->chunk_count + LOOSE_COUNT; i++)
+            changed |=
+                join_chunk(contents, other, table->first_chunk + i,
+                           i < table->chunk_count ? &table->shape
+                                                  : &table->loose_shapes[i - table->chunk_count]);
     for (uint32_t i = layout->first_counter_chunk; i < layout->chunk_count; i++)
         changed |= join_chunk(contents, other, i, NULL);
     return changed;

@@ -6,10 +6,15 @@
 
 typedef struct Contents Contents;
 
-/* Where one table's sets are. After them comes one more, for the granules of the stack. */
+/* Lines that are known to be there, though not in which set: granules of the stack, and the lines
+ * of pointers whose values are not known. Each kind is kept as one more set. An entry says nothing
+ * of an address that turns out not to be cached. */
+typedef enum { LOOSE_STACK, LOOSE_POINTERS, LOOSE_COUNT } Loose;
+
+/* Where one table's sets are. */
 typedef struct {
     const Geometry *geometry;
-    SetShape shape, stack_shape;
+    SetShape shape, loose_shapes[LOOSE_COUNT];
     uint32_t first_chunk, chunk_count;
     uint32_t sets_shift; /* a chunk has 2^sets_shift of them */
 } TableLayout;
@@ -31,9 +36,9 @@ bool contents_join(Contents *contents, const Contents *other);
 
 /* NULL where nothing is known, of this set and of the rest of its chunk. */
 const AgeSet *contents_set(const Contents *contents, const TableLayout *table, uint32_t set);
-const AgeSet *contents_stack(const Contents *contents, const TableLayout *table);
+const AgeSet *contents_loose(const Contents *contents, const TableLayout *table, Loose which);
 AgeSet *contents_edit_set(Contents *contents, const TableLayout *table, uint32_t set);
-AgeSet *contents_edit_stack(Contents *contents, const TableLayout *table);
+AgeSet *contents_edit_loose(Contents *contents, const TableLayout *table, Loose which);
 /* Drops the chunks of a table that no longer say anything. */
 void contents_trim(Contents *contents, const TableLayout *table);
 

@@ -59,9 +59,46 @@ bool geometry_is_locked(const Geometry *geometry, uint32_t line)
                    compare_addresses);
 }
 
-static bool may_hold_stack(const Region *region)
+static bool holds_section(const Image *image, const Region *region)
 {
-    return region->kind == REGION_RAM || region->kind == REGION_ANY;
+    size_t count = 0;
+    const ImageSection *sections = image_sections(image, &count);
+    for (size_t i = 0; i < count; i++)
+        if (region->first <= sections[i].address && sections[i].address <= region->last)
+            return true;
+    return false;
+}
+
+bool region_may_hold_stack(const ModelRequest *request, const Region *region)
+{
+    return region->kind == REGION_RAM ||
+           (region->kind == REGION_ANY && holds_section(request->image, region));
+}
+
+static bool splits_lines(const Target *target, const Region *region)
+{
+    for (uint32_t level = 0; level < target->cache_levels[PORT_DATA]; level++) {
+        const uint32_t line_bytes = target_cache(target, PORT_DATA, level)->line_bytes;
+        if (region->first % line_bytes != 0 || (region->last + 1) % line_bytes != 0)
+            return true;
+    }
+    return false;
+}
+
+bool address_keeps_distances(const ModelRequest *request, FlowAddress address)
+{
+    const Target *target = core_target(request->core);
+    for (const Region *region = target->regions; region < target->regions + target->region_count;
+         region++) {
+        if (!region_timing(target, region)->cached[PORT_DATA] ||
+            (region->backing == region->first && !splits_lines(target, region)))
+            continue;
+        if (address.on_stack ? region_may_hold_stack(request, region)
+                             : region->first <= range_umax(address.range) &&
+                                   range_umin(address.range) <= region->last)
+            return false;
+    }
+    return true;
 }
 
 AnswerSet address_region_classes(const ModelRequest *request, FlowAddress address)
@@ -71,7 +108,7 @@ AnswerSet address_region_classes(const ModelRequest *request, FlowAddress addres
     for (const Region *region = target->regions; region < target->regions + target->region_count;
          region++) {
         Range inside = address.range;
-        if (address.on_stack ? may_hold_stack(region)
+        if (address.on_stack ? region_may_hold_stack(request, region)
                              : range_meet(&inside, range_between(region->first, region->last)))
             classes |= 1U << region->timing_class;
     }
@@ -107,15 +144,15 @@ static Lines granules_of(const ModelRequest *request, const Geometry *geometry, 
     bool cached = false;
     for (const Region *region = target->regions; region < target->regions + target->region_count;
          region++) {
-        cached |= may_hold_stack(region) && region_timing(target, region)->cached[PORT_DATA];
-        lines.uncached_too |=
-            may_hold_stack(region) && !region_timing(target, region)->cached[PORT_DATA];
+        cached |= region_may_hold_stack(request, region) &&
+                  region_timing(target, region)->cached[PORT_DATA];
+        lines.uncached_too |= region_may_hold_stack(request, region) &&
+                              !region_timing(target, region)->cached[PORT_DATA];
     }
     lines.count = cached ? lines.count : 0;
     return lines;
 }
 
-/* The line of an access that may straddle regions, or be in any of several. */
 static Lines lines_hull(Lines a, Lines b)
 {
     const uint32_t first = MIN(a.first, b.first);

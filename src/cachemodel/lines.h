@@ -60,5 +60,10 @@ static inline uint32_t lines_period(Lines lines, const Geometry *geometry)
 /* Of the byte `offset` into a load or store. `stack_align` is what is known of sp. */
 Lines lines_of_data(const ModelRequest *request, const Geometry *geometry, FlowAddress address,
                     uint32_t offset, uint32_t stack_align);
+/* False if the range reaches a cached region that is an alias, or that ends inside a line. Then
+ * neighbouring addresses need not be neighbours in the cache. */
+bool address_keeps_distances(const ModelRequest *request, FlowAddress address);
+/* A region of no stated kind is taken to be devices unless the ELF puts something there. */
+bool region_may_hold_stack(const ModelRequest *request, const Region *region);
 /* Bit n: the address may be in a region of class n. */
 AnswerSet address_region_classes(const ModelRequest *request, FlowAddress address);

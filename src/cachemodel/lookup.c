@@ -34,12 +34,28 @@ static void put(AgeSet *set, const SetShape *shape, const Lookup *lookup, AgedLi
     ages_must_put(set, shape, entry);
 }
 
-static void age_stack(Contents *contents, const TableLayout *table, uint32_t limit, uint32_t count)
+static void age_loose(Contents *contents, const TableLayout *table, Loose which, uint32_t limit,
+                      uint32_t count)
 {
-    const AgeSet *stack = contents_stack(contents, table);
-    if (limit > 0 && count > 0 && stack && stack->must_count > 0)
-        ages_grow(contents_edit_stack(contents, table), &table->stack_shape, limit, count, NULL,
-                  NULL);
+    const AgeSet *known = contents_loose(contents, table, which);
+    if (limit > 0 && count > 0 && known && known->must_count > 0)
+        ages_grow(contents_edit_loose(contents, table, which), &table->loose_shapes[which], limit,
+                  count, NULL, NULL);
+}
+
+static void age_all_loose(Contents *contents, const TableLayout *table, uint32_t limit,
+                          uint32_t count)
+{
+    for (Loose which = LOOSE_STACK; which < LOOSE_COUNT; which++)
+        age_loose(contents, table, which, limit, count);
+}
+
+/* After any access. One through a pointer sees to the lines of pointers itself. */
+static void age_pointers(Contents *contents, const TableLayout *table, const Lookup *lookup,
+                         uint32_t limit)
+{
+    if (!lookup->places)
+        age_loose(contents, table, LOOSE_POINTERS, limit, 1);
 }
 
 /* A line that is only possibly there becomes possibly the youngest if the access can put it so. */
@@ -65,7 +81,8 @@ static Finding apply_to_line(Contents *contents, const TableLayout *table, const
 
     const Finding finding = { entry || !known || ages_may_hold(known, &shape, line), !entry,
                               before.dirty };
-    const bool then_there = lookup->certain && (entry || lookup->fill == FILL_ALWAYS);
+    const bool then_there =
+        lookup->certain && !lookup->lines.uncached_too && (entry || lookup->fill == FILL_ALWAYS);
     const uint32_t limit = disturbance(&shape.rules, lookup, entry, finding.may_hit);
     const bool promotes = may_promote(&shape, lookup, finding.may_hit);
     if (then_there || (known && promotes)) {
@@ -76,7 +93,8 @@ static Finding apply_to_line(Contents *contents, const TableLayout *table, const
         if (promotes && !(shape.rules.fifo && !finding.may_miss))
             ages_may_use(set, &shape, line, then_there);
     }
-    age_stack(contents, table, limit, 1);
+    age_loose(contents, table, LOOSE_STACK, limit, 1);
+    age_pointers(contents, table, lookup, limit);
     return finding;
 }
 
@@ -141,7 +159,8 @@ static Finding apply_to_lines(Contents *contents, const TableLayout *table, cons
     }
     if (lines.count > last_in_chunk)
         contents_trim(contents, table);
-    age_stack(contents, table, limit, 1);
+    age_loose(contents, table, LOOSE_STACK, limit, 1);
+    age_pointers(contents, table, lookup, limit);
     return finding;
 }
 
@@ -168,6 +187,16 @@ typedef struct {
     Lines granules;
 } StackAccess;
 
+/* Whether two places can be in different lines of one set. They count in parts of a line. */
+static bool may_conflict(const Geometry *geometry, uint32_t a, uint32_t b, uint32_t per_line_shift)
+{
+    const uint32_t apart = MIN(a - b, b - a);
+    const uint32_t least = apart >> per_line_shift;
+    const uint32_t most = least + (apart != least << per_line_shift);
+    return (least != 0 && geometry_set(geometry, least) == 0) ||
+           (most != 0 && geometry_set(geometry, most) == 0);
+}
+
 /* Whether no accessed granule can be in another line of this granule's set. */
 static bool is_clear_of(const void *context, uint32_t granule)
 {
@@ -175,14 +204,9 @@ static bool is_clear_of(const void *context, uint32_t granule)
     const Lines *lines = &access->granules;
     const uint32_t sets = access->geometry->spec->sets;
     const uint32_t per_line_shift = access->geometry->line_shift - lines->granule_shift;
-    for (uint32_t i = 0; i < MIN(lines->count, FEW_GRANULES); i++) {
-        const uint32_t other = lines->first + i * lines->step;
-        const uint32_t apart = MAX(other, granule) - MIN(other, granule);
-        const uint32_t least = apart >> per_line_shift;
-        const uint32_t most = least + (apart != least << per_line_shift);
-        if ((least != 0 && least % sets == 0) || (most != 0 && most % sets == 0))
+    for (uint32_t i = 0; i < MIN(lines->count, FEW_GRANULES); i++)
+        if (may_conflict(access->geometry, granule, lines->first + i * lines->step, per_line_shift))
             return false;
-    }
     const uint32_t last = lines->first + (lines->count - 1) * lines->step;
     return lines->count <= FEW_GRANULES ||
            MAX(last, granule) - MIN(lines->first, granule) <= (sets - 1) << per_line_shift;
@@ -191,9 +215,9 @@ static bool is_clear_of(const void *context, uint32_t granule)
 /* The stack's lines may be in any set, and may be known by their addresses too. */
 static Finding apply_to_stack(Contents *contents, const TableLayout *table, const Lookup *lookup)
 {
-    const SetShape *shape = &table->stack_shape;
+    const SetShape *shape = &table->loose_shapes[LOOSE_STACK];
     const Lines lines = lookup->lines;
-    const AgeSet *known = contents_stack(contents, table);
+    const AgeSet *known = contents_loose(contents, table, LOOSE_STACK);
     Finding finding = { .may_hit = true };
     AgedLine before = { .line = lines.first };
     uint32_t limit = 0;
@@ -206,22 +230,82 @@ static Finding apply_to_stack(Contents *contents, const TableLayout *table, cons
     finding.already_dirty = before.dirty;
     if (limit > 0) {
         const StackAccess access = { table->geometry, lines };
-        ages_grow(contents_edit_stack(contents, table), shape, limit, 1, is_clear_of, &access);
+        ages_grow(contents_edit_loose(contents, table, LOOSE_STACK), shape, limit, 1, is_clear_of,
+                  &access);
         disturb_all_sets(contents, table, limit, 1, lookup->evicted);
+        age_pointers(contents, table, lookup, limit);
     }
     const bool then_there = lookup->certain && lines.count == 1 && shape->rules.must_ways > 0 &&
                             (!finding.may_miss || lookup->fill == FILL_ALWAYS);
     if (then_there && (limit > 0 || lookup->dirties != before.dirty))
-        put(contents_edit_stack(contents, table), shape, lookup, before, !finding.may_miss, true);
+        put(contents_edit_loose(contents, table, LOOSE_STACK), shape, lookup, before,
+            !finding.may_miss, true);
     return finding;
 }
 
-Finding lookup_apply(Contents *contents, const TableLayout *table, const Lookup *lookup)
+static Finding apply_by_address(Contents *contents, const TableLayout *table, const Lookup *lookup)
 {
     if (lookup->lines.granule_shift != 0)
         return apply_to_stack(contents, table, lookup);
     return lookup->lines.count == 1 ? apply_to_line(contents, table, lookup)
                                     : apply_to_lines(contents, table, lookup);
+}
+
+typedef struct {
+    const Geometry *geometry;
+    const Lookup *lookup;
+} PointerAccess;
+
+static bool is_clear_of_pointer(const void *context, uint32_t place)
+{
+    const PointerAccess *access = context;
+    const PointerPlace own = access->lookup->places[access->lookup->place];
+    const PointerPlace other = access->lookup->places[place];
+    return own.family == other.family &&
+           !may_conflict(access->geometry, own.origin, other.origin, access->geometry->line_shift);
+}
+
+static uint64_t bases_in_one_line(const Geometry *geometry, PointerPlace a, PointerPlace b)
+{
+    const uint32_t bytes = MIN(geometry->spec->line_bytes, LOOKUP_RESIDUES);
+    uint64_t bases = 0;
+    if (a.family != b.family || MIN(a.origin - b.origin, b.origin - a.origin) >= bytes)
+        return 0;
+    for (uint32_t base = 0; base < LOOKUP_RESIDUES; base++)
+        bases |= (uint64_t)(((base + a.origin) ^ (base + b.origin)) < bytes) << base;
+    return bases;
+}
+
+static Finding apply_to_pointer(Contents *contents, const TableLayout *table, const Lookup *lookup)
+{
+    const SetShape *shape = &table->loose_shapes[LOOSE_POINTERS];
+    const AgeSet *known = contents_loose(contents, table, LOOSE_POINTERS);
+    const AgedLine *entry = known ? ages_must_hold(known, lookup->place) : NULL;
+    const AgedLine before = entry ? *entry : (AgedLine){ .line = lookup->place };
+    const bool was_sure = entry != NULL;
+    Finding finding = { .may_hit = true, .already_dirty = before.dirty };
+    for (uint32_t i = 0; known && i < known->must_count; i++)
+        finding.hitting_bases |= bases_in_one_line(table->geometry, lookup->places[lookup->place],
+                                                   lookup->places[known->entries[i].line]);
+    const uint32_t limit = disturbance(&shape->rules, lookup, entry, true);
+    if (limit > 0 || !was_sure) {
+        const Finding by_address = apply_by_address(contents, table, lookup);
+        finding.may_hit = by_address.may_hit;
+        finding.may_miss = by_address.may_miss && finding.hitting_bases != UINT64_MAX;
+    }
+    const PointerAccess access = { table->geometry, lookup };
+    AgeSet *set = contents_edit_loose(contents, table, LOOSE_POINTERS);
+    if (finding.may_miss || shape->rules.hits_reorder)
+        ages_grow(set, shape, limit, 1, is_clear_of_pointer, &access);
+    if (lookup->certain && shape->rules.must_ways > 0 && (was_sure || lookup->fill == FILL_ALWAYS))
+        put(set, shape, lookup, before, was_sure, true);
+    return finding;
+}
+
+Finding lookup_apply(Contents *contents, const TableLayout *table, const Lookup *lookup)
+{
+    return lookup->places ? apply_to_pointer(contents, table, lookup)
+                          : apply_by_address(contents, table, lookup);
 }
 
 void lookup_flush(Contents *contents, const TableLayout *table, bool certain)
@@ -232,7 +316,7 @@ void lookup_flush(Contents *contents, const TableLayout *table, bool certain)
         if (certain || (known && known->must_count > 0))
             ages_flush(contents_edit_set(contents, table, index), &shape, certain);
     }
-    age_stack(contents, table, ANY_AGE, ANY_AGE);
+    age_all_loose(contents, table, ANY_AGE, ANY_AGE);
     contents_trim(contents, table);
 }
 
@@ -261,8 +345,8 @@ void lookup_footprint(Contents *contents, const TableLayout *table, const Footpr
     if (footprint->everything || stack_lines > 0)
         disturb_all_sets(contents, table, ANY_AGE, footprint->everything ? ANY_AGE : stack_lines,
                          NULL);
-    age_stack(contents, table, ANY_AGE,
-              footprint->everything ? ANY_AGE : footprint->most_in_a_set + stack_lines);
+    age_all_loose(contents, table, ANY_AGE,
+                  footprint->everything ? ANY_AGE : footprint->most_in_a_set + stack_lines);
     for (size_t first = 0; first < footprint->count;) {
         const SetLines used = { footprint->lines + first, footprint_run(footprint, first) };
         const uint32_t index = geometry_set(table->geometry, used.lines[0]);

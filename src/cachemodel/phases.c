@@ -1,7 +1,6 @@
 #include "cachemodel/phases.h"
 
-/* An access that may reach more lines, or that comes after this much work, ends all phases. */
-enum { MAX_LINES = 256 };
+/* After this much work, an access that may reach several lines ends all phases. */
 #define LINE_BUDGET INT64_C(30000000)
 
 typedef struct {
@@ -88,7 +87,8 @@ static void share_line(PhaseCounts *counts, PhaseLine *line, const PhaseAccess *
         return;
     /* If it was absent before and is certainly used now, one of the accesses since has missed. */
     line->was_absent |= !access->finding.may_hit;
-    line->has_missed = line->was_absent && access->lookup->certain;
+    line->has_missed =
+        line->was_absent && access->lookup->certain && !access->lookup->lines.uncached_too;
     counts->min_misses[line->item] += line->has_missed;
 }
 
@@ -99,10 +99,11 @@ void phases_note(Phases *phases, const PhaseAccess *access)
     const Lines lines = lookup->lines;
     const bool disturbs =
         lookup->fill != FILL_NEVER || geometry_rules(geometry, geometry->spec->ways).hits_reorder;
-    const bool traceable = lines.granule_shift == 0 &&
-                           (lines.count == 1 || (lines.count <= MAX_LINES && phases->budget > 0));
-    const bool shares =
-        traceable && lookup->fill == FILL_ALWAYS && (lines.count == 1 || access->passes == 1);
+    const bool traceable =
+        lines.granule_shift == 0 &&
+        (lines.count == 1 || (lines.count <= PHASE_MAX_LINES && phases->budget > 0));
+    const bool shares = access->partner == GROUP_END && traceable && lookup->fill == FILL_ALWAYS &&
+                        (lines.count == 1 || access->passes == 1);
     if (disturbs && !traceable)
         phases_cut_table(phases, access->table);
     bool all_stay = true;
@@ -117,6 +118,8 @@ void phases_note(Phases *phases, const PhaseAccess *access)
             line->was_absent = false;
         phases->budget -= i > 0;
     }
+    if (access->partner != GROUP_END)
+        groups_unite(&phases->counts.groups, access->partner, access->item);
     uint64_t *own = &phases->counts.max_misses[access->item];
     if (access->finding.may_miss && !(shares && all_stay))
         *own = count_add(*own, access->misses);

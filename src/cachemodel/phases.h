@@ -10,6 +10,8 @@
 
 typedef struct Phases Phases;
 
+enum { PHASE_MAX_LINES = 256 }; /* An access that may reach more ends all phases. */
+
 /* One level of one probe. */
 static inline uint32_t phase_item(uint32_t probe, uint32_t level)
 {
@@ -23,6 +25,8 @@ typedef struct {
     uint64_t misses; /* the most that it has by itself */
     uint64_t passes; /* how often a run can come through this stretch of visits */
     bool on_every_path;
+    /* If not GROUP_END, `misses` holds only together with those of this item. */
+    uint32_t partner;
 } PhaseAccess;
 
 /* Items that have shared a line in a phase are in one group, whose misses per entry of its root lie

@@ -74,7 +74,8 @@ static void add_probes(Sweeps *sweeps, uint32_t table, uint32_t root, const Visi
                                   probe->address,
                                   probe_lines(probes, probe, level, &visit->data, root) };
             if (sweep.access && sweep.access->sweeps && visit->fold == use->fold &&
-                sweep.lines.count > 1)
+                sweep.lines.count > 1 &&
+                address_keeps_distances(probes->request, sweep.access->address))
                 g_array_append_val(use->sweeps, sweep);
             else
                 footprint_add(&use->fixed, sweep.lines);
@@ -116,15 +117,6 @@ static uint64_t magnitude(int32_t step)
 static uint64_t divide_up(uint64_t a, uint64_t b)
 {
     return a / b + (a % b != 0);
-}
-
-/* Whether distances between addresses are the same in the cache as in the program. */
-static bool keeps_distances(const Target *target)
-{
-    for (size_t i = 0; i < target->region_count; i++)
-        if (target->regions[i].backing != target->regions[i].first)
-            return false;
-    return true;
 }
 
 /* The other lines of its set that a sweep `distance` bytes ahead uses while one is in a line. */
@@ -173,29 +165,6 @@ static bool is_contested(const FoldUse *use, const Sweep *own, uint32_t set, uin
     return lines > geometry_set_rules(geometry, set).must_ways;
 }
 
-static bool is_in_one_region(const Target *target, const Sweep *sweep)
-{
-    const Range range = sweep->access->address.range;
-    return !sweep->access->address.on_stack && target_region_at(target, range_umin(range)) ==
-                                                   target_region_at(target, range_umax(range));
-}
-
-static bool distances_hold(const Target *target, const FoldUse *use)
-{
-    if (keeps_distances(target))
-        return true;
-    const Region *region = NULL;
-    for (guint i = 0; i < use->sweeps->len; i++) {
-        const Sweep *sweep = &g_array_index(use->sweeps, Sweep, i);
-        const Region *own = target_region_at(target, range_umin(sweep->access->address.range));
-        if (!is_in_one_region(target, sweep) ||
-            (region && own && own->backing - own->first != region->backing - region->first))
-            return false;
-        region = own;
-    }
-    return true;
-}
-
 uint64_t sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const Probe *probe,
                       uint32_t level)
 {
@@ -212,7 +181,7 @@ uint64_t sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const P
         probe_fill(probes, probe, level) != FILL_ALWAYS || sweeps->budget <= 0)
         return COUNT_UNBOUNDED;
     const FoldUse *use = use_of(sweeps, table, root, visit->fold);
-    if (use->fixed.everything || !distances_hold(core_target(probes->request->core), use))
+    if (use->fixed.everything || !address_keeps_distances(probes->request, own.access->address))
         return COUNT_UNBOUNDED;
 
     const uint64_t passes = step == 0 ? fold->max + 1 : divide_up(line_bytes, step);

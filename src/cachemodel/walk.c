@@ -1,5 +1,6 @@
 #include "cachemodel/walk.h"
 
+#include "cachemodel/pointers.h"
 #include "cachemodel/sweep.h"
 
 enum { COUNTER_NOT_TAKEN = 0x3, COUNTER_TAKEN = 0xc }; /* the values that predict each */
@@ -10,6 +11,7 @@ typedef struct {
     const FlowResult *flow;
     Layout layout;
     Sweeps *sweeps;
+    Pointers *pointers;
     Phases *phases;
     Conflicts *conflicts;
     GArray *evicted;
@@ -85,7 +87,7 @@ static void note_phase(const Walk *walk, const Event *event, uint32_t level, con
                        Finding finding, uint64_t misses)
 {
     const uint32_t fold = event->visit->fold;
-    const PhaseAccess access = {
+    PhaseAccess access = {
         .item = phase_item((uint32_t)(event->probe - walk->probes->probes), level),
         .table = probe_table(walk->probes, event->probe, level),
         .lookup = lookup,
@@ -94,7 +96,12 @@ static void note_phase(const Walk *walk, const Event *event, uint32_t level, con
         .passes =
             fold == FLOW_NONE ? 1 : walk->flow->visits[walk->flow->folds[fold].first].max_runs,
         .on_every_path = fold == FLOW_NONE && event->min_runs > 0,
+        .partner = GROUP_END,
     };
+    if (lookup->places && finding.may_miss &&
+        (finding.hitting_bases != 0 || lookup->lines.count > PHASE_MAX_LINES))
+        access.misses = pointers_family_misses(walk->pointers, lookup, finding, access.table,
+                                               access.item, &access.partner);
     phases_note(walk->phases, &access);
 }
 
@@ -128,7 +135,11 @@ static Finding look_up(Walk *walk, Contents *contents, Event *event, uint32_t le
     };
     if (lookup.lines.count == 0)
         return (Finding){ 0 };
-    lookup.certain = event->certain = event->certain && !lookup.lines.uncached_too;
+    lookup.certain = event->certain;
+    event->certain &= !lookup.lines.uncached_too;
+    if (probe_is_data(probe) && event->visit->fold == FLOW_NONE)
+        pointers_locate(walk->pointers, walk->probes, &event->visit->data.accesses[probe->item],
+                        probe->address, &lookup);
     const Finding finding = lookup_apply(contents, table, &lookup);
     if (!is_counting(walk))
         return finding;
@@ -136,7 +147,13 @@ static Finding look_up(Walk *walk, Contents *contents, Event *event, uint32_t le
         const uint64_t swept = sweep_misses(walk->sweeps, walk->root, event->visit, probe, level);
         *misses = MIN(*misses, swept);
     }
-    count_level(walk, event, level, finding, *misses);
+    if (finding.may_miss && lookup.places) {
+        const uint32_t item = phase_item((uint32_t)(probe - walk->probes->probes), level);
+        count_level(walk, event, level, finding,
+                    pointers_own_misses(walk->pointers, &lookup, finding, item));
+    } else {
+        count_level(walk, event, level, finding, *misses);
+    }
     note_phase(walk, event, level, &lookup, finding, *misses);
     if (lookup.evicted)
         note_conflicts(walk, event, index, &lookup,
@@ -335,6 +352,7 @@ const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
         .layout = layout_new(probes->tables,
                              core_target(probes->request->core)->predictor.bimodal_entries),
         .sweeps = sweeps_new(scratch, probes),
+        .pointers = pointers_new(scratch),
         .phases = phases,
         .conflicts = conflicts,
         .evicted = evicted,

@@ -32,8 +32,8 @@ typedef struct {
      * base stays the same until that loop is left. */
     bool sweeps;
     int32_t step;
-    /* With `sweeps`. The bases of a fold's accesses of one family, other than 0, differ by exactly
-     * what their origins do. */
+    /* Visits only; family 0 says nothing. Outside folds, the addresses of one family differ by
+     * exactly what their origins do, while their root runs. With `sweeps`, a fold's bases do. */
     uint32_t family, origin;
 } FlowAccess;
 

@@ -187,6 +187,19 @@ static const FlowAssumption *entry_assumption(const Explorer *explorer)
     return explorer->steps.caller_count > 0 ? &from_callers : &from_anywhere;
 }
 
+static void list_assumptions(Arena *arena, const Explorer *explorer, PipeModel *model)
+{
+    static const FlowAssumption stack = {
+        "stack-in-memory", "The stack is in RAM, or in a region that holds some section of the ELF."
+    };
+    const ModelRequest *request = explorer->request;
+    FlowAssumption *list = ARENA_NEW(arena, FlowAssumption, 2);
+    list[model->assumption_count++] = *entry_assumption(explorer);
+    if (core_target(request->core)->region_class_count > 1 && !request->flow->callers.sp_known)
+        list[model->assumption_count++] = stack;
+    model->assumptions = list;
+}
+
 static void refuse(const ModelRequest *request, uint32_t node, Arena *scratch, Diag *diag)
 {
     const uint32_t address = request->flow->nodes[node].block->address;
@@ -237,7 +250,6 @@ const PipeModel *pipemodel_analyze(Arena *arena, const ModelRequest *request,
     model->rows = rows_finish(arena, assembly.rows, &model->row_count);
     model->block_cycles = assembly.block_cycles;
     model->unmeasured = find_unmeasured(request);
-    model->assumptions = entry_assumption(&explorer);
-    model->assumption_count = 1;
+    list_assumptions(arena, &explorer, model);
     return model;
 }

@@ -4,6 +4,7 @@
 #include "support/test.h"
 
 enum { LINE_BYTES = 16, STACK_ALIGN = 8, GRANULE_SHIFT = 3, RUNS = 6, MAX_LOCKED = 3 };
+enum { FAMILIES = 2, PLACES = 12 };
 
 /* One abstract cache, and concrete ones that it must cover. */
 typedef struct {
@@ -14,7 +15,9 @@ typedef struct {
     Layout layout;
     uint32_t line_count; /* accesses keep to the first so many lines */
     Cache *caches[RUNS];
-    uint32_t sps[RUNS];
+    uint32_t sps[RUNS], bases[RUNS][FAMILIES + 1];
+    PointerPlace places[PLACES];
+    bool follows_pointers;
     uint32_t sure_hits, sure_misses;
 } Bench;
 
@@ -48,6 +51,7 @@ static void choose_cache(Bench *bench, CachePolicy policy)
         if (below(bench, 6) == 0)
             locked[spec.locked_count++] = i * LINE_BYTES;
     bench_init(bench, spec);
+    bench->follows_pointers = below(bench, 4) == 0;
     bench->line_count = 1 + below(bench, bench->line_count);
 
     uint32_t *likely = ARENA_NEW(bench->arena, uint32_t, bench->line_count);
@@ -57,7 +61,12 @@ static void choose_cache(Bench *bench, CachePolicy policy)
         bench->caches[run] = cache_new(bench->arena, &bench->target.caches[0], run);
         cache_scramble(bench->caches[run], bench->random, likely, bench->line_count, true);
         bench->sps[run] = below(bench, 4 * bench->line_count) * STACK_ALIGN;
+        for (uint32_t family = 1; family <= FAMILIES; family++)
+            bench->bases[run][family] = below(bench, bench->line_count * LINE_BYTES);
     }
+    for (uint32_t i = 0; i < PLACES; i++)
+        bench->places[i] =
+            (PointerPlace){ 1 + i % FAMILIES, i * i + i / 8 * spec.sets * LINE_BYTES };
 }
 
 static Lines any_lines(const Bench *bench)
@@ -93,21 +102,30 @@ static void check_access(Bench *bench, Contents *contents, uint32_t runs)
 {
     const CacheSpec *spec = &bench->target.caches[0];
     const bool store = below(bench, 4) == 0;
-    const Lookup lookup = { any_lines(bench), below(bench, 6) != 0,
-                            !store || spec->write_allocate ? FILL_ALWAYS : FILL_NEVER,
-                            store && spec->write_back, NULL };
+    Lookup lookup = { any_lines(bench), below(bench, 6) != 0,
+                      !store || spec->write_allocate ? FILL_ALWAYS : FILL_NEVER,
+                      .dirties = store && spec->write_back };
+    if (bench->follows_pointers && below(bench, 2)) {
+        lookup.lines = (Lines){ .count = 1 << 28, .step = 1 };
+        lookup.places = bench->places;
+        lookup.place = below(bench, PLACES);
+    }
     const Finding finding = lookup_apply(contents, &bench->layout.tables[0], &lookup);
     bench->sure_hits += !finding.may_miss;
     bench->sure_misses += !finding.may_hit;
     for (uint32_t run = 0; run < RUNS; run++) {
         if (!(runs >> run & 1) || (!lookup.certain && below(bench, 2)))
             continue;
-        const uint32_t address = any_address(bench, lookup.lines, run);
+        const PointerPlace place = bench->places[lookup.place];
+        const uint32_t base = bench->bases[run][place.family];
+        const uint32_t address =
+            lookup.places ? base + place.origin : any_address(bench, lookup.lines, run);
         if (finding.already_dirty && spec->locked_count == 0)
             assert_true(is_dirty(bench->caches[run], address));
         const bool hit =
             cache_access(bench->caches[run], store ? CACHE_WRITE : CACHE_READ, address).hit;
         assert_true(hit ? finding.may_hit : finding.may_miss);
+        assert_true(hit || !(finding.hitting_bases >> base % LOOKUP_RESIDUES & 1));
     }
 }
 
@@ -194,7 +212,7 @@ static void expect_classes(CachePolicy policy, uint32_t ways, const char *reads,
                (CacheSpec){ .sets = 1, .ways = ways, .line_bytes = LINE_BYTES, .policy = policy });
     Contents *contents = contents_new(&bench.layout);
     for (const char *letter = reads; *letter; letter++) {
-        const Lookup lookup = { lines_one((uint32_t)*letter), true, FILL_ALWAYS, false, NULL };
+        const Lookup lookup = { lines_one((uint32_t)*letter), true, .fill = FILL_ALWAYS };
         const Finding finding = lookup_apply(contents, &bench.layout.tables[0], &lookup);
         g_string_append(found, !finding.may_miss ? "h" : finding.may_hit ? "?" : "m");
     }
@@ -220,9 +238,9 @@ static void an_unknown_address_ages_each_set_once(void **state)
     Bench bench = { .arena = arena };
     bench_init(&bench, (CacheSpec){ .sets = 4, .ways = 2, .line_bytes = LINE_BYTES });
     const TableLayout *table = &bench.layout.tables[0];
-    const Lookup known = { lines_one(1), true, FILL_ALWAYS, false, NULL };
-    const Lookup anywhere = { { .count = 1 << 28, .step = 1 }, true, FILL_ALWAYS, false, NULL };
-    const Lookup even_sets = { { .count = 1 << 27, .step = 2 }, true, FILL_ALWAYS, false, NULL };
+    const Lookup known = { lines_one(1), true, .fill = FILL_ALWAYS };
+    const Lookup anywhere = { { .count = 1 << 28, .step = 1 }, true, .fill = FILL_ALWAYS };
+    const Lookup even_sets = { { .count = 1 << 27, .step = 2 }, true, .fill = FILL_ALWAYS };
     Contents *contents = contents_new(&bench.layout);
     lookup_apply(contents, table, &known);
     lookup_apply(contents, table, &anywhere);
