@@ -214,7 +214,7 @@ static void enter(Calls *calls, const TraceEvent *event)
     Frame *frame = stacks_push(calls->stacks);
     frame->link = link;
     frame->partial = event->partial;
-    memset(frame->spent, 0, calls->metric_count * sizeof *frame->spent);
+    trace_clear(frame->spent, calls->metric_count);
     ++*open_calls(calls, link->callee);
     if (event->partial)
         return;

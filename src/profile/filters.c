@@ -108,7 +108,7 @@ typedef struct {
 
 static void send_reduced(Reducer *reducer, TraceEvent event)
 {
-    outlet_send(&reducer->out, event);
+    outlet_send(&reducer->out, &event);
     reducer->stretch.code = (TraceCode){ 0 };
 }
 

@@ -46,7 +46,7 @@ static void send(HookLog *log, TraceEvent event)
 {
     event.time = log->time;
     if (log->out.next)
-        outlet_send(&log->out, event);
+        outlet_send(&log->out, &event);
 }
 
 static const Frame *frame_at(const Task *task, size_t index)

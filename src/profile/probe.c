@@ -34,7 +34,7 @@ static void advance_to(Probe *probe, uint64_t cycles, uint64_t instructions)
 static void send_code(Probe *probe, TraceCode code)
 {
     outlet_send(&probe->out,
-                (TraceEvent){ .kind = TRACE_CODE, .time = probe->cycles, .code = code });
+                &(TraceEvent){ .kind = TRACE_CODE, .time = probe->cycles, .code = code });
 }
 
 static void end_stretch(Probe *probe, uint32_t end, bool taken, uint32_t next)
@@ -156,7 +156,7 @@ static void stored(void *context, uint32_t address, uint32_t value)
         g_autofree char *label = marker_label(sim_config(probe->sim)->image, value);
         advance_to(probe, sim_cycles(probe->sim), sim_instructions(probe->sim));
         outlet_send(&probe->out,
-                    (TraceEvent){ .kind = TRACE_MARK, .time = probe->cycles, .label = label });
+                    &(TraceEvent){ .kind = TRACE_MARK, .time = probe->cycles, .label = label });
     }
 }
 

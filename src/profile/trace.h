@@ -89,10 +89,19 @@ static inline void trace_send(TraceSink *sink, const TraceEvent *event)
     sink->take(sink, event);
 }
 
+/* Both are quickest with only time counted, which is the common case. */
 static inline void trace_add(uint64_t *sums, const uint64_t *spent, size_t metric_count)
 {
-    for (size_t i = 0; i < metric_count; i++)
+    sums[0] += spent[0];
+    for (size_t i = 1; i < metric_count; i++)
         sums[i] += spent[i];
+}
+
+static inline void trace_clear(uint64_t *sums, size_t metric_count)
+{
+    sums[0] = 0;
+    if (metric_count > 1)
+        memset(sums + 1, 0, (metric_count - 1) * sizeof *sums);
 }
 
 /* `spent` for an event that follows another at once. */
@@ -110,9 +119,10 @@ static inline void outlet_spend(TraceOutlet *outlet, const uint64_t *spent)
     trace_add(outlet->unsent, spent, outlet->metric_count);
 }
 
-static inline void outlet_send(TraceOutlet *outlet, TraceEvent event)
+/* Sets the event's `spent`. */
+static inline void outlet_send(TraceOutlet *outlet, TraceEvent *event)
 {
-    event.spent = outlet->unsent;
-    trace_send(outlet->next, &event);
-    memset(outlet->unsent, 0, outlet->metric_count * sizeof *outlet->unsent);
+    event->spent = outlet->unsent;
+    trace_send(outlet->next, event);
+    trace_clear(outlet->unsent, outlet->metric_count);
 }

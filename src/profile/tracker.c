@@ -64,14 +64,14 @@ static void push(Tracker *tracker, Frame frame, uint32_t site, bool partial)
     TraceCall call = { frame.function, site, of_handler ? TRACE_HANDLER_TASK : tracker->task,
                        false };
     outlet_send(tracker->out,
-                (TraceEvent){ TRACE_ENTER, partial, tracker->time, NULL, .call = call });
+                &(TraceEvent){ TRACE_ENTER, partial, tracker->time, NULL, .call = call });
 }
 
 static void pop(Tracker *tracker, bool partial)
 {
     stacks_pop(tracker->stacks);
     outlet_send(tracker->out,
-                (TraceEvent){ .kind = TRACE_LEAVE, .partial = partial, .time = tracker->time });
+                &(TraceEvent){ .kind = TRACE_LEAVE, .partial = partial, .time = tracker->time });
 }
 
 static void pop_to(Tracker *tracker, size_t depth, bool partial)
@@ -101,7 +101,7 @@ static void switch_to(Tracker *tracker, uint32_t stack)
         return;
     tracker->stacks->current = stack;
     outlet_send(tracker->out,
-                (TraceEvent){ .kind = TRACE_SWITCH, .time = tracker->time, .stack = stack });
+                &(TraceEvent){ .kind = TRACE_SWITCH, .time = tracker->time, .stack = stack });
 }
 
 /* A free stack of the kind or else, if all are taken, the one that has waited the longest. */
@@ -322,7 +322,7 @@ void tracker_finish(Tracker *tracker)
             pop_to(tracker, 0, true);
         }
     }
-    outlet_send(tracker->out, (TraceEvent){ .kind = TRACE_END, .time = tracker->time });
+    outlet_send(tracker->out, &(TraceEvent){ .kind = TRACE_END, .time = tracker->time });
 }
 
 bool tracker_overflowed(const Tracker *tracker)

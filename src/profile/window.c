@@ -40,7 +40,7 @@ static void announce_stack(Window *window, uint64_t time)
     uint32_t stack = window->stacks->current;
     if (window->announced_stack != stack)
         outlet_send(&window->out,
-                    (TraceEvent){ .kind = TRACE_SWITCH, .time = time, .stack = stack });
+                    &(TraceEvent){ .kind = TRACE_SWITCH, .time = time, .stack = stack });
     window->announced_stack = stack;
 }
 
@@ -52,10 +52,10 @@ static void announce_frames(Window *window, uint64_t time, const Frame *fresh)
     for (; *announced < stacks_depth(window->stacks); ++*announced) {
         const Frame *frame = stacks_frame(window->stacks, *announced);
         if (!frame->hidden)
-            outlet_send(&window->out, (TraceEvent){ .kind = TRACE_ENTER,
-                                                    .partial = frame != fresh,
-                                                    .time = time,
-                                                    .call = frame->call });
+            outlet_send(&window->out, &(TraceEvent){ .kind = TRACE_ENTER,
+                                                     .partial = frame != fresh,
+                                                     .time = time,
+                                                     .call = frame->call });
     }
 }
 
@@ -93,9 +93,9 @@ static void leave(Window *window, const TraceEvent *event)
     if (frame->hidden)
         return;
     announce_stack(window, event->time);
-    outlet_send(&window->out, (TraceEvent){ .kind = TRACE_LEAVE,
-                                            .partial = event->partial || frame->cut,
-                                            .time = event->time });
+    outlet_send(&window->out, &(TraceEvent){ .kind = TRACE_LEAVE,
+                                             .partial = event->partial || frame->cut,
+                                             .time = event->time });
 }
 
 static void account(Window *window, const TraceEvent *event)
@@ -108,8 +108,9 @@ static void account(Window *window, const TraceEvent *event)
     }
     announce_frames(window, event->time - event->spent[0], NULL);
     outlet_spend(&window->out, event->spent);
+    TraceEvent passed = *event;
     if (event->kind == TRACE_CODE || event->kind == TRACE_MARK || event->kind == TRACE_POINT)
-        outlet_send(&window->out, *event);
+        outlet_send(&window->out, &passed);
 }
 
 static void fire_triggers(Window *window, const TraceEvent *event)
@@ -139,7 +140,7 @@ static void take(TraceSink *sink, const TraceEvent *event)
     else if (event->kind == TRACE_SWITCH)
         window->stacks->current = event->stack;
     else if (event->kind == TRACE_END)
-        outlet_send(&window->out, *event);
+        outlet_send(&window->out, &(TraceEvent){ .kind = TRACE_END, .time = event->time });
 }
 
 Window *window_new(Arena *arena, const TraceInfo *info, const WindowSpec *spec, TraceSink *next)

@@ -55,7 +55,7 @@ static size_t add_function(const ProfileReport *report, Table *table, size_t fir
 
     g_autoptr(Arena) scratch = arena_new();
     SiteProfile own = { .code = sites->code + first, .code_count = end - first };
-    const GPtrArray *lines = lines_gather(scratch, report->image, &own, 0);
+    const GPtrArray *lines = lines_gather(scratch, report->image, &own, 1);
     coverage.lines.total = lines->len;
     for (guint i = 0; i < lines->len; i++)
         coverage.lines.covered += ((const LineSite *)g_ptr_array_index(lines, i))->runs > 0;
@@ -83,7 +83,7 @@ ProfileView profile_coverage_view(const ProfileReport *report)
     for (size_t i = 0; i < report->sites.code_count; i++)
         coverage_add_code(&all, report->sites.code[i]);
     Table *missed = TABLE_NEW(arena, missed_columns);
-    const GPtrArray *lines = lines_gather(arena, report->image, &report->sites, 0);
+    const GPtrArray *lines = lines_gather(arena, report->image, &report->sites, 1);
     for (guint i = 0; i < lines->len; i++) {
         const LineSite *line = g_ptr_array_index(lines, i);
         Coverage own = line_coverage(line);
@@ -188,7 +188,7 @@ static const LineSite *line_at(const GPtrArray *lines, guint index)
 
 void profile_write_lcov(FILE *out, const ProfileReport *report)
 {
-    const GPtrArray *lines = lines_gather(report->arena, report->image, &report->sites, 0);
+    const GPtrArray *lines = lines_gather(report->arena, report->image, &report->sites, 1);
     GHashTable *functions = functions_by_file(report);
     for (guint first = 0, end = 0; first < lines->len; first = end) {
         const SourceFile *file = line_at(lines, first)->position.file;
