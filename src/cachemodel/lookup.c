@@ -80,7 +80,7 @@ static Finding apply_to_line(Contents *contents, const TableLayout *table, const
         return (Finding){ .may_miss = true, .already_dirty = true };
 
     const Finding finding = { entry || !known || ages_may_hold(known, &shape, line), !entry,
-                              before.dirty };
+                              .already_dirty = before.dirty };
     const bool then_there =
         lookup->certain && !lookup->lines.uncached_too && (entry || lookup->fill == FILL_ALWAYS);
     const uint32_t limit = disturbance(&shape.rules, lookup, entry, finding.may_hit);
