@@ -9,6 +9,7 @@
 enum {
     DIVIDE_CYCLES = 19,
     ATOMIC_CYCLES = 4,
+    FENCE_I = 0x0000100f,
     LONG_AGO = -2, /* a move this early can hold up no later one */
 };
 
@@ -25,6 +26,8 @@ typedef struct {
     bool at_target;   /* the next instruction's first word has yet to move */
     bool blind;       /* it lies in the first word after a redirect, which is never predicted */
     bool redirected;
+    bool fading; /* the entry was emptied just after fetch had asked for the second word */
+    uint8_t unused[3];
 } HazardState;
 
 typedef struct {
@@ -155,6 +158,15 @@ static void execute(Hazard *hazard, const RiscvPart *part, bool first, bool pred
     }
 }
 
+/* In the cycle after a jump the decoder still sees the word behind it, and acts on a fence.i. */
+static bool skips_code_fence(const Step *step)
+{
+    uint32_t word = 0;
+    if (code_read_word(step->code, insn_end(step->insn), &word))
+        return word == FENCE_I;
+    return step_ask_uncertain(step, 0, 0, 1);
+}
+
 /* Forgets what makes no difference to the instruction at `next`, nor through it to any other. */
 static CoreState canonical(HazardState own, uint32_t next)
 {
@@ -162,6 +174,7 @@ static CoreState canonical(HazardState own, uint32_t next)
     const bool may_predict = !own.blind && may_hold(own.entry, next);
     own.blind &= may_hold(own.entry, next) || (!upper && may_hold(own.entry, next + 2));
     own.at_target &= upper;
+    own.fading &= own.entry != ENTRY_EMPTY;
     if (!may_predict && !own.at_target) {
         own.moved = (int8_t)(upper ? LONG_AGO : MAX(own.moved, own.after_long ? -1 : LONG_AGO));
         own.after_long = false;
@@ -185,6 +198,10 @@ static void hazard_step(const Step *step, CoreState *state)
     hazard.data_due = own->data_due;
 
     const bool predicted = is_predicted(&hazard);
+    if (own->fading && (step->taken || (!own->blind && insn->address / 4 != step->next_pc / 4))) {
+        own->entry = ENTRY_EMPTY;
+        own->fading = false;
+    }
     if (own->redirected)
         step_spend_until(step, &hazard.charged, CAUSE_FLOW, hazard.moved + 1);
     fetch(&hazard, predicted);
@@ -199,6 +216,8 @@ static void hazard_step(const Step *step, CoreState *state)
     for (size_t i = 0; i < count; i++)
         execute(&hazard, &parts[i], i == 0, predicted, waits);
     riscv_spend_unmeasured(step);
+    if (own->redirected && hazard.moved == hazard.end && own->entry != ENTRY_EMPTY)
+        own->fading = skips_code_fence(step);
 
     own->moved = (int8_t)MAX(hazard.moved - hazard.end, LONG_AGO);
     own->data_due = (uint8_t)MAX(hazard.data_due - hazard.end, 0);
@@ -207,43 +226,50 @@ static void hazard_step(const Step *step, CoreState *state)
     *state = canonical(*own, step->next_pc);
 }
 
-static CoreState after_redirect(uint32_t entry, int32_t time, bool after_long, uint32_t address)
+static HazardState after_redirect(uint32_t entry, int32_t time)
 {
-    return canonical((HazardState){ .entry = entry,
-                                    .moved = (int8_t)time,
-                                    .after_long = after_long,
-                                    .at_target = true,
-                                    .blind = true,
-                                    .redirected = true },
-                     address);
+    return (HazardState){
+        .entry = entry, .moved = (int8_t)time, .at_target = true, .blind = true, .redirected = true
+    };
 }
 
 static CoreState idle_state(const Core *core G_GNUC_UNUSED, uint32_t address)
 {
-    return after_redirect(ENTRY_EMPTY, 0, false, address);
+    return canonical(after_redirect(ENTRY_EMPTY, 0), address);
+}
+
+static void add_state(GArray *states, HazardState own, uint32_t address)
+{
+    const CoreState state = canonical(own, address);
+    core_states_add(states, &state);
 }
 
 /* A jump is made a cycle before it retires in cm.popret, and earlier still behind a slow access. */
 static void entry_states(const Core *core, const Insn *transfer, uint32_t address,
-                         const CoreCode *code G_GNUC_UNUSED, GArray *states)
+                         const CoreCode *code, GArray *states)
 {
     const InsnClass class = transfer != NULL ? transfer->timing_class : CLASS_COUNT;
     const bool plain_jump = class == CLASS_JUMP || class == CLASS_JUMP_REG;
     const int32_t earliest = MAX(-riscv_longest_data_wait(core) - !plain_jump, LONG_AGO);
-    const int32_t latest = class == CLASS_SYSTEM;
-    for (int32_t time = earliest; time <= latest; time++) {
-        for (int after_long = 0; after_long <= 1; after_long++) {
-            const CoreState state = after_redirect(ENTRY_UNKNOWN, time, after_long, address);
-            core_states_add(states, &state);
-        }
+    for (int32_t time = earliest; time <= (class == CLASS_SYSTEM); time++) {
+        HazardState own = after_redirect(ENTRY_UNKNOWN, time);
+        add_state(states, own, address);
+        own.after_long = true;
+        add_state(states, own, address);
+    }
+    uint32_t skipped = 0;
+    if (transfer == NULL || !code_read_word(code, insn_end(transfer), &skipped) ||
+        skipped == FENCE_I) {
+        HazardState own = after_redirect(ENTRY_UNKNOWN, 0);
+        own.fading = true;
+        add_state(states, own, address);
     }
     for (int8_t moved = LONG_AGO; class == CLASS_BRANCH && moved < 0; moved++) {
         const HazardState predicted = { .entry = ENTRY_UNKNOWN,
                                         .moved = moved,
                                         .after_long = transfer->bytes == 4,
                                         .at_target = true };
-        const CoreState state = canonical(predicted, address);
-        core_states_add(states, &state);
+        add_state(states, predicted, address);
     }
 }
 

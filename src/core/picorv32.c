@@ -4,66 +4,70 @@
 #include "core/riscv.h"
 
 enum {
-    DECODE_CYCLES = 3, /* from launch to retirement, at least, once registers are read */
+    SIMPLE_CYCLES = 3, /* from launch to retirement */
+    COUNTER_CYCLES = 2,
     MULTIPLY_CYCLES = 39,
     MULTIPLY_HIGH_CYCLES = 71,
-    SECOND_WORD_CYCLES = 2,
-    REFETCH_CYCLES = 3,
+    TRANSFER_CYCLES = 3,    /* from wanting a word to acting on it */
+    SECOND_WORD_CYCLES = 2, /* of a straddling instruction */
+    EARLY_DEMAND = 2,       /* from launch until a simple instruction asks for the next */
 };
 
-typedef enum {
-    GAP_NONE,
-    GAP_PREFETCHED, /* the fetch began with the previous instruction's launch */
-    GAP_HELD,       /* its first word is in hand, and a second one would be fetched now */
-    GAP_COUNTER,
-    GAP_JUMP,
-    GAP_JUMP_REG,
-} Gap;
-
 typedef struct {
-    uint8_t gap; /* Gap */
+    uint16_t gap;
+    bool jumped;
+    bool whole; /* the gap covers a second word too */
 } PicoState;
 
-static CoreState state_with(Gap gap)
+static CoreState state_of(PicoState own)
 {
-    const PicoState own = { (uint8_t)gap };
     CoreState state;
     STATE_STORE(&state, own);
     return state;
 }
 
-/* From one launch to the next, where only the fetch from `address` stands between them. */
-static uint32_t fetch_cycles(uint32_t address, bool is_long)
+static uint32_t waits_at(const Core *core, uint32_t address)
 {
-    if (address % 4 == 0)
-        return 4;
-    return is_long ? 5 : 3; /* a compressed one came with the word before it */
+    return (uint32_t)riscv_fetch_waits(core, address);
 }
 
-static bool straddles_at(const Step *step, uint32_t address)
+static uint32_t second_word_cycles(const Core *core, uint32_t address)
 {
-    return address % 4 != 0 && riscv_looks_long(step, address);
+    return SECOND_WORD_CYCLES + waits_at(core, address + 2);
 }
 
-static uint32_t fetch_next_cycles(const Step *step)
+static uint32_t straddle_cycles(const Step *step, uint32_t address)
+{
+    const bool straddles = address % 4 != 0 && riscv_looks_long(step, address);
+    return straddles ? second_word_cycles(step->core, address) : 0;
+}
+
+/* From launch until the first halfword that follows can be launched, if that is asked for after
+ * `demand` cycles. A new word is prefetched from the start; an upper half came with the lower. */
+static uint32_t next_launch(const Step *step, uint32_t demand)
 {
     const uint32_t next = insn_end(step->insn);
-    return fetch_cycles(next, straddles_at(step, next));
+    return 1 + MAX(demand, next % 4 == 0 ? TRANSFER_CYCLES + waits_at(step->core, next) : 0);
 }
 
-static void spend_gap(const Step *step, Gap gap)
+static PicoState run_for(const Step *step, uint32_t cycles, uint32_t demand)
 {
-    static const uint8_t cycles[] = {
-        [GAP_HELD] = 1, [GAP_COUNTER] = 2, [GAP_JUMP] = 3, [GAP_JUMP_REG] = 4
-    };
-    const Insn *insn = step->insn;
-    if (gap == GAP_PREFETCHED) {
-        step_spend(step, CAUSE_FETCH,
-                   fetch_cycles(insn->address, insn->bytes == 4) - DECODE_CYCLES);
-    } else if (gap != GAP_NONE) {
-        step_spend(step, gap >= GAP_JUMP ? CAUSE_FLOW : CAUSE_FETCH, cycles[gap]);
-        step_spend(step, CAUSE_FETCH, riscv_straddles(insn) ? SECOND_WORD_CYCLES : 0);
-    }
+    step_spend(step, CAUSE_UNIT, cycles - 1);
+    return (PicoState){ .gap = (uint16_t)(next_launch(step, demand) - cycles) };
+}
+
+/* The port is free for anything else only once all of the next instruction is in. */
+static PicoState finish_prefetch(const Step *step)
+{
+    step_spend(step, CAUSE_FETCH,
+               next_launch(step, EARLY_DEMAND) - 1 + straddle_cycles(step, insn_end(step->insn)));
+    return (PicoState){ .whole = true };
+}
+
+static PicoState after_jump(const Core *core, uint32_t target, bool through_register)
+{
+    const uint32_t gap = TRANSFER_CYCLES + waits_at(core, target) + through_register;
+    return (PicoState){ .gap = (uint16_t)gap, .jumped = true };
 }
 
 /* The fetch of the skipped instruction is judged by the target's alignment. If the upper half of
@@ -73,46 +77,45 @@ static uint32_t refetch_cycles(const Step *step)
     const uint32_t skipped = insn_end(step->insn);
     if (skipped % 4 != 0 || step->next_pc % 4 == 0 || !riscv_looks_long(step, skipped + 2))
         return 0;
-    return REFETCH_CYCLES + (straddles_at(step, step->next_pc) ? SECOND_WORD_CYCLES : 0);
+    return TRANSFER_CYCLES + waits_at(step->core, step->next_pc) +
+           straddle_cycles(step, step->next_pc);
 }
 
 /* Spends all of an instruction's cycles but the one of its issue. */
-static Gap execute(const Step *step)
+static PicoState execute(const Step *step)
 {
-    switch (step->insn->timing_class) {
-    case CLASS_SHIFT:
-        step_spend(step, CAUSE_UNIT, DECODE_CYCLES - 1 + step_ask_operands(step));
-        return GAP_HELD;
+    const InsnClass class = step->insn->timing_class;
+    if (class == CLASS_LOAD || class == CLASS_STORE) {
+        const PicoState next = finish_prefetch(step);
+        step_spend(step, CAUSE_DATA,
+                   TRANSFER_CYCLES + (uint32_t)riscv_data_waits(step, class == CLASS_STORE));
+        return next;
+    }
+    if (class == CLASS_BRANCH) {
+        const PicoState next = finish_prefetch(step);
+        if (!step->taken)
+            return next;
+        step_spend(step, CAUSE_FLOW, refetch_cycles(step));
+    } else if (step->taken && class != CLASS_JUMP) {
+        step_spend(step, CAUSE_UNIT, SIMPLE_CYCLES - 1);
+    }
+    if (step->taken)
+        return after_jump(step->core, step->next_pc, class != CLASS_BRANCH && class != CLASS_JUMP);
+
+    switch (class) {
+    case CLASS_SHIFT: {
+        const uint32_t cycles = SIMPLE_CYCLES + step_ask_operands(step);
+        return run_for(step, cycles, cycles);
+    }
     case CLASS_MULTIPLY:
     case CLASS_DIVIDE:
-        step_spend(step, CAUSE_UNIT, MULTIPLY_CYCLES - 1);
-        return GAP_HELD;
+        return run_for(step, MULTIPLY_CYCLES, MULTIPLY_CYCLES);
     case CLASS_MULTIPLY_HIGH:
-        step_spend(step, CAUSE_UNIT, MULTIPLY_HIGH_CYCLES - 1);
-        return GAP_HELD;
-    case CLASS_LOAD:
-    case CLASS_STORE:
-        step_spend(step, CAUSE_FETCH, fetch_next_cycles(step) - 1);
-        step_spend(step, CAUSE_DATA,
-                   3 + (uint32_t)riscv_data_waits(step, step->insn->timing_class == CLASS_STORE));
-        return GAP_NONE;
-    case CLASS_BRANCH:
-        step_spend(step, CAUSE_FETCH, fetch_next_cycles(step) - 1);
-        if (!step->taken)
-            return GAP_NONE;
-        step_spend(step, CAUSE_FLOW, refetch_cycles(step));
-        return GAP_JUMP;
-    case CLASS_JUMP:
-        return GAP_JUMP;
-    case CLASS_JUMP_REG:
-        step_spend(step, CAUSE_UNIT, DECODE_CYCLES - 1);
-        return GAP_JUMP_REG;
+        return run_for(step, MULTIPLY_HIGH_CYCLES, MULTIPLY_HIGH_CYCLES);
     case CLASS_SYSTEM_REGISTER:
-        step_spend(step, CAUSE_UNIT, 1);
-        return GAP_COUNTER;
+        return run_for(step, COUNTER_CYCLES, COUNTER_CYCLES + 1);
     default:
-        step_spend(step, CAUSE_UNIT, DECODE_CYCLES - 1);
-        return step->taken ? GAP_JUMP_REG : GAP_PREFETCHED;
+        return run_for(step, SIMPLE_CYCLES, EARLY_DEMAND);
     }
 }
 
@@ -120,9 +123,11 @@ static void pico_step(const Step *step, CoreState *state)
 {
     PicoState own;
     STATE_LOAD(own, state);
-    spend_gap(step, own.gap);
+    step_spend(step, own.jumped ? CAUSE_FLOW : CAUSE_FETCH, own.gap);
+    if (!own.whole && riscv_straddles(step->insn))
+        step_spend(step, CAUSE_FETCH, second_word_cycles(step->core, step->insn->address));
     step_spend(step, CAUSE_ISSUE, 1);
-    *state = state_with(execute(step));
+    *state = state_of(execute(step));
 }
 
 /* The shifter moves four places a cycle, and then one. */
@@ -144,17 +149,16 @@ static bool is_measured(const Core *core G_GNUC_UNUSED, const Insn *insn)
            counter <= INSTRET;
 }
 
-static CoreState idle_state(const Core *core G_GNUC_UNUSED, uint32_t address G_GNUC_UNUSED)
+static CoreState idle_state(const Core *core, uint32_t address)
 {
-    return state_with(GAP_JUMP);
+    return state_of(after_jump(core, address, false));
 }
 
-static void entry_states(const Core *core G_GNUC_UNUSED, const Insn *transfer,
-                         uint32_t address G_GNUC_UNUSED, const CoreCode *code G_GNUC_UNUSED,
-                         GArray *states)
+static void entry_states(const Core *core, const Insn *transfer, uint32_t address,
+                         const CoreCode *code G_GNUC_UNUSED, GArray *states)
 {
-    const CoreState direct = state_with(GAP_JUMP);
-    const CoreState indirect = state_with(GAP_JUMP_REG);
+    const CoreState direct = state_of(after_jump(core, address, false));
+    const CoreState indirect = state_of(after_jump(core, address, true));
     const bool is_direct = transfer != NULL && (transfer->timing_class == CLASS_JUMP ||
                                                 transfer->timing_class == CLASS_BRANCH);
     if (transfer == NULL || is_direct)
@@ -167,8 +171,8 @@ static void entry_states(const Core *core G_GNUC_UNUSED, const Insn *transfer,
 static void exception(const Step *step, const CoreException *event, CoreState *state)
 {
     if (event->phase == EXCEPTION_ENTRY)
-        step_spend(step, CAUSE_FLOW, DECODE_CYCLES);
-    *state = state_with(GAP_JUMP_REG);
+        step_spend(step, CAUSE_FLOW, SIMPLE_CYCLES);
+    *state = state_of(after_jump(step->core, event->next_pc, true));
 }
 
 static void configure(Core *core, Arena *arena, Diag *diag)
@@ -176,7 +180,7 @@ static void configure(Core *core, Arena *arena, Diag *diag)
     riscv_require_isa(core,
                       RV32_EXT(I) | RV32_EXT(M) | RV32_EXT(ZMMUL) | RV32_EXT(C) | RV32_EXT(ZICSR),
                       arena, diag);
-    riscv_require_plain_memory(core, false, diag);
+    riscv_require_plain_memory(core, true, diag);
 }
 
 const CoreModel picorv32_model = {

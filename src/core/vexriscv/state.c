@@ -112,7 +112,7 @@ CoreState vex_save(const VexPipeline *pipe, uint32_t stamp)
     const VexStage *execute = &pipe->execute;
     const VexStage *memory = &pipe->memory;
     const bool arriving = pipe->decode == VEX_DECODE_ARRIVING;
-    const bool memory_acts = memory->bus_cycles != 0 || memory->role == ROLE_DIVIDE;
+    const bool memory_acts = vex_is_access(memory->role) || memory->role == ROLE_DIVIDE;
     const bool present = pipe->latest_line == vex_line(pipe->step->core, pipe->step->next_pc);
     const uint32_t command = next_command(pipe, stamp);
     const VexState own = {
