@@ -90,12 +90,12 @@ static AnswerSet answers_with(uint32_t outcome_bit)
 
 AnswerSet answers_missing(uint32_t level)
 {
-    return answers_with(OUTCOME_MISS << (level * OUTCOME_LEVEL_BITS));
+    return answers_with((uint32_t)OUTCOME_MISS << (level * OUTCOME_LEVEL_BITS));
 }
 
 AnswerSet answers_writing_back(uint32_t level)
 {
-    return answers_with(OUTCOME_WRITE_BACK << (level * OUTCOME_LEVEL_BITS));
+    return answers_with((uint32_t)OUTCOME_WRITE_BACK << (level * OUTCOME_LEVEL_BITS));
 }
 
 /* Whether this is a fetch of the line that its cache has just been left with. */

@@ -116,6 +116,7 @@ static uint64_t magnitude(int32_t step)
 
 static uint64_t divide_up(uint64_t a, uint64_t b)
 {
+    g_assert(b > 0);
     return a / b + (a % b != 0);
 }
 

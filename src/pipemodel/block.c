@@ -238,7 +238,7 @@ static void describe_sites(GArray *key, const SiteTable *table, uint32_t index,
     APPEND_WORDS(key, end - first);
     for (const Site *site = table->sites + first; site < table->sites + end; site++) {
         while (site->edge != FLOW_NONE && node->out_edges[exit] != site->edge)
-            exit = (exit + 1) % node->out_count;
+            exit = exit + 1 < node->out_count ? exit + 1 : 0;
         APPEND_WORDS(
             key, site->insn, site->edge == FLOW_NONE ? FLOW_NONE : exit, site->address,
             (uint32_t)(site->kind | site->slot << 8 | site->access << 16 | site->when << 24),

@@ -224,7 +224,7 @@ static void write_heading(FILE *out, const CacheReport *report)
                    cache_class_name(each));
         separator = ", ";
     }
-    fputs(report->accesses->len == 0 ? ": none\n" : "\n", out);
+    text_print(out, "%s\n", report->accesses->len == 0 ? ": none" : "");
 }
 
 bool report_cache_text(FILE *out, const Image *image, const Target *target,
@@ -238,7 +238,7 @@ bool report_cache_text(FILE *out, const Image *image, const Target *target,
         table_sort(tables[0], "max_misses");
         write_heading(out, &report);
         for (size_t i = 0; i < G_N_ELEMENTS(tables) && table_row_count(tables[i]) > 0; i++) {
-            fputs(i > 0 ? "\n" : "", out);
+            text_print(out, "%s", i > 0 ? "\n" : "");
             table_write_text(tables[i], out, "  ", max_rows);
             shortened |= table_row_count(tables[i]) > max_rows;
         }
