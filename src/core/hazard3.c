@@ -172,9 +172,10 @@ static CoreState canonical(HazardState own, uint32_t next)
 {
     const bool upper = next % 4 != 0;
     const bool may_predict = !own.blind && may_hold(own.entry, next);
-    own.blind &= may_hold(own.entry, next) || (!upper && may_hold(own.entry, next + 2));
-    own.at_target &= upper;
     own.fading &= own.entry != ENTRY_EMPTY;
+    own.blind &=
+        own.fading || may_hold(own.entry, next) || (!upper && may_hold(own.entry, next + 2));
+    own.at_target &= upper;
     if (!may_predict && !own.at_target) {
         own.moved = (int8_t)(upper ? LONG_AGO : MAX(own.moved, own.after_long ? -1 : LONG_AGO));
         own.after_long = false;
