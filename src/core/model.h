@@ -63,6 +63,7 @@ struct CoreModel {
     bool (*is_measured)(const Core *core, const Insn *insn);
 };
 
+extern const CoreModel cortex_m0_model, cortex_m0plus_model, cortex_m3_model, cortex_m4_model;
 extern const CoreModel generic_model, hazard3_model, ibex_model, picorv32_model, vexriscv_model;
 
 #define BIT(n) (UINT32_C(1) << (n))
