@@ -4,7 +4,7 @@
   <evidence level="silicon">Checked against published measurements at zero and two wait states, but
     not cycle-exact. It assumes the fewest flash wait states for the clock, the prefetch buffer on,
     APB1 at no less than half the core's clock and APB2 at all of it.</evidence>
-  <core model="cortex-m3" isa="armv7-m" prefetch="on"/>
+  <core model="cortex-m3" isa="armv7-m" prefetch="on" priority-bits="4"/>
   <clock frequency="72MHz" max="72MHz"/>
   <region name="flash" start="0x08000000" size="1M" kind="rom" width="8" hz-per-wait-state="24MHz"
           write-wait-states="0"/>

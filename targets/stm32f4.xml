@@ -5,7 +5,7 @@
     not cycle-exact. It assumes a supply of 2.7 V or more, the fewest flash wait states for the
     clock, prefetch and both caches on, APB1 at no less than a quarter of the core's clock and APB2
     at no less than half.</evidence>
-  <core model="cortex-m4" isa="armv7e-m+fp" prefetch="on"/>
+  <core model="cortex-m4" isa="armv7e-m+fp" prefetch="on" priority-bits="4"/>
   <clock frequency="168MHz" max="180MHz"/>
   <cache name="icache" size="1K" ways="full" line="16" policy="lru"/>
   <cache name="dcache" size="128" ways="full" line="16" policy="lru" write="through"

@@ -7,8 +7,8 @@
 #include "target/quantity.h"
 
 static const CoreModel *const models[] = {
-    &cortex_m0_model, &cortex_m0plus_model, &cortex_m3_model, &cortex_m4_model,
-    &generic_model, &hazard3_model, &ibex_model, &picorv32_model, &vexriscv_model,
+    &cortex_m0_model, &cortex_m0plus_model, &cortex_m3_model, &cortex_m4_model, &generic_model,
+    &hazard3_model,   &ibex_model,          &picorv32_model,  &vexriscv_model,
 };
 
 static const CoreModel *find_model(Arena *arena, const Target *target, Diag *diag)

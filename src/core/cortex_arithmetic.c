@@ -63,9 +63,11 @@ static AnswerSet divide_classes(const Insn *insn, Range a, Range b)
     top_bits(insn, a, &least_a, &greatest_a);
     top_bits(insn, b, &least_b, &greatest_b);
     const bool negative_power = is_signed(insn) && range_smin(b) < 0;
-    const AnswerSet classes = classes_between(quotient_cycles(least_a - greatest_b),
-                                              quotient_cycles(greatest_a - least_b + negative_power));
-    return (classes & ~BIT(4)) | (range_contains(a, 0) || range_contains(b, 0) ? BIT(FASTEST_DIVIDE) : 0);
+    const AnswerSet classes =
+        classes_between(quotient_cycles(least_a - greatest_b),
+                        quotient_cycles(greatest_a - least_b + negative_power));
+    return (classes & ~BIT(4)) |
+           (range_contains(a, 0) || range_contains(b, 0) ? BIT(FASTEST_DIVIDE) : 0);
 }
 
 /* ---- The M3's long multiplies, which skip the products of halfwords that are zero ---- */

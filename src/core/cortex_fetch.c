@@ -29,8 +29,8 @@ static CortexFetches fetches_in_line(const Step *step)
 
 static CortexFetches fetches_at_target(const Step *step)
 {
-    return (CortexFetches){ step->next_pc & ~3U, horizon_of(step->next_pc), TARGET_SLOT,
-                            true, PURPOSE_OWN };
+    return (CortexFetches){ step->next_pc & ~3U, horizon_of(step->next_pc), TARGET_SLOT, true,
+                            PURPOSE_OWN };
 }
 
 static CortexFetches fetch_in_vain(const Step *step)
@@ -219,7 +219,8 @@ void fetch_speculate(FetchUnit *unit, bool fetches)
     const RegionTiming *timing = core_code_timing(step->core, target);
     if (look_up(step, fetch_in_vain(step)) != 0)
         pay_for_line(step, target);
-    const uint32_t waits = timing->cached[PORT_CODE] ? 0 : cortex_read_waits(step->core, timing, PORT_CODE);
+    const uint32_t waits =
+        timing->cached[PORT_CODE] ? 0 : cortex_read_waits(step->core, timing, PORT_CODE);
     if (!fetches) {
         cortex_spend_range(step, CAUSE_FETCH, (CortexRange){ 0, 0, 1 + 2 * waits });
         return;

@@ -1,6 +1,7 @@
-/* core/cortex_fetch.h - The fetch unit of Cortex-M3 and M4, cycle by cycle, and the flash behind it.
- * The cache is looked up a fixed distance ahead of execution, so that what a step does to it does
- * not depend on the state. The outcomes wait in `missed` until the unit gets to those words. */
+/* core/cortex_fetch.h - The fetch unit of Cortex-M3 and M4, cycle by cycle, and the flash behind
+ * it. The cache is looked up a fixed distance ahead of execution, so that what a step does to it
+ * does not depend on the state. The outcomes wait in `missed` until the unit gets to those words.
+ */
 #pragma once
 #include "core/cortex_m.h"
 

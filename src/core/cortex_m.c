@@ -50,7 +50,8 @@ void cortex_configure(Core *core, uint32_t extensions, Diag *diag)
 
 uint32_t cortex_read_waits(const Core *core, const RegionTiming *timing, Port port)
 {
-    const uint32_t bytes = timing->cached[port] ? target_cache(core->target, port, 0)->line_bytes : 4;
+    const uint32_t bytes =
+        timing->cached[port] ? target_cache(core->target, port, 0)->line_bytes : 4;
     return region_transfer_cycles(timing, bytes, false) - 1;
 }
 
@@ -145,7 +146,8 @@ static bool has_seam(const Target *target)
         const RegionTiming *b = region_timing(target, next);
         if (next[-1].last + 1 == next->first && next[-1].kind != REGION_DEVICE &&
             next->kind != REGION_DEVICE &&
-            (word_waits(a, false) != word_waits(b, false) || word_waits(a, true) != word_waits(b, true)))
+            (word_waits(a, false) != word_waits(b, false) ||
+             word_waits(a, true) != word_waits(b, true)))
             return true;
     }
     return false;
@@ -172,7 +174,8 @@ CortexData cortex_access_data(const Step *step)
     CortexData data = { .timing = step_ask_region(step, 0) };
     allow_for_seam(step, data.timing, stores);
     data.transfers = data.slow = count_transfers(step);
-    uint32_t waits_each = region_transfer_cycles(data.timing, insn_access(insn, 0)->bytes, stores) - 1;
+    uint32_t waits_each =
+        region_transfer_cycles(data.timing, insn_access(insn, 0)->bytes, stores) - 1;
     if (data.timing->cached[PORT_DATA]) {
         const uint32_t misses =
             count_misses(step, stores ? ASK_STORE : ASK_LOAD, data.transfers > insn->access_count);
@@ -185,22 +188,26 @@ CortexData cortex_access_data(const Step *step)
         step->cost->events[CORE_EVENT_UNCACHED_ACCESS] += insn->access_count;
     }
     data.waits = data.slow * waits_each;
-    cortex_spend_range(step, CAUSE_DATA, (CortexRange){ 0, 0, data.slow * data.timing->unsure_waits });
+    cortex_spend_range(step, CAUSE_DATA,
+                       (CortexRange){ 0, 0, data.slow * data.timing->unsure_waits });
     return data;
 }
 
 void cortex_list_data(const Step *step, AccessList *list)
 {
     const Insn *insn = step->insn;
-    if (insn->access_count == 0 || step->skipped || step->core->target->cache_levels[PORT_DATA] == 0)
+    if (insn->access_count == 0 || step->skipped ||
+        step->core->target->cache_levels[PORT_DATA] == 0)
         return;
     const uint8_t kind = cortex_stores(insn) ? ASK_STORE : ASK_LOAD;
     for (uint8_t access = 0; access < insn->access_count; access++)
         if (may_start_line(step, access))
-            access_list_add(list, step->core, (CoreAccess){ kind, access, access, 0, PURPOSE_OWN, true });
+            access_list_add(list, step->core,
+                            (CoreAccess){ kind, access, access, 0, PURPOSE_OWN, true });
     const uint32_t last_byte = insn_access(insn, 0)->bytes - 1U;
     if (may_be_unaligned(step) && last_byte > 0)
-        access_list_add(list, step->core, (CoreAccess){ kind, 1, 0, last_byte, PURPOSE_OWN, false });
+        access_list_add(list, step->core,
+                        (CoreAccess){ kind, 1, 0, last_byte, PURPOSE_OWN, false });
 }
 
 /* ---- Exceptions ---- */
@@ -227,14 +234,16 @@ void cortex_spend_exception(const Step *step, const CoreException *event,
 {
     enum { FRAME_WORDS = 8, FLOAT_WORDS = 17, CODE_READS = 3 /* the vector, and two lines */ };
     const ExceptionPhase phase = event->phase;
-    const uint32_t stacked = phase == EXCEPTION_TAIL_CHAIN  ? 0
-                             : phase == EXCEPTION_LAZY_SAVE ? FLOAT_WORDS
-                                                            : FRAME_WORDS + (event->float_frame ? FLOAT_WORDS : 0U);
+    const uint32_t stacked = phase == EXCEPTION_TAIL_CHAIN ? 0
+                             : phase == EXCEPTION_LAZY_SAVE
+                                 ? FLOAT_WORDS
+                                 : FRAME_WORDS + (event->float_frame ? FLOAT_WORDS : 0U);
     const uint32_t code_reads = phase == EXCEPTION_LAZY_SAVE ? 0 : CODE_READS;
     CortexRange range = cycles[phase][event->float_frame];
     const RegionTiming *code = core_code_timing(step->core, event->next_pc);
     if (code_reads > 0 && !code->cached[PORT_CODE])
         range.typical += cortex_read_waits(step->core, code, PORT_CODE);
-    range.max += stacked * slowest_word(step->core, true) + code_reads * slowest_word(step->core, false);
+    range.max +=
+        stacked * slowest_word(step->core, true) + code_reads * slowest_word(step->core, false);
     cortex_spend_range(step, CAUSE_FLOW, range);
 }

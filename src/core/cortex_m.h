@@ -30,8 +30,8 @@ enum { CORTEX_FETCH_SLOT = 40 };
 /* The words from `first` up to but not including `end`. */
 typedef struct {
     uint32_t first, end;
-    uint8_t slot;  /* of the first */
-    bool jumped;   /* the first does not follow the latest word that was fetched */
+    uint8_t slot; /* of the first */
+    bool jumped;  /* the first does not follow the latest word that was fetched */
     AccessPurpose purpose;
 } CortexFetches;
 

@@ -7,6 +7,7 @@
 static const CoreParameter parameters[] = {
     { "uncertain", CORTEX_TYPICAL, .choices = cortex_uncertain_choices },
     { "prefetch", 0, .choices = (const char *const[]){ "off", "on", NULL } },
+    { "priority-bits", 8, .min = 3, .max = 8 }, /* for the simulator's NVIC */
 };
 
 /* The previous instruction, as far as this one cares. */
@@ -30,7 +31,7 @@ typedef struct {
     uint8_t after;          /* After */
     uint8_t bus;            /* of its data */
     bool set_flags;
-    bool can_fold;          /* an IT was decoded along with it */
+    bool can_fold; /* an IT was decoded along with it */
 } M3State;
 
 typedef struct {
@@ -131,7 +132,8 @@ static bool overlaps(const Pipe *pipe)
 
 static bool branches_in_decode(const Pipe *pipe)
 {
-    const bool through_link = pipe->insn->control == CONTROL_RETURN && pipe->insn->access_count == 0;
+    const bool through_link =
+        pipe->insn->control == CONTROL_RETURN && pipe->insn->access_count == 0;
     return pipe->operation == THUMB_B || pipe->operation == THUMB_BL ||
            (through_link && !pipe->step->skipped && !(pipe->before.results & BIT(THUMB_LR)));
 }
@@ -255,11 +257,16 @@ static void await_fpu(Pipe *pipe)
 static void multiply(Pipe *pipe)
 {
     enum { FASTEST_LONG = 3 };
-    const uint32_t extra = is_m4(pipe) || pipe->operation <= THUMB_MLA ? 0 : step_ask_operands(pipe->step) - FASTEST_LONG;
+    const uint32_t extra = is_m4(pipe) || pipe->operation <= THUMB_MLA
+                               ? 0
+                               : step_ask_operands(pipe->step) - FASTEST_LONG;
     tick(pipe, extra);
     pay_in_doubt(pipe, CAUSE_UNIT, extra, 2);
     execute(pipe, CAUSE_UNIT,
-            is_m4(pipe) || pipe->operation == THUMB_MUL ? 1 : pipe->operation == THUMB_MLA ? 2 : FASTEST_LONG, 1);
+            is_m4(pipe) || pipe->operation == THUMB_MUL ? 1
+            : pipe->operation == THUMB_MLA              ? 2
+                                                        : FASTEST_LONG,
+            1);
     pipe->after.after = pipe->operation >= THUMB_UMAAL ? AFTER_DSP_MULTIPLY : AFTER_MULTIPLY;
 }
 
@@ -268,7 +275,8 @@ static void multiply(Pipe *pipe)
 static void await_product(Pipe *pipe)
 {
     const InsnClass kind = pipe->insn->timing_class;
-    if (!is_m4(pipe) || !follows_multiply(pipe) || pipe->waited || !(pipe->insn->reads & pipe->before.results))
+    if (!is_m4(pipe) || !follows_multiply(pipe) || pipe->waited ||
+        !(pipe->insn->reads & pipe->before.results))
         return;
     if (kind == CLASS_MULTIPLY || kind == CLASS_MULTIPLY_HIGH)
         return;
@@ -361,16 +369,19 @@ static uint32_t margin(const Pipe *pipe)
     const Step *step = pipe->step;
     const Insn *insn = pipe->insn;
     const bool in_system = fetch_uses_system_bus(insn->address);
-    const bool slow = insn->access_count > 0 || insn->timing_class == CLASS_DIVIDE ||
-                      (!is_m4(pipe) && pipe->operation > THUMB_MUL && pipe->operation < THUMB_DIV) ||
-                      pipe->operation == THUMB_VMLA || pipe->operation == THUMB_VFMA;
+    const bool slow =
+        insn->access_count > 0 || insn->timing_class == CLASS_DIVIDE ||
+        (!is_m4(pipe) && pipe->operation > THUMB_MUL && pipe->operation < THUMB_DIV) ||
+        pipe->operation == THUMB_VMLA || pipe->operation == THUMB_VFMA;
     uint32_t cycles = slow && next_may_straddle(pipe);
     if (pipe->data.timing != NULL && fetch_shares_memory(&pipe->fetch, pipe->data.timing))
         cycles = in_system ? 2 + pipe->data.transfers : 1;
-    else if (step->skipped && insn->control != CONTROL_NEXT)
-        cycles = 1;
-    if (step->taken)
-        cycles += in_system != fetch_uses_system_bus(step->next_pc) ? 2 : in_system;
+    else if (step->skipped && (insn->control != CONTROL_NEXT || insn->access_count > 0))
+        cycles++;
+    if (step->taken && in_system != fetch_uses_system_bus(step->next_pc))
+        cycles += 2;
+    else if (insn->control != CONTROL_NEXT)
+        cycles += in_system;
     return cycles + (is_m4(pipe) && !step->skipped && insn->timing_class == CLASS_LOAD_MULTIPLE);
 }
 
@@ -419,7 +430,8 @@ static void m3_step(const Step *step, CoreState *state)
         pipe.after.can_fold = false;
         allow(&pipe, CAUSE_FETCH, 1);
     } else {
-        pipe.after = (M3State){ .draining = pipe.before.draining, .dividing = pipe.before.dividing };
+        pipe.after =
+            (M3State){ .draining = pipe.before.draining, .dividing = pipe.before.dividing };
         run_insn(&pipe);
     }
     pipe.after.fetch = pipe.fetch.state;

@@ -6,7 +6,7 @@ enum { SLOW_STEP_CYCLES = 40 };
 
 static const SystemModel *const systems[] = {
     [IMAGE_RISCV] = &rv32_system,
-    [IMAGE_ARM] = NULL,
+    [IMAGE_ARM] = &cortex_m_system,
 };
 
 static bool has_device(const void *context, uint32_t first, uint32_t last)

@@ -58,7 +58,7 @@ typedef struct {
     uint32_t leave_base;
 } SystemModel;
 
-extern const SystemModel rv32_system;
+extern const SystemModel cortex_m_system, rv32_system;
 
 /* ---- For `request`, `read` and `write` ---- */
 

@@ -101,8 +101,7 @@ static Abi procedure_call_standard(bool has_fpu)
         .preserved = 0x0ff0 | low_singles << 16, /* r4 to r11, s16 to s31 */
         .arguments = 0x000f | low_singles,       /* r0 to r3, s0 to s15 */
         .flags = REG_BIT(THUMB_N) | REG_BIT(THUMB_Z) | REG_BIT(THUMB_C) | REG_BIT(THUMB_L) |
-                 REG_BIT(THUMB_Q) | REG_BIT(THUMB_ON_PSP) | REG_BIT(THUMB_FP_ACTIVE) |
-                 REG_BIT(THUMB_EXCLUSIVE),
+                 REG_BIT(THUMB_Q),
         .stack_align = 4, /* the standard's 8 holds only between separately compiled functions */
         .code_address_tag = 1,
     };
