@@ -47,12 +47,15 @@ static uint32_t ask_hardware(Sim *sim, const Path *path, const Asked *asked)
         .operands = { sim->operands[asked->insn][0], sim->operands[asked->insn][1] },
         .accesses = &sim->accesses[path->block->insns[asked->insn].first_slot],
     };
-    if (asked->question.kind == ASK_FETCH || asked->question.kind == ASK_FLUSH_CODE)
+    const QuestionKind kind = asked->question.kind;
+    if (kind == ASK_FETCH || kind == ASK_FLUSH_CODE ||
+        (kind <= ASK_FLUSH_DATA && sim->cache_is_unified))
         sim->code_epoch++;
     return hardware_answer(sim->hardware, &asked->question, &execution);
 }
 
-static inline uint32_t answer_check(Sim *sim, const Path *path, const Check *check)
+static inline __attribute__((always_inline)) uint32_t answer_check(Sim *sim, const Path *path,
+                                                                   const Check *check)
 {
     const DataAccess access = sim->accesses[check->slot];
     switch (check->kind) {
@@ -195,6 +198,29 @@ static void step_block(Recorder *recorder)
     path->cycles = path->events[PMU_CYCLES];
 }
 
+/* GROUP_COUNT for a check whose answer may go with a change in the hardware. */
+static CheckGroup group_of(const Sim *sim, const Check *check)
+{
+    switch (check->kind) {
+    case ASK_FETCH:
+        return check->answer == OUTCOME_HIT ? GROUP_FETCH : GROUP_COUNT;
+    case ASK_LOAD:
+    case ASK_STORE:
+        return check->answer == OUTCOME_HIT && (check->kind == ASK_LOAD || sim->stores_are_quick)
+                   ? GROUP_DATA
+                   : GROUP_COUNT;
+    case ASK_OVERLAP:
+        return GROUP_OVERLAP;
+    case ASK_REGION:
+    case ASK_ALIGNMENT:
+    case ASK_OPERANDS:
+    case ASK_UNCERTAIN:
+        return GROUP_OTHER;
+    default:
+        return GROUP_COUNT;
+    }
+}
+
 static void keep_checks(const Recorder *recorder, Path *path)
 {
     Sim *sim = recorder->sim;
@@ -203,11 +229,15 @@ static void keep_checks(const Recorder *recorder, Path *path)
     path->asked = TRANSLATION_COPY(sim, Asked, recorder->asked->data, path->check_count);
     path->needs_checks = path->check_count > 0 || path->recent_stores[0] >= FIRST_SLOT;
 
-    Check *data_checks = TRANSLATION_COPY(sim, Check, path->checks, path->check_count);
-    for (uint32_t i = 0; i < path->check_count; i++)
-        if (path->checks[i].kind != ASK_FETCH)
-            data_checks[path->data_check_count++] = path->checks[i];
-    path->data_checks = data_checks;
+    Check *sorted = TRANSLATION_COPY(sim, Check, path->checks, path->check_count);
+    uint16_t count = 0;
+    for (CheckGroup group = 0; group < GROUP_COUNT; group++) {
+        for (uint32_t i = 0; i < path->check_count; i++)
+            if (group_of(sim, &path->checks[i]) == group)
+                sorted[count++] = path->checks[i];
+        path->group_ends[group] = count;
+    }
+    path->quiet = count == path->check_count ? sorted : NULL;
 }
 
 static void join_forks(const Recorder *recorder, Path *path)
@@ -269,15 +299,12 @@ static Path *record_path(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc, 
 
 /* ---- Finding it again ---- */
 
-/* Puts the questions of `path` from `index` on, and switches to another path wherever an answer
- * differs. If `known`, the first has been put already, and got `answer`. */
-static Path *follow(Sim *sim, Node *node, Path *path, uint32_t index, bool known, uint32_t answer)
+/* Puts the questions of `path` in order, and switches to another wherever an answer differs. */
+static Path *follow(Sim *sim, Node *node, Path *path)
 {
-    const uint64_t epoch = sim->code_epoch;
     Fork *last_fork = NULL;
-    for (; index < path->check_count; index++, known = false) {
-        if (!known)
-            answer = answer_check(sim, path, &path->checks[index]);
+    for (uint32_t index = 0; index < path->check_count; index++) {
+        const uint32_t answer = answer_check(sim, path, &path->checks[index]);
         if (answer == path->checks[index].answer)
             continue;
         Fork *fork = path->asked[index].forks;
@@ -291,22 +318,39 @@ static Path *follow(Sim *sim, Node *node, Path *path, uint32_t index, bool known
         last_fork = fork;
         path = fork->path;
     }
-    if (sim->code_epoch == epoch && !sim->cache_is_unified)
-        path->code_epoch = epoch;
     return path;
+}
+
+/* Whether all answers are sure to be the same again, with nothing changing. Order then does not
+ * matter, so each kind gets a tight loop. */
+static bool holds_quietly(Sim *sim, Path *path)
+{
+    if (path->quiet == NULL)
+        return false;
+    const Check *check = path->quiet + path->group_ends[GROUP_FETCH];
+    if (path->code_epoch != sim->code_epoch) {
+        for (const Check *fetch = path->quiet; fetch < check; fetch++)
+            if (!cache_quick_hit(sim->first_level[PORT_CODE], fetch->address))
+                return false;
+        path->code_epoch = sim->code_epoch;
+    }
+    const DataAccess *accesses = sim->accesses;
+    for (; check < path->quiet + path->group_ends[GROUP_DATA]; check++)
+        if (!cache_quick_hit(sim->first_level[PORT_DATA],
+                             accesses[check->slot].address + check->address))
+            return false;
+    for (; check < path->quiet + path->group_ends[GROUP_OVERLAP]; check++)
+        if (accesses_overlap(accesses[check->slot], accesses[check->store_slot]) != check->answer)
+            return false;
+    for (; check < path->quiet + path->group_ends[GROUP_OTHER]; check++)
+        if (answer_check(sim, path, check) != check->answer)
+            return false;
+    return true;
 }
 
 static Path *check_path(Sim *sim, Node *node, Path *path)
 {
-    if (path->code_epoch != sim->code_epoch)
-        return follow(sim, node, path, 0, false, 0);
-    const Check *end = path->data_checks + path->data_check_count;
-    for (const Check *check = path->data_checks; check < end; check++) {
-        const uint32_t answer = answer_check(sim, path, check);
-        if (G_UNLIKELY(answer != check->answer))
-            return follow(sim, node, path, check->index, true, answer);
-    }
-    return path;
+    return holds_quietly(sim, path) ? path : follow(sim, node, path);
 }
 
 Path *timing_resolve(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc)

@@ -10,6 +10,8 @@ typedef struct Node Node;
 typedef struct Check Check;
 typedef struct Asked Asked;
 
+typedef enum { GROUP_FETCH, GROUP_DATA, GROUP_OVERLAP, GROUP_OTHER, GROUP_COUNT } CheckGroup;
+
 /* One way from a node to one of its exits, with one set of answers. */
 typedef struct Path Path;
 struct Path {
@@ -23,12 +25,15 @@ struct Path {
     uint8_t recent_stores[HARDWARE_RECENT_STORES]; /* their slots */
     Path **root;                                   /* its exit in its node */
 
-    const Check *checks, *data_checks; /* the latter are the former without the fetches */
-    uint32_t check_count, data_check_count;
+    /* If none of its answers changes the hardware, the checks again, sorted by CheckGroup. */
+    const Check *quiet;
+    uint16_t group_ends[GROUP_COUNT];
     uint64_t code_epoch; /* at which all its fetches were hits that changed nothing */
 
     Path *next_pending;
-    const Asked *asked; /* for each check */
+    const Check *checks; /* in the order in which the core asks */
+    const Asked *asked;  /* for each of them */
+    uint32_t check_count;
     const Block *block;
     const Exit *exit;
     CoreState state;    /* at its end */
