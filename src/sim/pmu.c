@@ -114,6 +114,8 @@ PmuSet pmu_events(const Core *core)
     PmuSet events = events_between(PMU_CYCLES, PMU_BRANCHES_NOT_TAKEN) |
                     events_between(PMU_CALLS, PMU_DATA_WRITES) | PMU_BIT(PMU_BUS_TRANSFERS) |
                     cache_events(core_target(core));
+    if (!(core_question_kinds(core) & 1U << ASK_STORE))
+        events &= ~PMU_BIT(PMU_DCACHE_WRITE_AROUNDS);
     for (CoreEvent event = 0; event < CORE_EVENT_COUNT; event++)
         if (core_events(core) & 1U << event)
             events |= PMU_BIT(pmu_core_event(event));

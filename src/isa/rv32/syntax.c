@@ -53,6 +53,7 @@ static const struct {
     { RV32_JALR,   0,   1,   ANY, 0,    "ret" },
     { RV32_JALR,   0,   ANY, ANY, 0,    "jr S" },
     { RV32_JALR,   1,   ANY, ANY, 0,    "jalr S" },
+    { RV32_JALR,   ANY, ANY, ANY, 0,    "jalr D, S" },
     { RV32_JALR,   0,   ANY, ANY, ANY,  "jr I(S)" },
     { RV32_JALR,   1,   ANY, ANY, ANY,  "jalr I(S)" },
     { RV32_FENCE,  ANY, ANY, ANY, 0xff, "fence" },
