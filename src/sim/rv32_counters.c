@@ -45,6 +45,11 @@ bool rv32_counters_read(Sim *sim, const Rv32Counters *counters, uint32_t csr, ui
     return true;
 }
 
+static bool is_selector(const Sim *sim, uint32_t value)
+{
+    return value - 1 < PMU_EVENT_COUNT && (pmu_events(sim_config(sim)->core) & PMU_BIT(value - 1));
+}
+
 /* Changes what the counters count, but none of their values. */
 static void control(Sim *sim, Rv32Counters *counters, uint32_t which, uint32_t value)
 {
@@ -53,7 +58,7 @@ static void control(Sim *sim, Rv32Counters *counters, uint32_t which, uint32_t v
     if (which == 0)
         counters->inhibited = value & ~(UINT32_C(1) << TIME);
     else
-        counters->selectors[which] = value <= PMU_EVENT_COUNT ? value : 0;
+        counters->selectors[which] = is_selector(sim, value) ? value : 0;
     for (uint32_t index = 0; index < RV32_COUNTER_COUNT; index++)
         counters->offsets[index] -= event_count(sim, counters, index);
 }

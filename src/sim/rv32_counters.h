@@ -1,5 +1,5 @@
 /* sim/rv32_counters.h - mcycle, minstret and the mhpmcounters, on top of the simulator's events.
- * mhpmeventN takes a PmuEvent plus 1; 0 counts nothing. */
+ * mhpmeventN takes a PmuEvent plus 1. Any event that the target lacks reads back as 0. */
 #pragma once
 #include "sim/sim.h"
 

@@ -225,13 +225,15 @@ static void code_size_extensions_decode_as_specified(void **state G_GNUC_UNUSED)
 
 /* ---- Against llvm-objdump ---- */
 
-/* It has names for hints, for more CSRs and for special fences, and no others are compared. */
+/* It has its own names for hints and special fences, and calls only a 16-bit add a move. */
 static bool is_comparable(const Insn *insn)
 {
     const Rv32Operands operands = rv32_operands(insn);
     if (insn->bytes == 2 && insn->timing_class <= CLASS_SHIFT)
         return insn->writes != 0 &&
                (operands.imm != 0 || rv32_operation(insn->opcode)->format == FORMAT_R);
+    if (insn->opcode == RV32_ADD)
+        return operands.rs1 != 0;
     if (insn->timing_class == CLASS_FENCE)
         return (insn->encoding & 0xf00fffff) == 0xf && (operands.imm & 0xf) && (operands.imm >> 4);
     return insn->opcode != RV32_FENCE_I || insn->encoding == 0x100f;

@@ -1,0 +1,219 @@
+/* The reference programs: their cycles against the RTL's, and one executor against the other. */
+#include "sim/measure.h"
+#include "sim/metrics.h"
+#include "support/machine.h"
+#include "support/snippet.h"
+#include "support/table.h"
+#include "support/test.h"
+
+#define REFERENCE "tests/reference/"
+
+static Sim *load(Arena *arena, const char *elf, const char *target)
+{
+    const Image *image = test_load_image(arena, arena_printf(arena, REFERENCE "elf/%s", elf));
+    const SimConfig config = test_config(arena, image, target);
+    return test_sim(arena, &config);
+}
+
+static const Measurement *measure_task(Arena *arena, Sim *sim)
+{
+    const Measurement task = { .address = test_symbol(sim_config(sim)->image, "task") };
+    return measure_functions(arena, sim, &task, 1);
+}
+
+static void check_column(Arena *arena, const Table *table, size_t row, const char *column,
+                         const Measurement *task, size_t field_offset)
+{
+    size_t count = 0;
+    const uint64_t *expected = table_numbers(table, arena, row, column, &count);
+    assert_int_equal(task->kept_count, count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t found = 0;
+        memcpy(&found, (const char *)&task->calls[i] + field_offset, sizeof found);
+        if (found != expected[i])
+            fail_msg("%s, call %zu: %s is %ju, not %ju", table_text(table, row, "elf"), i, column,
+                     (uintmax_t)found, (uintmax_t)expected[i]);
+    }
+}
+
+static void calls_take_as_long_as_on_the_rtl(void **state)
+{
+    const char *target = *state;
+    g_autoptr(Arena) arena = arena_new();
+    const Table *table =
+        table_read(arena, arena_printf(arena, REFERENCE "rtl/%s/cycles.tsv", target));
+    assert_true(table_row_count(table) >= 47);
+    for (size_t row = 0; row < table_row_count(table); row++) {
+        g_autoptr(Arena) scratch = arena_new();
+        Sim *sim = load(scratch, table_text(table, row, "elf"), target);
+        const Measurement *task = measure_task(scratch, sim);
+        test_run_to_exit(sim);
+        check_column(scratch, table, row, "task_cycles", task, offsetof(MeasuredCall, cycles));
+        if (strcmp(target, "vexriscv") != 0)
+            continue;
+        check_column(scratch, table, row, "icache_refills", task,
+                     offsetof(MeasuredCall, icache_misses));
+        check_column(scratch, table, row, "dcache_refills", task,
+                     offsetof(MeasuredCall, dcache_misses));
+    }
+}
+
+static PmuSet group(const char *name)
+{
+    PmuSet events = 0;
+    for (PmuEvent event = 0; event < PMU_EVENT_COUNT; event++)
+        events |= strcmp(pmu_event_info(event)->group, name) == 0 ? PMU_BIT(event) : 0;
+    return events;
+}
+
+static void check_sums(const Core *core, const PmuCounts *counts)
+{
+    const uint64_t *of = counts->of;
+    assert_int_equal(pmu_sum(counts, group("stalls")), of[PMU_CYCLES]);
+    assert_int_equal(pmu_sum(counts, group("mix")), of[PMU_INSTRUCTIONS]);
+    assert_int_equal(of[PMU_BRANCHES_TAKEN] + of[PMU_BRANCHES_NOT_TAKEN],
+                     of[PMU_BRANCH_INSTRUCTIONS]);
+    assert_int_equal(of[PMU_ICACHE_HITS] + of[PMU_ICACHE_MISSES], of[PMU_ICACHE_ACCESSES]);
+    assert_int_equal(of[PMU_DCACHE_HITS] + of[PMU_DCACHE_MISSES] + of[PMU_DCACHE_WRITE_AROUNDS],
+                     of[PMU_DCACHE_ACCESSES]);
+    assert_int_equal(of[PMU_L2_HITS] + of[PMU_L2_MISSES], of[PMU_L2_ACCESSES]);
+    assert_int_equal(pmu_sum(counts, ~pmu_events(core)), 0);
+}
+
+static void add_step(void *context, const SimStep *step)
+{
+    for (PmuEvent event = 0; event < PMU_EVENT_COUNT; event++)
+        ((PmuCounts *)context)->of[event] += step->events[event];
+}
+
+static void compare_executors(const char *elf, const char *target)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Sim *fast = load(arena, elf, target);
+    Sim *slow = load(arena, elf, target);
+    PmuCounts seen = { 0 };
+    const SimObserver observer = { .context = &seen, .detailed = true, .retired = add_step };
+    sim_add_observer(slow, &observer);
+    test_run_to_exit(fast);
+    test_run_to_exit(slow);
+    if (memcmp(sim_counts(fast), &seen, sizeof seen) != 0)
+        fail_msg("the counts of %s on %s differ", elf, target);
+    assert_int_equal(sim_cycles(fast), seen.of[PMU_CYCLES]);
+    check_sums(sim_config(fast)->core, &seen);
+}
+
+static void compare_programs(const char *target, const char *build)
+{
+    static const char *const programs[] = { "bigcode", "dispatch", "interp",   "memops",
+                                            "pid",     "queue",    "softfloat" };
+    for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
+        g_autofree char *elf = g_strdup_printf("%s.%s.elf", programs[i], build);
+        compare_executors(elf, target);
+    }
+}
+
+static void executors_agree_and_events_add_up_on_every_target(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    for (const char *const *name = target_builtin_names(arena); *name != NULL; name++) {
+        const Target *target =
+            target_load(arena, &(TargetRequest){ .name = *name }, diag_new(arena));
+        const char *roomy = *name;
+        for (const Region *it = target->regions; it < target->regions + target->region_count; it++)
+            if (strcmp(it->name, "sram") == 0 && it->last - it->first < 0x3ffff)
+                roomy = arena_printf(arena, "%s sram.size=256K", *name);
+        const Region *code = target_region_at(target, 0x10080);
+        if (g_str_has_prefix(target->isa, "rv32"))
+            compare_programs(roomy, "rv32im-O2");
+        else if (code != NULL && target_region_at(target, 0)->last >= 0x10080)
+            compare_programs(roomy, g_str_has_prefix(target->isa, "armv6") ? "m0-Os" : "m3-O2");
+    }
+}
+
+static void executors_agree_under_every_kind_of_cache_and_predictor(void **state G_GNUC_UNUSED)
+{
+    static const char *const settings[] = {
+        "icache.size=256 icache.ways=2 icache.line=16 icache.policy=lru dcache.size=128 "
+        "dcache.ways=2 dcache.line=16 dcache.policy=fifo dcache.write=back",
+        "cache.size=512 cache.ways=4 cache.line=16 cache.policy=plru cache.write=back",
+        "cache.size=1K cache.ways=1 cache.line=32 cache.write=through",
+        "icache.size=128 icache.ways=2 icache.line=16 icache.policy=random dcache.size=128 "
+        "dcache.ways=1 dcache.line=16 dcache.write=through dcache.write-allocate=no l2.size=1K "
+        "l2.ways=4 l2.line=32",
+        "predictor.bimodal=16 predictor.btb=8 core.shift-bits-per-cycle=4",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
+        g_autofree char *target =
+            g_strconcat("generic-rv32 memory.wait-states=3 ", settings[i], NULL);
+        compare_programs(target, "rv32imc-Os");
+    }
+}
+
+static void a_run_in_pieces_is_the_same_run(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Sim *whole = load(arena, "softfloat.rv32im-O2.elf", "vexriscv");
+    Sim *pieces = load(arena, "softfloat.rv32im-O2.elf", "vexriscv");
+    test_run_to_exit(whole);
+    uint64_t limit = 5000;
+    for (; sim_run(pieces, limit).end == SIM_LIMIT; limit += 5000)
+        assert_in_range(sim_cycles(pieces), limit, limit + 60);
+    assert_true(limit > 20000);
+    assert_memory_equal(sim_counts(pieces), sim_counts(whole), sizeof(PmuCounts));
+}
+
+static void a_snapshot_replays_in_any_simulator(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Sim *first = load(arena, "queue.rv32im-O0.elf", "vexriscv");
+    assert_int_equal(sim_run(first, 20000).end, SIM_LIMIT);
+    const SimSnapshot *snapshot = sim_snapshot(first, arena);
+    test_run_to_exit(first);
+    const PmuCounts expected = *sim_counts(first);
+
+    Sim *sims[] = { first, test_sim(arena, sim_config(first)) };
+    for (size_t i = 0; i < G_N_ELEMENTS(sims); i++) {
+        sim_restore(sims[i], snapshot);
+        test_run_to_exit(sims[i]);
+        assert_memory_equal(sim_counts(sims[i]), &expected, sizeof expected);
+    }
+}
+
+static void one_function_can_be_called(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Sim *sim = load(arena, "fir.rv32im-O2.elf", "ibex");
+    const Measurement *task = measure_task(arena, sim);
+    test_run_to_exit(sim);
+    const uint32_t return_address = test_symbol(sim_config(sim)->image, "main");
+    for (int i = 0; i < 2; i++) {
+        const uint64_t start = sim_cycles(sim);
+        sim_call(sim, task->address, return_address, NULL);
+        assert_int_equal(sim_run(sim, SIM_NO_LIMIT).end, SIM_RETURNED);
+        assert_int_equal(sim_pc(sim), return_address);
+        assert_in_range(sim_cycles(sim) - start, task->max_cycles, task->max_cycles + 1);
+    }
+}
+
+#define ON(target)                                                                                 \
+    {                                                                                              \
+        "calls_take_as_long_as_on_the_rtl: " target, calls_take_as_long_as_on_the_rtl, NULL, NULL, \
+            target                                                                                 \
+    }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        ON("picorv32"),
+        ON("ibex"),
+        ON("ibex-maxperf"),
+        ON("hazard3"),
+        ON("vexriscv"),
+        cmocka_unit_test(executors_agree_and_events_add_up_on_every_target),
+        cmocka_unit_test(executors_agree_under_every_kind_of_cache_and_predictor),
+        cmocka_unit_test(a_run_in_pieces_is_the_same_run),
+        cmocka_unit_test(a_snapshot_replays_in_any_simulator),
+        cmocka_unit_test(one_function_can_be_called),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
