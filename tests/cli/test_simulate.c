@@ -34,8 +34,8 @@ static void the_report_has_calls_events_and_metrics(void **state G_GNUC_UNUSED)
     assert_int_equal(json_integer_at(report, "measured.0.events.MULTIPLY_INSTRUCTIONS"), 3 * 768);
     const double cycles = (double)json_integer_at(report, "cycles");
     const double instructions = (double)json_integer_at(report, "instructions");
-    assert_float_equal(json_real_value(json_at(report, "metrics.cpi")), cycles / instructions,
-                       1e-4);
+    assert_true(G_APPROX_VALUE(json_real_value(json_at(report, "metrics.cpi")),
+                               cycles / instructions, 1e-4));
 
     const ToolRun text = run_tool(arena, "simulate " FIR " -t ibex -m task --clock 1MHz");
     assert_contains(text.out, "Exited with status 0");
