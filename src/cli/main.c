@@ -9,6 +9,8 @@ static const CliCommand *const commands[] = {
     /* In the order of --help. */
     &simulate_command,
     &profile_command,
+    &cachesim_command,
+    &targets_command,
     NULL,
 };
 

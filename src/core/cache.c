@@ -70,7 +70,7 @@ Cache *cache_new(Arena *arena, const CacheSpec *spec, uint32_t seed)
         .ways = ARENA_NEW(arena, Way, way_count(cache)),
         .trees = ARENA_NEW(arena, bool, way_count(cache)),
         .locked_counts = ARENA_NEW(arena, uint32_t, spec->sets),
-        .random = seed * 0x9e3779b9 | 1,
+        .random = (2 * seed + 1) * 0x9e3779b9,
     };
     for (size_t i = 0; i < spec->locked_count; i++) {
         const uint32_t line = spec->locked[i] >> cache->line_shift;
@@ -78,6 +78,12 @@ Cache *cache_new(Arena *arena, const CacheSpec *spec, uint32_t seed)
     }
     cache_invalidate_all(cache);
     return cache;
+}
+
+void caches_new(Arena *arena, const Target *target, uint32_t seed, Cache *caches[TARGET_MAX_CACHES])
+{
+    for (uint32_t i = 0; i < target->cache_count; i++)
+        caches[i] = cache_new(arena, &target->caches[i], seed * TARGET_MAX_CACHES + i);
 }
 
 static uint32_t next_random(uint32_t *state)

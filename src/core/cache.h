@@ -28,6 +28,9 @@ typedef struct {
 
 /* It starts empty but for its locked lines. `seed` drives random replacement. */
 Cache *cache_new(Arena *arena, const CacheSpec *spec, uint32_t seed);
+/* All of a target's, in its order. */
+void caches_new(Arena *arena, const Target *target, uint32_t seed,
+                Cache *caches[TARGET_MAX_CACHES]);
 CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address);
 
 /* If true, a read of `address` hits and changes nothing, so cache_access() may be left out. */

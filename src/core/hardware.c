@@ -24,8 +24,7 @@ Hardware *hardware_new(Arena *arena, const Core *core, uint32_t seed)
     Hardware *hardware = ARENA_NEW(arena, Hardware, 1);
     hardware->core = core;
     hardware->target = target;
-    for (uint32_t i = 0; i < target->cache_count; i++)
-        hardware->caches[i] = cache_new(arena, &target->caches[i], seed * TARGET_MAX_CACHES + i);
+    caches_new(arena, target, seed, hardware->caches);
     for (Port port = PORT_CODE; port < PORT_COUNT; port++)
         for (uint32_t level = 0; level < target->cache_levels[port]; level++)
             hardware->paths[port][level] = hardware->caches[target->cache_path[port][level]];

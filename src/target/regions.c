@@ -13,6 +13,15 @@ typedef struct {
     RegionTiming timing;
 } Declared;
 
+/* A scratchpad is RAM that is not cached unless it says so. */
+enum { SCRATCHPAD = REGION_DEVICE + 1 };
+static const char *const kinds[] = { "any", "rom", "ram", "device", "scratchpad", NULL };
+
+const char *region_kind_name(RegionKind kind)
+{
+    return kinds[kind];
+}
+
 static uint32_t read_clock_waits(Fields *fields, const Target *target)
 {
     const uint64_t step_hz = fields_frequency(fields, "hz-per-wait-state");
@@ -72,9 +81,6 @@ static void follow_alias(Fields *fields)
 static bool read_region(GArray *declared, const Target *target, const Description *description,
                         const Section *section)
 {
-    enum { SCRATCHPAD = REGION_DEVICE + 1 };
-    static const char *const kinds[] = { "any", "rom", "ram", "device", "scratchpad", NULL };
-
     Fields fields = { description, section, NULL, false };
     fields_allow(&fields, (const char *const[]){ "start", "size", "kind", "alias-of", "cached",
                                                  "width", "bus", "wait-states", "hz-per-wait-state",

@@ -26,6 +26,8 @@ typedef enum {
     REGION_DEVICE,
 } RegionKind;
 
+const char *region_kind_name(RegionKind kind);
+
 /* The two ways from the core to memory. */
 typedef enum { PORT_CODE, PORT_DATA, PORT_COUNT } Port;
 
