@@ -142,13 +142,21 @@ static void parse_if(Parser *parser)
     parse_statement(parser);
 }
 
-/* Whether the parentheses from `open` to `close` hold a condition and a step. */
-static bool counts(const Token *open, const Token *close)
+/* The head's parentheses are `open` and `close`. */
+static void classify(CodeRegion *loop, const Token *open, const Token *close)
 {
-    uint32_t filled_parts = 0;
-    for (const Token *token = open; token < close; token++)
-        filled_parts += token_is(token, ";") && !token_in(token + 1, "; ) 1 true");
-    return filled_parts == 2;
+    const Token *condition = open + 1;
+    uint32_t semicolons = 0;
+    for (const Token *token = open + 1; token < close; token++) {
+        if (token_is(token, ";") && semicolons++ == 0)
+            condition = token + 1;
+        loop->branching |=
+            token_in(token, "|| ?") ||
+            (token_is(token, "(") && (token[-1].kind == TOKEN_WORD || token_is(token - 1, "!")));
+    }
+    loop->endless = token_is(condition, ";") ||
+                    (token_in(condition, "1 1U 1u true TRUE") && token_in(condition + 1, "; )"));
+    loop->counted = semicolons == 2 && !loop->endless && !token_is(close - 1, ";");
 }
 
 static void parse_headed_loop(Parser *parser, CodeRegionKind kind)
@@ -158,7 +166,8 @@ static void parse_headed_loop(Parser *parser, CodeRegionKind kind)
     if (kind == CODE_LOOP || token_is(open, "("))
         parse_parentheses(parser);
     region->head.last = parser->token[-1].at;
-    region->counted = counts(open, parser->token - 1);
+    if (kind == CODE_LOOP && !parser->fault)
+        classify(region, open, parser->token - 1);
     parse_body(parser, region);
     close_region(parser);
 }
@@ -178,7 +187,10 @@ static void parse_do(Parser *parser)
     /* clang places the loop's branch at the end of the body. */
     const TextPoint body_end = parser->token[-1].at;
     expect(parser, "while");
+    const Token *open = parser->token;
     parse_parentheses(parser);
+    if (region && !parser->fault)
+        classify(region, open, parser->token - 1);
     if (region) {
         region->head = (TextSpan){ body_end, parser->token[-1].at };
         close_region(parser);

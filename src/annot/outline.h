@@ -21,6 +21,8 @@ struct CodeRegion {
     TextSpan whole;
     TextSpan head;    /* holds a loop's condition; a function's name */
     bool counted;     /* a `for` with a condition and a step */
+    bool endless;     /* it has no condition, or one that is always true */
+    bool branching;   /* its condition may branch without ending it: it has ||, ?:, !( or a call */
     bool has_inner;   /* region */
     bool breaks;      /* a `break` of its own leaves it */
     bool jumps;       /* a `goto` or a `return` is somewhere in it */

@@ -78,6 +78,22 @@ static bool back_edges_agree(const Binder *binder, const CfgFunction *function, 
     return true;
 }
 
+/* As when the line's own loop is gone, and its test now ends a `for (;;)` around it. */
+static bool closes_on_earlier_line(const Binder *binder, const CfgFunction *function,
+                                   const CfgLoop *loop, const LoopShape *shape, Site site)
+{
+    for (uint32_t b = loop->header; b < loop->end; b++) {
+        const Insn *last = cfg_last_insn(&function->blocks[b]);
+        const SourcePosition position = image_position_at(binder->image, last->address);
+        if (bind_jumps_to(&function->blocks[b], loop->header) && last->control != CONTROL_NEXT &&
+            position.file == site.line.file && position.line != 0 &&
+            position.line < site.line.line &&
+            image_instance_at(binder->image, last->address) == shape->instance)
+            return true;
+    }
+    return false;
+}
+
 /* Another loop of this copy of the function that ends on the line, and is no copy of this one. */
 static bool has_rival(Binder *binder, const CfgFunction *function, const CfgLoop *loop,
                       const LoopBranch *test, Site site)
@@ -112,6 +128,8 @@ const char *bind_line_doubt(Binder *binder, const CfgFunction *function, const C
     }
     if (!test || bind_cycle_avoids(function, loop, tests, NULL))
         return "it can repeat without passing a test on that line";
+    if (closes_on_earlier_line(binder, function, loop, shape, site))
+        return "it closes on an earlier line, and may be the loop around that one";
     if (!back_edges_agree(binder, function, loop, tests, site))
         return "it has several back edges, and may be two loops merged";
     return has_rival(binder, function, loop, test, site) ? "several loops end on that line" : NULL;

@@ -131,12 +131,29 @@ static void match_region(Binder *binder, Plan *plan, const Claim *claim)
                "no test of that source loop ends it; a macro or the compiler may have made it");
 }
 
+static void note_missing_source(Binder *binder, const Claim *claim)
+{
+    const SourceFile *file = claim->site.line.file;
+    const Source *source = sources_get(binder->sources, file);
+    const char *trouble = source->outline ? source->outline->fault : NULL;
+    trouble = source->mismatch ? source->mismatch : trouble;
+    if (source->path && !trouble)
+        return;
+    diag_add(binder->diag, trouble ? DIAG_WARNING : DIAG_NOTE,
+             (DiagPlace){ .file = claim->fact->stated_at.file },
+             "give the source that was compiled with --source-dir, so that a loop which the "
+             "compiler removed cannot pass for the one around it",
+             "lines of %s were matched with loops by the line table alone: %s", file->name,
+             trouble ? trouble : "the file was not found");
+}
+
 static void match_line(Binder *binder, Plan *plan, const Claim *claim)
 {
     const LoopShape *shape = plan->shape;
     if (bind_is_source_loop(shape) || !bind_loop_exits_on(shape, claim->site))
         return;
     const char *doubt = bind_line_doubt(binder, plan->function, plan->loop, claim->site);
+    note_missing_source(binder, claim);
     if (doubt)
         refuse(binder, plan, claim->fact, doubt);
     else

@@ -129,50 +129,65 @@ static bool outer_loop_repeats(const Study *study, const Nest *nest)
     return false;
 }
 
-/* Compilers move arithmetic into a loop from around it, but neither calls nor stores. */
-static bool has_effects_outside(const Study *study, const Nest *nest)
+typedef enum { STRAY_NOTHING, STRAY_ARITHMETIC, STRAY_EFFECTS } Strays;
+
+/* What the loop holds from outside the root. Compilers move arithmetic into a loop from around it,
+ * but neither calls nor stores. */
+static Strays find_strays(const Study *study)
 {
     Binder *binder = study->binder;
+    Strays found = STRAY_NOTHING;
     for (uint32_t b = study->loop->header; b < study->loop->end; b++) {
         const CfgBlock *block = &study->function->blocks[b];
-        for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++)
-            if ((insn_is_call(binder, insn) || insn_stores_off_stack(binder, insn)) &&
-                image_position_at(binder->image, insn->address).line != 0 &&
-                !nest_holds(nest, bind_nest_of_address(binder, insn->address).nest))
-                return true;
+        for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++) {
+            if (image_position_at(binder->image, insn->address).line == 0 ||
+                nest_holds(study->root, bind_nest_of_address(binder, insn->address).nest))
+                continue;
+            if (insn_is_call(binder, insn) || insn_stores_off_stack(binder, insn))
+                return STRAY_EFFECTS;
+            found = STRAY_ARITHMETIC;
+        }
+    }
+    return found;
+}
+
+static bool has_head_branch(const Study *study, bool exits)
+{
+    for (size_t i = 0; i < study->shape->branch_count; i++) {
+        const LoopBranch *branch = &study->shape->branches[i];
+        if (branch->in.nest == study->root && branch->in.at_head && branch->exits == exits)
+            return true;
     }
     return false;
 }
 
-/* Whether the end of the source loop is always the end of the binary one. */
-static bool ends_with_root(const Study *study)
+/* Whether there is any sign that the loop's cycles go by way of `outer`. That a loop around it
+ * repeats `outer` speaks against that, but one source loop can become two. */
+static bool may_pass_through(const Study *study, const Nest *outer)
 {
-    const CodeRegion *region = study->root->region;
-    bool tested = false;
-    for (size_t i = 0; i < study->shape->branch_count; i++) {
-        const LoopBranch *branch = &study->shape->branches[i];
-        if (branch->in.nest != study->root || !branch->in.at_head)
-            continue;
-        if (!branch->exits)
-            return false;
-        tested = true;
-    }
-    return tested && !region->breaks && !region->jumps;
+    if (!outer_loop_repeats(study, outer) ||
+        (has_head_branch(study, false) && !study->root->region->branching))
+        return true;
+    const Strays strays = find_strays(study);
+    if (!outer->region || !outer->region->endless)
+        return strays == STRAY_EFFECTS;
+    return strays != STRAY_NOTHING || has_head_branch(study, false);
 }
 
 /* A loop such as `for (;;)` repeats with no branch of its own, so a cycle may leave the root and
  * come back by way of it unseen. Returns that outer nest, or NULL. */
 static const Nest *find_silent_parent(const Study *study)
 {
-    if (ends_with_root(study))
+    const CodeRegion *root = study->root->region;
+    if (has_head_branch(study, true) && !has_head_branch(study, false) && !root->breaks &&
+        !root->jumps)
         return NULL;
     for (const Nest *outer = study->root->parent; outer; outer = outer->parent) {
         const CodeRegion *region = outer->region;
         const bool silent = !region || !region->counted || region->holds_label;
-        if (silent &&
-            (!outer_loop_repeats(study, outer) || has_effects_outside(study, study->root)))
+        if (silent && may_pass_through(study, outer))
             return outer;
-        if (silent || !study->root->region->jumps)
+        if (silent || !root->jumps)
             break;
     }
     return NULL;
