@@ -7,6 +7,7 @@ enum {
     MAX_TASKS = TRACE_MAX_STACKS - MAX_NESTED_HANDLERS,
     MAX_LOST_EXITS = 256, /* in a row */
     TI_CORE_M4 = 3,       /* its timer runs at twice the core's clock */
+    RECORDER_TIMER_TAG = 0xcb00, /* plus the width of its timer: see runtime/ */
     CALIBRATION_OF_ENTRY = 1,
 };
 
@@ -199,6 +200,9 @@ static void calibrate(HookLog *log, const HookRecord *record)
     HookLogSpec *spec = &log->spec;
     if (record->function == TI_CORE_M4 && spec->layout.ticks_per_cycle == 0)
         spec->layout.ticks_per_cycle = 2;
+    uint64_t bits = record->function - RECORDER_TIMER_TAG;
+    if (bits > 0 && bits <= 32 && spec->layout.timer_bits == 0)
+        log->records.timer_bits = (uint32_t)bits;
     if (spec->cost_given)
         return;
     if (record->site == CALIBRATION_OF_ENTRY)
