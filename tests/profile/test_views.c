@@ -120,8 +120,10 @@ static void counterpoints_count_between_places(void **state G_GNUC_UNUSED)
                                        hot_line(arena), hot_line(arena));
     json_t *report = profile(arena, "ibex", options);
     assert_int_equal(json_integer_at(report, "counterpoints.0.passes"), 63);
-    assert_int_equal(json_integer_at(report, "counterpoints.0.min"),
-                     json_integer_at(report, "counterpoints.0.max"));
+    /* A load, two additions and a branch. The first load does not wait for that branch. */
+    assert_int_equal(json_integer_at(report, "counterpoints.0.min"), 6);
+    assert_int_equal(json_integer_at(report, "counterpoints.0.max"), 7);
+    assert_int_equal(json_integer_at(report, "counterpoints.1.total"), 63 * 4);
     assert_int_equal(json_integer_at(report, "counterpoints.2.passes"), 1);
     /* The starts of functions need no single steps, and give the same. */
     json_t *quick = profile(arena, "ibex", "--between fib,ping");
