@@ -138,7 +138,7 @@ static int signal_a_recording(Arena *arena, const char *path, int signal_number)
                               G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
                                   G_SPAWN_STDERR_TO_DEV_NULL,
                               NULL, NULL, &child, NULL));
-    const char *probe = arena_printf(arena, "sh -c 'test -s %s.??????'", path);
+    const char *probe = arena_printf(arena, "sh -c 'test -s %s.*'", path);
     while (run_command(arena, "%s", probe).status != 0)
         assert_int_equal(waitpid(child, NULL, WNOHANG), 0);
     int status = 0;
