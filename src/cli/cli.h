@@ -17,6 +17,9 @@ typedef enum {
     CLI_SOURCES = 1 << 5,     /* --source-dir alone */
 } CliShared;
 
+/* As an entry, every handler in the vector table. No symbol of C has a hyphen. */
+#define CLI_ALL_HANDLERS "all-handlers"
+
 typedef struct Cli Cli;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "annot/load.h"
 #include "image/place.h"
 #include "isa/catalog.h"
+#include "isa/thumb/vectors.h"
 
 const Target *cli_load_target(Cli *cli)
 {
@@ -45,29 +46,58 @@ const Annotations *cli_load_annotations(Cli *cli, const CliProgram *program)
     return annot_load(cli->arena, program->image, &request, cli->diag);
 }
 
-static void add_entry(Cli *cli, const Image *image, GArray *entries, uint32_t address)
+typedef struct {
+    Cli *cli;
+    const Image *image;
+    const VectorHandler *handlers;
+    size_t handler_count;
+    GArray *entries;
+} EntryFinder;
+
+static void add_entry(const EntryFinder *finder, uint32_t address)
 {
-    for (guint i = 0; i < entries->len; i++)
-        if (g_array_index(entries, CliEntry, i).address == address)
+    for (guint i = 0; i < finder->entries->len; i++)
+        if (g_array_index(finder->entries, CliEntry, i).address == address)
             return;
-    CliEntry entry = { image_unique_name(image, cli->arena, address), address };
-    g_array_append_val(entries, entry);
+    CliEntry entry = { image_unique_name(finder->image, finder->cli->arena, address), address, NULL };
+    for (size_t i = 0; i < finder->handler_count; i++)
+        if (finder->handlers[i].address == address)
+            entry.exception = finder->handlers[i].name;
+    g_array_append_val(finder->entries, entry);
+}
+
+static bool find_entry(const EntryFinder *finder, const char *text)
+{
+    Diag *diag = finder->cli->diag;
+    DiagPlace elf = { finder->cli->options.elf, 0 };
+    if (strcmp(text, CLI_ALL_HANDLERS) == 0) {
+        for (size_t i = 0; i < finder->handler_count; i++)
+            add_entry(finder, finder->handlers[i].address);
+        if (finder->handler_count == 0)
+            diag_add(diag, DIAG_BAD_INPUT, elf, "name each handler with --entry",
+                     "the program has no Cortex-M vector table with a handler in it");
+        return finder->handler_count > 0;
+    }
+    ImagePlace place;
+    if (!image_find_code(finder->image, text, elf, diag, &place))
+        return false;
+    add_entry(finder, place.address);
+    return true;
 }
 
 const CliEntry *cli_find_entries(Cli *cli, const CliProgram *program, size_t *count)
 {
-    const Image *image = program->image;
+    EntryFinder finder = {
+        .cli = cli,
+        .image = program->image,
+        .entries = g_array_new(FALSE, FALSE, sizeof(CliEntry)),
+    };
+    finder.handlers = vectors_handlers(cli->arena, finder.image, &finder.handler_count);
     bool found_all = *cli->options.entries ||
                      cli_usage_error(cli, "name the function with --entry, as in --entry main",
                                      "no entry is named");
-    GArray *entries = g_array_new(FALSE, FALSE, sizeof(CliEntry));
-    for (char **text = cli->options.entries; *text; text++) {
-        ImagePlace place;
-        if (image_find_code(image, *text, (DiagPlace){ cli->options.elf, 0 }, cli->diag, &place))
-            add_entry(cli, image, entries, place.address);
-        else
-            found_all = false;
-    }
-    const CliEntry *result = arena_take_array(cli->arena, entries, count);
-    return found_all ? result : NULL;
+    for (char **text = cli->options.entries; *text; text++)
+        found_all &= find_entry(&finder, *text);
+    const CliEntry *entries = arena_take_array(cli->arena, finder.entries, count);
+    return found_all ? entries : NULL;
 }

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     const char *name; /* as reports give it */
     uint32_t address;
+    const char *exception; /* the first that the vector table has it handle, or NULL */
 } CliEntry;
 
 /* From --target, which must be given, --clock and --set. */

@@ -131,7 +131,7 @@ static void add_entries(Cli *cli, Parser *parser, const GOptionEntry *own)
             "Change one of its values, as in icache.size=8K; may be repeated", "KEY=VALUE" } },
         { CLI_ENTRIES,
           { "entry", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->entries,
-            "A function: NAME, FILE:NAME or an address; may be repeated", "F" } },
+            "A function: NAME, FILE:NAME or an address; or " CLI_ALL_HANDLERS "; may be repeated", "F" } },
         { CLI_ANNOTATIONS,
           { "annotations", 'a', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->annotations,
             "Loop bounds and other facts; may be repeated", "FILE" } },

@@ -7,6 +7,7 @@ typedef struct {
     const char *name;
     uint32_t address;
     const BoundResult *bound; /* bounded, or with gaps */
+    const char *exception;    /* that it handles, or NULL */
 } AnalyzedEntry;
 
 typedef struct {

@@ -49,6 +49,7 @@ static json_t *entry_json(const AnalysisReport *report, const AnalyzedEntry *ana
     json_t *entry = json_object();
     json_object_set_new(entry, "name", json_text(analyzed->name));
     json_object_set_new(entry, "address", json_address(analyzed->address));
+    json_object_set_new(entry, "exception", json_text(analyzed->exception));
     json_object_set_new(entry, "bounded", json_boolean(bounded));
     json_object_set_new(entry, "bcet", bounded ? json_count(bound->bcet) : json_null());
     json_object_set_new(entry, "wcet", bounded ? json_count(bound->wcet) : json_null());

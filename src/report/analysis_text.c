@@ -102,6 +102,9 @@ static void write_bounded(Writer *writer, const AnalyzedEntry *entry)
     const BoundResult *bound = entry->bound;
     text_print(writer->out, "%s on %s\n", entry->name, target_text(writer));
     write_bounds(writer, bound);
+    if (entry->exception)
+        text_print(writer->out, "  It handles %s; the cycles include the exception's entry and return.\n",
+                   entry->exception);
     write_table(writer, "Worst case by function", analysis_function_table(arena, image, bound));
     write_table(writer, "Loops (a repeat is a jump back to the head, which so runs once more)",
                 analysis_loop_table(arena, image, bound));
@@ -131,7 +134,7 @@ static void write_unbounded(const Writer *writer, const AnalyzedEntry *entry)
 static void write_summary(const Writer *writer)
 {
     static const TableColumn columns[] = {
-        { NULL, "Entry" },     { NULL, "BCET" },        { NULL, "WCET" },
+        { NULL, "Entry" }, { NULL, "Handles" },     { NULL, "BCET" },        { NULL, "WCET" },
         { NULL, "WCET time" }, { NULL, "Stack bytes" }, { NULL, "" },
     };
     const AnalysisReport *report = writer->report;
@@ -139,6 +142,7 @@ static void write_summary(const Writer *writer)
     for (size_t i = 0; i < report->entry_count; i++) {
         const BoundResult *bound = report->entries[i].bound;
         table_text(table, report->entries[i].name);
+        table_text(table, report->entries[i].exception);
         if (bound->bounded) {
             table_count(table, bound->bcet);
             table_count(table, bound->wcet);
@@ -146,7 +150,7 @@ static void write_summary(const Writer *writer)
             table_count(table, bound->flow->stack_bytes);
             table_none(table);
         } else {
-            for (size_t column = 2; column < G_N_ELEMENTS(columns); column++)
+            for (size_t column = 3; column < G_N_ELEMENTS(columns); column++)
                 table_none(table);
             table_text(table, "no bound");
         }

@@ -147,10 +147,11 @@ const char *text_time(Arena *arena, uint64_t cycles, uint64_t hertz, Rounding ro
     static const char *const units[] = { "s", "ms", "us", "ns", "ps" };
     const size_t most_decimals = 3 * G_N_ELEMENTS(units);
     for (unsigned decimals = 0; decimals <= most_decimals && cycles > 0; decimals++) {
+        g_autofree char *truncated = scaled_seconds(cycles, hertz, decimals, ROUND_DOWN);
+        if (strlen(truncated) < TIME_DIGITS)
+            continue;
         g_autofree char *digits = scaled_seconds(cycles, hertz, decimals, rounding);
         int length = (int)strlen(digits);
-        if (length < TIME_DIGITS)
-            continue;
         if (decimals == 0)
             return arena_printf(arena, "%s s", digits);
         unsigned unit = (decimals - 1) / 3;

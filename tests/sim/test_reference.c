@@ -3,8 +3,8 @@
 #include "sim/metrics.h"
 #include "support/machine.h"
 #include "support/snippet.h"
-#include "support/table.h"
 #include "support/test.h"
+#include "support/tsv.h"
 
 #define REFERENCE "tests/reference/"
 
@@ -21,17 +21,17 @@ static const Measurement *measure_task(Arena *arena, Sim *sim)
     return measure_functions(arena, sim, &task, 1);
 }
 
-static void check_column(Arena *arena, const Table *table, size_t row, const char *column,
+static void check_column(Arena *arena, const Tsv *table, size_t row, const char *column,
                          const Measurement *task, size_t field_offset)
 {
     size_t count = 0;
-    const uint64_t *expected = table_numbers(table, arena, row, column, &count);
+    const uint64_t *expected = tsv_numbers(table, arena, row, column, &count);
     assert_int_equal(task->kept_count, count);
     for (size_t i = 0; i < count; i++) {
         uint64_t found = 0;
         memcpy(&found, (const char *)&task->calls[i] + field_offset, sizeof found);
         if (found != expected[i])
-            fail_msg("%s, call %zu: %s is %ju, not %ju", table_text(table, row, "elf"), i, column,
+            fail_msg("%s, call %zu: %s is %ju, not %ju", tsv_text(table, row, "elf"), i, column,
                      (uintmax_t)found, (uintmax_t)expected[i]);
     }
 }
@@ -40,12 +40,11 @@ static void calls_take_as_long_as_on_the_rtl(void **state)
 {
     const char *target = *state;
     g_autoptr(Arena) arena = arena_new();
-    const Table *table =
-        table_read(arena, arena_printf(arena, REFERENCE "rtl/%s/cycles.tsv", target));
-    assert_true(table_row_count(table) >= 47);
-    for (size_t row = 0; row < table_row_count(table); row++) {
+    const Tsv *table = tsv_read(arena, arena_printf(arena, REFERENCE "rtl/%s/cycles.tsv", target));
+    assert_true(tsv_row_count(table) >= 47);
+    for (size_t row = 0; row < tsv_row_count(table); row++) {
         g_autoptr(Arena) scratch = arena_new();
-        Sim *sim = load(scratch, table_text(table, row, "elf"), target);
+        Sim *sim = load(scratch, tsv_text(table, row, "elf"), target);
         const Measurement *task = measure_task(scratch, sim);
         test_run_to_exit(sim);
         check_column(scratch, table, row, "task_cycles", task, offsetof(MeasuredCall, cycles));

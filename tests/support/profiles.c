@@ -17,6 +17,23 @@ static const char *program_text(Arena *arena, const char *name)
     return read_text(arena, arena_printf(arena, "tests/profile/programs/%s", name));
 }
 
+/* For a chip, the benchmarks' script moved to its flash, and with little RAM. */
+static const char *linker_script(Arena *arena, const Target *target)
+{
+    const Region *flash = NULL;
+    for (const Region *it = target->regions; it < target->regions + target->region_count; it++)
+        if (it->kind == REGION_ROM && it->backing == it->first &&
+            (!flash || it->last - it->first > flash->last - flash->first))
+            flash = it;
+    if (!flash)
+        return NULL;
+    g_autoptr(GString) script = g_string_new(read_text(arena, "benchmarks/platform/link.ld"));
+    const char *origin = arena_printf(arena, "? %#x :", (unsigned)flash->first);
+    assert_int_equal(g_string_replace(script, "? __rom :", origin, 0), 1);
+    assert_int_equal(g_string_replace(script, "256K", "16K", 0), 1);
+    return arena_strdup(arena, script->str);
+}
+
 const char *profile_program(Arena *arena, const char *name, const char *target, const char *flags,
                             const char *second)
 {
@@ -31,6 +48,7 @@ const char *profile_program(Arena *arena, const char *name, const char *target, 
         .flags = arena_printf(arena, "%s %s", machine, flags),
         .second_name = second ? strrchr(second, '/') + 1 : NULL,
         .second_source = second ? read_text(arena, second) : NULL,
+        .linker_script = linker_script(arena, loaded),
     };
     return snippet_build(arena, snippet);
 }

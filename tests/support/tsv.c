@@ -1,17 +1,17 @@
-#include "support/table.h"
+#include "support/tsv.h"
 
 #include "support/test.h"
 
-struct Table {
+struct Tsv {
     GPtrArray *lines; /* each a vector of cells */
 };
 
-const Table *table_read(Arena *arena, const char *path)
+const Tsv *tsv_read(Arena *arena, const char *path)
 {
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL))
         fail_msg("cannot read %s", path);
-    Table *table = ARENA_NEW(arena, Table, 1);
+    Tsv *table = ARENA_NEW(arena, Tsv, 1);
     table->lines = arena_adopt(arena, g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev),
                                (GDestroyNotify)g_ptr_array_unref);
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -22,14 +22,14 @@ const Table *table_read(Arena *arena, const char *path)
     return table;
 }
 
-size_t table_row_count(const Table *table)
+size_t tsv_row_count(const Tsv *table)
 {
     return table->lines->len - 1;
 }
 
-const char *table_text(const Table *table, size_t row, const char *column)
+const char *tsv_text(const Tsv *table, size_t row, const char *column)
 {
-    assert_true(row < table_row_count(table));
+    assert_true(row < tsv_row_count(table));
     char **names = g_ptr_array_index(table->lines, 0);
     char **cells = g_ptr_array_index(table->lines, row + 1);
     for (size_t i = 0; names[i] && cells[i]; i++)
@@ -47,15 +47,15 @@ static uint64_t parse_cell(const char *text)
     return number;
 }
 
-uint64_t table_number(const Table *table, size_t row, const char *column)
+uint64_t tsv_number(const Tsv *table, size_t row, const char *column)
 {
-    return parse_cell(table_text(table, row, column));
+    return parse_cell(tsv_text(table, row, column));
 }
 
-const uint64_t *table_numbers(const Table *table, Arena *arena, size_t row, const char *column,
-                              size_t *count)
+const uint64_t *tsv_numbers(const Tsv *table, Arena *arena, size_t row, const char *column,
+                            size_t *count)
 {
-    g_auto(GStrv) items = g_strsplit(table_text(table, row, column), ",", -1);
+    g_auto(GStrv) items = g_strsplit(tsv_text(table, row, column), ",", -1);
     *count = g_strv_length(items);
     uint64_t *numbers = ARENA_NEW(arena, uint64_t, *count);
     for (size_t i = 0; i < *count; i++)
