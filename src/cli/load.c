@@ -59,7 +59,8 @@ static void add_entry(const EntryFinder *finder, uint32_t address)
     for (guint i = 0; i < finder->entries->len; i++)
         if (g_array_index(finder->entries, CliEntry, i).address == address)
             return;
-    CliEntry entry = { image_unique_name(finder->image, finder->cli->arena, address), address, NULL };
+    CliEntry entry = { image_unique_name(finder->image, finder->cli->arena, address), address,
+                       NULL };
     for (size_t i = 0; i < finder->handler_count; i++)
         if (finder->handlers[i].address == address)
             entry.exception = finder->handlers[i].name;

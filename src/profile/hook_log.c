@@ -5,8 +5,8 @@
 enum {
     MAX_NESTED_HANDLERS = 64,
     MAX_TASKS = TRACE_MAX_STACKS - MAX_NESTED_HANDLERS,
-    MAX_LOST_EXITS = 256, /* in a row */
-    TI_CORE_M4 = 3,       /* its timer runs at twice the core's clock */
+    MAX_LOST_EXITS = 256,        /* in a row */
+    TI_CORE_M4 = 3,              /* its timer runs at twice the core's clock */
     RECORDER_TIMER_TAG = 0xcb00, /* plus the width of its timer: see runtime/ */
     CALIBRATION_OF_ENTRY = 1,
 };

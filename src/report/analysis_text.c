@@ -103,7 +103,8 @@ static void write_bounded(Writer *writer, const AnalyzedEntry *entry)
     text_print(writer->out, "%s on %s\n", entry->name, target_text(writer));
     write_bounds(writer, bound);
     if (entry->exception)
-        text_print(writer->out, "  It handles %s; the cycles include the exception's entry and return.\n",
+        text_print(writer->out,
+                   "  It handles %s; the cycles include the exception's entry and return.\n",
                    entry->exception);
     write_table(writer, "Worst case by function", analysis_function_table(arena, image, bound));
     write_table(writer, "Loops (a repeat is a jump back to the head, which so runs once more)",
@@ -134,7 +135,7 @@ static void write_unbounded(const Writer *writer, const AnalyzedEntry *entry)
 static void write_summary(const Writer *writer)
 {
     static const TableColumn columns[] = {
-        { NULL, "Entry" }, { NULL, "Handles" },     { NULL, "BCET" },        { NULL, "WCET" },
+        { NULL, "Entry" },     { NULL, "Handles" },     { NULL, "BCET" }, { NULL, "WCET" },
         { NULL, "WCET time" }, { NULL, "Stack bytes" }, { NULL, "" },
     };
     const AnalysisReport *report = writer->report;

@@ -92,8 +92,10 @@ static void a_failure_leaves_the_old_file(void **state G_GNUC_UNUSED)
     g_autoptr(Arena) arena = arena_new();
     const char *path = scratch_file(arena, "report", "old");
     assert_int_equal(run_tool(arena, PROFILE " --record %s --sort nothing", path).status, 2);
-    ToolRun limited = run_command(
-        arena, "sh -c \"trap '' XFSZ; ulimit -f 1; " TOOL " " PROFILE " -v code --format csv -o %s\"", path);
+    ToolRun limited = run_command(arena,
+                                  "sh -c \"trap '' XFSZ; ulimit -f 1; " TOOL " " PROFILE
+                                  " -v code --format csv -o %s\"",
+                                  path);
     assert_int_equal(limited.status, 2);
     assert_contains(limited.err, "report: error: cannot write this file: File too large");
     assert_string_equal(contents(arena, path), "old");
@@ -117,7 +119,8 @@ static void a_full_disk_is_an_error_and_a_closed_pipe_is_not(void **state G_GNUC
     static const char *const settings[] = { ":", "trap \"\" PIPE" };
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
         ToolRun closed = run_command(
-            arena, "sh -c '%s; " TOOL " " PROFILE " -v listing --format csv | head -c 7'", settings[i]);
+            arena, "sh -c '%s; " TOOL " " PROFILE " -v listing --format csv | head -c 7'",
+            settings[i]);
         assert_string_equal(closed.out, "retired");
         assert_string_equal(closed.err, "");
     }
@@ -131,8 +134,9 @@ static int signal_a_recording(Arena *arena, const char *path, int signal_number)
         .source = "volatile int x;\n__attribute__((noipa)) void step(void) { x++; }\n"
                   "int main(void) { for (;;) step(); }\n",
     };
-    const char *arguments[] = { TOOL,  "profile", snippet_build(arena, endless), "-t", "ibex",
-                                "--record", path, NULL };
+    const char *arguments[] = { TOOL, "profile", snippet_build(arena, endless),
+                                "-t", "ibex",    "--record",
+                                path, NULL };
     GPid child = 0;
     assert_true(g_spawn_async(NULL, (char **)arguments, NULL,
                               G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |

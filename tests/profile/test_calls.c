@@ -88,7 +88,8 @@ static void every_level_of_detail_gives_the_same_table(void **state G_GNUC_UNUSE
         static const char *const levels[] = { "flow", "instructions" };
         for (size_t k = 0; k < G_N_ELEMENTS(levels); k++) {
             const char *options = arena_printf(arena, "--record /dev/null --level %s", levels[k]);
-            assert_true(json_equal(quick, json_at(profile(arena, elf, targets[i], options), "functions")));
+            assert_true(
+                json_equal(quick, json_at(profile(arena, elf, targets[i], options), "functions")));
         }
     }
 }
@@ -122,7 +123,8 @@ static void interrupts_and_other_tasks_are_not_charged_to_a_call(void **state G_
         assert_adds_up(arena, profile(arena, elf, *target, ""), elf, *target);
         json_t *report = profile(arena, elf, *target, "--event instructions");
         assert_int_equal(function_value(report, "work", "calls"), 21);
-        assert_int_equal(function_value(report, "work", "min"), function_value(report, "work", "max"));
+        assert_int_equal(function_value(report, "work", "min"),
+                         function_value(report, "work", "max"));
         assert_int_equal(function_value(report, "work", "inclusive"),
                          21 * function_value(report, "work", "max"));
         assert_true(function_value(report, "tick", "calls") > 10);
@@ -138,7 +140,8 @@ static void a_task_variable_splits_everything(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
     const char *elf = profile_program(arena, "kernel.c", "ibex", "", NULL);
-    ToolRun run = run_tool(arena, "profile %s -t ibex --task-variable current --format folded", elf);
+    ToolRun run =
+        run_tool(arena, "profile %s -t ibex --task-variable current --format folded", elf);
     assert_contains(run.out, "[boot];_start;main;work ");
     assert_contains(run.out, "[first];run_first;work ");
     assert_contains(run.out, "[second];run_second;work ");
@@ -172,7 +175,8 @@ static void inlined_functions_take_their_share(void **state G_GNUC_UNUSED)
     json_t *report = profile(arena, elf, "ibex", "--inlined");
     assert_adds_up(arena, report, elf, "ibex");
     assert_int_equal(function_value(report, "inlines", "inclusive"), whole);
-    assert_in_range(function_value(report, "sum_table (inlined)", "exclusive"), whole - 10, whole - 1);
+    assert_in_range(function_value(report, "sum_table (inlined)", "exclusive"), whole - 10,
+                    whole - 1);
 }
 
 int main(void)

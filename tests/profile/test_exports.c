@@ -28,7 +28,8 @@ static const char *export(const Fixture *fixture, const char *options)
 {
     const char *path = scratch_path(fixture->arena, "export");
     assert_int_equal(
-        run_tool(fixture->arena, "profile %s -t picorv32 -o %s %s", fixture->elf, path, options).status,
+        run_tool(fixture->arena, "profile %s -t picorv32 -o %s %s", fixture->elf, path, options)
+            .status,
         0);
     return path;
 }
@@ -39,9 +40,11 @@ static void assert_matches(const char *text, const char *pattern)
         fail_msg("no match of %s in:\n%s", pattern, text);
 }
 
-static void assert_annotated(const Fixture *fixture, const char *text, const char *name, const char *key)
+static void assert_annotated(const Fixture *fixture, const char *text, const char *name,
+                             const char *key)
 {
-    const char *count = text_count(fixture->arena, (uint64_t)function_value(fixture->functions, name, key));
+    const char *count =
+        text_count(fixture->arena, (uint64_t)function_value(fixture->functions, name, key));
     assert_matches(text, arena_printf(fixture->arena, "^ *%s .*calls.c:%s( |$)", count, name));
 }
 
@@ -49,10 +52,12 @@ static void callgrind_annotate_agrees(void **state)
 {
     const Fixture *fixture = *state;
     Arena *arena = fixture->arena;
-    static const char *const options[] = { "--format callgrind", "--format callgrind --exclude pong" };
+    static const char *const options[] = { "--format callgrind",
+                                           "--format callgrind --exclude pong" };
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
         const char *path = export(fixture, options[i]);
-        ToolRun own = run_command(arena, "callgrind_annotate --threshold=100 --show=CYCLES %s", path);
+        ToolRun own =
+            run_command(arena, "callgrind_annotate --threshold=100 --show=CYCLES %s", path);
         assert_string_equal(own.err, "");
         assert_annotated(fixture, own.out, "fib", "exclusive");
         assert_annotated(fixture, own.out, "main", "exclusive");
@@ -87,8 +92,8 @@ static void gprof_adds_up_bins_that_overflow(void **state)
     const char *elf = "tests/reference/elf/matmul.rv32im-O0.elf";
     const char *path = scratch_path(arena, "gmon.out");
     run_tool(arena, "profile %s -t picorv32 --format gmon -o %s", elf, path);
-    int64_t cycles =
-        json_integer_at(run_tool_json(arena, 0, "profile %s -t picorv32", elf), "functions.0.exclusive");
+    int64_t cycles = json_integer_at(run_tool_json(arena, 0, "profile %s -t picorv32", elf),
+                                     "functions.0.exclusive");
     assert_true(cycles > UINT16_MAX);
     assert_contains(run_command(arena, "riscv64-unknown-elf-gprof -b -p %s %s", elf, path).out,
                     arena_printf(arena, " %d.00 ", (int)cycles));
@@ -108,8 +113,8 @@ static void genhtml_agrees(void **state)
     ToolRun run =
         run_command(arena, "genhtml --branch-coverage -o %s %s", scratch_path(arena, "html"), path);
     assert_int_equal(run.status, 0);
-    json_t *all = json_at(run_tool_json(arena, 0, "profile %s -t picorv32 -v coverage", fixture->elf),
-                          "coverage.0");
+    json_t *all = json_at(
+        run_tool_json(arena, 0, "profile %s -t picorv32 -v coverage", fixture->elf), "coverage.0");
     assert_contains(run.out, arena_printf(arena, "(%d of %d branches)",
                                           (int)json_integer_at(all, "branches_covered"),
                                           (int)json_integer_at(all, "branches")));
@@ -139,17 +144,16 @@ static void chrome_events_nest_on_each_thread(void **state)
     }
     assert_memory_equal(depths, (int[5]){ 0 }, sizeof depths);
     assert_string_equal(threads->str, "boot interrupts first second ");
-    assert_int_equal((int64_t)(2 * time),
-                     json_integer_at(run_tool_json(arena, 0, "simulate %s -t ibex", elf), "cycles"));
+    assert_int_equal(
+        (int64_t)(2 * time),
+        json_integer_at(run_tool_json(arena, 0, "simulate %s -t ibex", elf), "cycles"));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(callgrind_annotate_agrees),
-        cmocka_unit_test(gprof_agrees),
-        cmocka_unit_test(gprof_adds_up_bins_that_overflow),
-        cmocka_unit_test(genhtml_agrees),
+        cmocka_unit_test(callgrind_annotate_agrees),         cmocka_unit_test(gprof_agrees),
+        cmocka_unit_test(gprof_adds_up_bins_that_overflow),  cmocka_unit_test(genhtml_agrees),
         cmocka_unit_test(chrome_events_nest_on_each_thread),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -28,10 +28,11 @@ static void assert_folded(const char *log, const char *options, const char *expe
 static void a_ccs_dump_gives_the_function_table(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *dump = "1651 1 0 0 0\r\n"
-                       "0x2\r\n0x1\r\n0x1\r\n0x5\r\n0x2\r\n0x1\r\n0x2\r\n0x3\r\n"
-                       "0x1\r\n0x8100\r\n0x0\r\n0x10\r\n1\r\n8200\r\n0\r\n24\r\n"
-                       "0\r\n8200\r\n0\r\n42\r\n0x0\r\n0x8100\r\n0x0\r\n0x74\r\n0\r\n0\r\n0\r\n0\r\n";
+    const char *dump =
+        "1651 1 0 0 0\r\n"
+        "0x2\r\n0x1\r\n0x1\r\n0x5\r\n0x2\r\n0x1\r\n0x2\r\n0x3\r\n"
+        "0x1\r\n0x8100\r\n0x0\r\n0x10\r\n1\r\n8200\r\n0\r\n24\r\n"
+        "0\r\n8200\r\n0\r\n42\r\n0x0\r\n0x8100\r\n0x0\r\n0x74\r\n0\r\n0\r\n0\r\n0\r\n";
     json_auto_t *report = json_loads(run_on(arena, "--log", dump, "--format json").out, 0, NULL);
     assert_int_equal(function_value(report, "inner", "exclusive"), 30 - 5);
     assert_int_equal(function_value(report, "outer", "exclusive"), 70 - 5 - 3);
@@ -50,8 +51,10 @@ static void csv_is_read_as_people_save_it(void **state G_GNUC_UNUSED)
         "1,0x8100,0,16\n1,0x8200,0,36\n0,0x8200,0,66\n0,0x8100,0,116\n",
         "\xef\xbb\xbfTime (ticks);Event;Function\r\n16;Enter;outer\r\n36;ENTER;inner\r\n;;\r\n"
         "66;Exit;inner\r\n116;exit;\"outer\"\r\n\r\n",
-        "Board 7,2024\n\nkind\taddress\tcycles\n1\t8100\t16\n1\t8200\t36\n0\t8200\t66\n0\t8100\t116",
-        "# made by a script\nentry 33024 0 16\nentry  33280 0 36\nexit 33280 0 66\nexit 33024 0 116\n",
+        "Board "
+        "7,2024\n\nkind\taddress\tcycles\n1\t8100\t16\n1\t8200\t36\n0\t8200\t66\n0\t8100\t116",
+        "# made by a script\nentry 33024 0 16\nentry  33280 0 36\nexit 33280 0 66\nexit 33024 0 "
+        "116\n",
         "address, timestamp\r0x8100, 16\r0x8200, 36\r0x8200, 66\r0x8100, 116\r",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++)
@@ -87,7 +90,8 @@ static void a_log_may_begin_and_end_inside_calls(void **state G_GNUC_UNUSED)
     assert_int_equal(function_value(report, "inner", "calls"), 2);
     assert_int_equal(function_value(report, "inner", "min"), 10);
     assert_int_equal(function_value(report, "inner", "max"), 10);
-    assert_true(json_is_null(json_at(row_where(json_at(report, "functions"), "name", "outer"), "max")));
+    assert_true(
+        json_is_null(json_at(row_where(json_at(report, "functions"), "name", "outer"), "max")));
 }
 
 static void tasks_and_handlers_keep_their_own_time(void **state G_GNUC_UNUSED)
@@ -141,13 +145,17 @@ static void bad_logs_are_explained(void **state G_GNUC_UNUSED)
     static const char *const cases[][4] = {
         { "--log", "", "", "holds no entry or exit" },
         { "--log", "1,0x100,0,5\n", "", "in no function" },
-        { "--log", "1,0x8100,0,5\n9,0x8100,0,6\n", "", ":2: error: record 2 is of the unknown kind" },
+        { "--log", "1,0x8100,0,5\n9,0x8100,0,6\n", "",
+          ":2: error: record 2 is of the unknown kind" },
         { "--log", HEADING "entry,outer,1.5\n", "", ":2: error: '1.5' is not a whole number" },
         { "--log", HEADING "entry,other,1\n", "", "'other' is not an address" },
         { "--log", "kind,function,when\n1,outer,1\n", "", "no column here is named 'time'" },
         { "--log", "1651 4 0 0 0\n1.0\n", "", "floating-point" },
         { "--log", "1651 1 0 0 0\n1\nxyz\n", "", ":3: error: this line is not one 32-bit word" },
-        { "--log", "\xff\xfe" "1", "", "UTF-16" },
+        { "--log",
+          "\xff\xfe"
+          "1",
+          "", "UTF-16" },
         { "--log", "1,0x8100,0,5\n", "--layout kind,time", "lacks the field" },
         { "--log", "1,0x8100,0,5\n", "--layout function,time:9", "needs a size" },
         { "--log", "1,0x8100,0,5\n", "-v lines", "a log holds only calls" },
@@ -195,15 +203,15 @@ static void the_recorder_agrees_with_the_simulator(void **state G_GNUC_UNUSED)
         const char *elf = profile_program(arena, "hooked.c", targets[i],
                                           "-finstrument-functions -Iruntime -Wall -Wextra -Werror",
                                           "runtime/cyclebound_hooks.c");
-        json_t *logged =
-            run_tool_json(arena, 0, "profile %s --log %s", elf, dump_records(arena, elf, targets[i]));
+        json_t *logged = run_tool_json(arena, 0, "profile %s --log %s", elf,
+                                       dump_records(arena, elf, targets[i]));
         assert_int_equal(function_value(logged, "outer", "calls"), 4);
         assert_int_equal(function_value(logged, "inner", "calls"), 6);
         assert_null(row_where(json_at(logged, "functions"), "name", "unlogged"));
 
         /* With the hooks' cost taken out, it is close to the time of the program without them. */
-        const char *plain =
-            profile_program(arena, "hooked.c", targets[i], "-Iruntime", "runtime/cyclebound_hooks.c");
+        const char *plain = profile_program(arena, "hooked.c", targets[i], "-Iruntime",
+                                            "runtime/cyclebound_hooks.c");
         json_t *simulated = run_tool_json(arena, 1, "profile %s -t %s", plain, targets[i]);
         int64_t shortest = function_value(simulated, "inner", "min");
         int64_t whole = function_value(simulated, "outer", "max");

@@ -45,17 +45,19 @@ static void each_level_replays_its_views_exactly(void **state G_GNUC_UNUSED)
     };
     const char *elf = kernel(arena);
     for (size_t level = 0; level < G_N_ELEMENTS(levels); level++) {
-        const char *path = record(arena, elf, arena_printf(arena, RUN " --level %s", levels[level]));
+        const char *path =
+            record(arena, elf, arena_printf(arena, RUN " --level %s", levels[level]));
         for (size_t i = 0; i < G_N_ELEMENTS(views); i++) {
-            ToolRun replayed = run_tool(arena, "profile %s --trace %s %s", elf, path, views[i].options);
+            ToolRun replayed =
+                run_tool(arena, "profile %s --trace %s %s", elf, path, views[i].options);
             if (views[i].level > level) {
                 assert_int_equal(replayed.status, 2);
                 assert_contains(replayed.err, "record it again with --level");
                 continue;
             }
             assert_int_equal(replayed.status, 0);
-            assert_string_equal(replayed.out,
-                                run_tool(arena, "profile %s " RUN " %s", elf, views[i].options).out);
+            assert_string_equal(
+                replayed.out, run_tool(arena, "profile %s " RUN " %s", elf, views[i].options).out);
         }
     }
 }
@@ -65,7 +67,8 @@ static void a_trace_of_instructions_is_compact_and_can_be_reduced(void **state G
     g_autoptr(Arena) arena = arena_new();
     const char *elf = kernel(arena);
     const char *full = record(arena, elf, RUN " --level instructions");
-    json_t *report = run_tool_json(arena, 0, "profile %s --trace %s --event instructions", elf, full);
+    json_t *report =
+        run_tool_json(arena, 0, "profile %s --trace %s --event instructions", elf, full);
     size_t size = 0;
     read_bytes(arena, full, &size);
     assert_true((int64_t)size < 3 * json_integer_at(report, "totals.instructions"));
@@ -87,10 +90,12 @@ static void only_the_first_or_last_events_are_kept(void **state G_GNUC_UNUSED)
     assert_true(json_equal(json_at(first, "listing.2"), json_array_get(all, 2)));
 
     path = record(arena, elf, "-t ibex --level instructions --last 100");
-    json_t *last = json_at(run_tool_json(arena, 0, "profile %s --trace %s -v listing", elf, path), "listing");
+    json_t *last =
+        json_at(run_tool_json(arena, 0, "profile %s --trace %s -v listing", elf, path), "listing");
     size_t kept = json_array_size(last);
     assert_int_equal(kept, 100 - 3); /* and leaving inlines, main and _start */
-    assert_true(json_equal(json_array_get(last, 0), json_array_get(all, json_array_size(all) - kept)));
+    assert_true(
+        json_equal(json_array_get(last, 0), json_array_get(all, json_array_size(all) - kept)));
     assert_contains(run_tool(arena, "profile %s --trace %s --format folded", elf, path).out,
                     "_start;main;inlines ");
 }
@@ -138,8 +143,9 @@ static void no_damage_breaks_the_nesting_of_calls(void **state G_GNUC_UNUSED)
         Diag *diag = diag_new(scratch);
         TraceReader *reader = trace_reader_open(scratch, path, image, diag);
         CallProfile calls;
-        bool played = reader && trace_reader_play(
-                                    reader, calls_sink(scratch, trace_reader_info(reader), &calls), diag);
+        bool played =
+            reader &&
+            trace_reader_play(reader, calls_sink(scratch, trace_reader_info(reader), &calls), diag);
         assert_true(played ? calls.root != NULL : diag_has(diag, DIAG_BAD_INPUT));
         refused += !played;
     }

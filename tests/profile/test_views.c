@@ -68,7 +68,8 @@ static void coverage_names_what_never_ran(void **state G_GNUC_UNUSED)
         assert_int_equal(json_integer_at(never, "runs"), 0);
         assert_null(row_of_line(missed, hot_line(arena)));
         /* Changes of flow say as much as single instructions do. */
-        json_t *stepped = profile(arena, targets[i], "-v coverage --record /dev/null --level instructions");
+        json_t *stepped =
+            profile(arena, targets[i], "-v coverage --record /dev/null --level instructions");
         assert_true(json_equal(report, stepped));
     }
 }
@@ -172,7 +173,8 @@ static void a_run_that_hits_its_limit_is_still_reported(void **state G_GNUC_UNUS
     json_t *report = run_tool_json(arena, 1, "profile %s -t ibex --max-cycles 1000",
                                    profile_program(arena, "calls.c", "ibex", "", NULL));
     assert_int_equal(function_value(report, "chooses", "calls"), 5);
-    assert_true(json_is_null(json_at(row_where(json_at(report, "functions"), "name", "main"), "max")));
+    assert_true(
+        json_is_null(json_at(row_where(json_at(report, "functions"), "name", "main"), "max")));
 }
 
 static void wrong_options_are_explained(void **state G_GNUC_UNUSED)

@@ -75,9 +75,13 @@ static void text_stays_text_in_a_spreadsheet(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
     static const char *const cases[][2] = {
-        { "=1+1", "'=1+1" },        { " @x", "' @x" },        { "-x", "'-x" },
-        { "a;=1", "\"a;=1\"" },     { "a,\"b\"", "\"a,\"\"b\"\"\"" },
-        { "a\n=1", "a\\x0a=1" },    { "\t=1", "\\x09=1" },
+        { "=1+1", "'=1+1" },
+        { " @x", "' @x" },
+        { "-x", "'-x" },
+        { "a;=1", "\"a;=1\"" },
+        { "a,\"b\"", "\"a,\"\"b\"\"\"" },
+        { "a\n=1", "a\\x0a=1" },
+        { "\t=1", "\\x09=1" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Table *table = table_new(arena, &(TableColumn){ "name", "Name" }, 1);
@@ -90,7 +94,8 @@ static void text_stays_text_in_a_spreadsheet(void **state G_GNUC_UNUSED)
 static void text_cannot_drive_a_terminal_or_leave_a_label(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
-    assert_string_equal(text_safe(arena, "a\033[2J\xc2\x9b\xff\xc3"), "a\\x1b[2J\\xc2\\x9b\\xff\\xc3");
+    assert_string_equal(text_safe(arena, "a\033[2J\xc2\x9b\xff\xc3"),
+                        "a\\x1b[2J\\xc2\\x9b\\xff\\xc3");
     assert_string_equal(text_dot_label(arena, "\"];\\N &lt;\n"), "\"\\\"];\\\\N &amp;lt;\\l\"");
 }
 
@@ -119,8 +124,10 @@ static void a_time_is_rounded_to_the_safe_side(void **state G_GNUC_UNUSED)
         { UINT64_MAX - 1, 4, "4611686018427387903 s", "4611686018427387904 s" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        assert_string_equal(text_time(arena, cases[i].cycles, cases[i].hertz, ROUND_DOWN), cases[i].down);
-        assert_string_equal(text_time(arena, cases[i].cycles, cases[i].hertz, ROUND_UP), cases[i].up);
+        assert_string_equal(text_time(arena, cases[i].cycles, cases[i].hertz, ROUND_DOWN),
+                            cases[i].down);
+        assert_string_equal(text_time(arena, cases[i].cycles, cases[i].hertz, ROUND_UP),
+                            cases[i].up);
     }
     assert_string_equal(text_time(arena, 2, 3, ROUND_NEAREST), "666.7 ms");
     assert_string_equal(text_time(arena, 9991, 10000, ROUND_UP), "999.1 ms");
