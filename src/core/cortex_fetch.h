@@ -52,7 +52,8 @@ FetchState fetch_after_jump(const Core *core, uint32_t address, uint32_t missed)
 /* All of a step's accesses to the caches. */
 void fetch_list_accesses(const Step *step, AccessList *list);
 
+/* No code runs from the top of memory: a jump there returns from an exception. */
 static inline bool fetch_uses_system_bus(uint32_t address)
 {
-    return address >= 0x20000000;
+    return address >= 0x20000000 && address < 0xe0000000;
 }

@@ -234,12 +234,15 @@ void cortex_spend_exception(const Step *step, const CoreException *event,
 {
     enum { FRAME_WORDS = 8, FLOAT_WORDS = 17, CODE_READS = 3 /* the vector, and two lines */ };
     const ExceptionPhase phase = event->phase;
+    uint32_t extensions = 0;
+    thumb_parse_name(step->core->target->isa, &extensions);
+    const bool with_float = event->float_frame && (extensions & THUMB_FPU);
     const uint32_t stacked = phase == EXCEPTION_TAIL_CHAIN ? 0
                              : phase == EXCEPTION_LAZY_SAVE
                                  ? FLOAT_WORDS
-                                 : FRAME_WORDS + (event->float_frame ? FLOAT_WORDS : 0U);
+                                 : FRAME_WORDS + (with_float ? FLOAT_WORDS : 0U);
     const uint32_t code_reads = phase == EXCEPTION_LAZY_SAVE ? 0 : CODE_READS;
-    CortexRange range = cycles[phase][event->float_frame];
+    CortexRange range = cycles[phase][with_float];
     const RegionTiming *code = core_code_timing(step->core, event->next_pc);
     if (code_reads > 0 && !code->cached[PORT_CODE])
         range.typical += cortex_read_waits(step->core, code, PORT_CODE);

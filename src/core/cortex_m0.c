@@ -103,8 +103,8 @@ static void exception(const Step *step, const CoreException *event, CoreState *s
 {
     const uint32_t entry = 14 + refill_cycles(step->core);
     const CortexRange cycles[][2] = {
-        [EXCEPTION_ENTRY] = { { entry - 4, entry, entry } },
-        [EXCEPTION_RETURN] = { { 8, entry - 4, entry } },
+        [EXCEPTION_ENTRY] = { { 3, entry, entry } },
+        [EXCEPTION_RETURN] = { { 0, entry - 4, entry } },
         [EXCEPTION_TAIL_CHAIN] = { { 3, 6, entry } },
         [EXCEPTION_LAZY_SAVE] = { { 0 } },
     };

@@ -462,14 +462,15 @@ static void entry_states(const Core *core, const Insn *transfer G_GNUC_UNUSED, u
     }
 }
 
-/* Arm's figures for the entry and the return, which take in a cycle and a jump of the program's. */
+/* The greatest values are Arm's, and the typical ones leave out the program's own part in them.
+ * An entry may turn out to be a tail chain, which also stands in for the return before it. */
 static void exception(const Step *step, const CoreException *event, CoreState *state)
 {
     static const CortexRange cycles[][2] = {
-        [EXCEPTION_ENTRY] = { { 9, 11, 12 }, { 9, 28, 29 } },
-        [EXCEPTION_RETURN] = { { 7, 9, 12 }, { 7, 26, 29 } },
+        [EXCEPTION_ENTRY] = { { 3, 11, 12 }, { 3, 28, 32 } },
+        [EXCEPTION_RETURN] = { { 0, 9, 12 }, { 0, 26, 29 } },
         [EXCEPTION_TAIL_CHAIN] = { { 3, 4, 6 }, { 3, 4, 6 } },
-        [EXCEPTION_LAZY_SAVE] = { { 0, 17, 20 }, { 0, 17, 20 } },
+        [EXCEPTION_LAZY_SAVE] = { { 0, 0, 0 }, { 0, 17, 20 } },
     };
     cortex_spend_exception(step, event, cycles);
     if (event->phase != EXCEPTION_LAZY_SAVE)
