@@ -219,6 +219,14 @@ static xmlDoc *load_user_file(Description *description, const char *name, DiagPl
     }
     if (strpbrk(name, "./") != NULL || g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return xml_load(arena, path, description->diag);
+    /* Suggesting a near name here would be suggesting a near model. */
+    if (g_regex_match_simple("^cortex-(m(1|7|[2-9][0-9]p?)|[ar][0-9]+)\\z", name,
+                             G_REGEX_CASELESS | G_REGEX_RAW, 0)) {
+        diag_add(description->diag, DIAG_BAD_INPUT, from,
+                 "only Cortex-M0, M0+, M3 and M4 are, and their timing does not bound another's",
+                 "the core %s is not modelled", name);
+        return NULL;
+    }
     diag_add(description->diag, DIAG_BAD_INPUT, from,
              near_or_all(arena, name, "give a target file, or one of", target_builtin_names(arena)),
              "unknown target '%s'", name);

@@ -32,7 +32,8 @@ static void check_accesses(const SimConfig *config, const SimStep *step)
     const size_t count =
         core_accesses(config->core, &insn, &(CoreCode){ config->image, read_code }, listed);
     size_t next = 0;
-    for (const SimAnswer *asked = step->answers; asked < step->answers + step->answer_count; asked++) {
+    for (const SimAnswer *asked = step->answers; asked < step->answers + step->answer_count;
+         asked++) {
         if (asked->question.kind > ASK_STORE)
             continue;
         for (; next < count && listed[next].slot != asked->question.slot; next++)
@@ -87,7 +88,8 @@ static void steps_keep_to_their_lists_and_entry_states(void **state G_GNUC_UNUSE
 {
     run_checked("cortex-m3", "m3-O2", NULL);
     run_checked("stm32f103", "m3-O2", (const char *const[]){ "sram.size=256K", NULL });
-    run_checked("stm32f4", "m4f-O2", (const char *const[]){ "sram.size=256K", "icache.size=128", NULL });
+    run_checked("stm32f4", "m4f-O2",
+                (const char *const[]){ "sram.size=256K", "icache.size=128", NULL });
     run_checked("rp2040", "m0-Os",
                 (const char *const[]){ "rom.size=64K", "rom.cached=yes", "rom.wait-states=3",
                                        "cache.size=256", NULL });
@@ -125,7 +127,8 @@ static void the_classes_of_ranges_hold_those_of_their_members(void **state G_GNU
             assert_true(core_operand_classes(core, &insn, a, b) >> actual & 1);
         }
         /* Small operands are known to be quick. */
-        assert_true(core_operand_classes(core, &insn, range_between(0, 15), range_between(1, 9)) < 1 << 6);
+        assert_true(core_operand_classes(core, &insn, range_between(0, 15), range_between(1, 9)) <
+                    1 << 6);
     }
 }
 
@@ -139,8 +142,8 @@ static void what_cannot_be_timed_is_refused(void **state G_GNUC_UNUSED)
         { "-t stm32f4 --set dcache.write=back", "writes back" },
         { "-t stm32f4 --set icache.line=4", "lines of less than 8" },
         { "-t stm32f103 --clock 100MHz", "72" },
-        { "-t cortex-m7", "Cortex-M7 is not modelled" },
-        { "-t cortex-m33", "Cortex-M33 is not modelled" },
+        { "-t cortex-m7", "cortex-m7 is not modelled" },
+        { "-t cortex-m33", "cortex-m33 is not modelled" },
     };
     g_autoptr(Arena) arena = arena_new();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
