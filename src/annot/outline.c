@@ -220,9 +220,10 @@ static void note_jump(Parser *parser)
     }
 }
 
-static void parse_function(Parser *parser, const Token *first, const Token *name)
+static void parse_function(Parser *parser)
 {
-    CodeRegion *region = open_region(parser, CODE_FUNCTION, first);
+    const Token *name = parser->declared_name;
+    CodeRegion *region = open_region(parser, CODE_FUNCTION, parser->declaration);
     region->head = (TextSpan){ name->at, name->at };
     parser->function_name = name;
     parse_body(parser, NULL);
@@ -231,11 +232,29 @@ static void parse_function(Parser *parser, const Token *first, const Token *name
     close_region(parser);
 }
 
+/* At a '(' that is not a statement's first token. */
+static void note_declarator(Parser *parser, const Token *first)
+{
+    if (innermost(parser) || token_in(parser->token - 1, "__attribute__ noexcept )"))
+        return;
+    parser->declaration = first;
+    parser->declared_name = parser->token - 1;
+}
+
+static void pass_token(Parser *parser)
+{
+    if (token_in(parser->token, "goto return"))
+        note_jump(parser);
+    if (token_is(parser->token, "break") && parser->breakable)
+        parser->breakable->breaks = true;
+    note_call(parser);
+    parser->token++;
+}
+
 /* An expression, a declaration or a function's definition. */
 static void parse_other(Parser *parser)
 {
     const Token *first = parser->token;
-    const Token *name = NULL;
     parser->in_return = token_is(first, "return");
     bool has_value = parser->in_return;
     while (!at_end(parser) && !token_is(parser->token, "}") && !take(parser, ";")) {
@@ -243,29 +262,19 @@ static void parse_other(Parser *parser)
         if (token != first && (token_in(token, statement_keywords) || token_in(token, "else case")))
             return; /* after a macro that needs no semicolon */
         if (token_is(token, "{")) {
-            if (name && !has_value && !innermost(parser))
-                parse_function(parser, first, name);
+            if (parser->declaration == first && !has_value)
+                parse_function(parser);
             else
                 parse_statement(parser);
             if (!has_value)
                 return;
         } else if (token_is(token, "(")) {
-            if (token != first && !token_in(token - 1, "__attribute__ noexcept )"))
-                name = token - 1;
-            if (name && !innermost(parser)) {
-                parser->declaration = first;
-                parser->declared_name = name;
-            }
+            if (token != first)
+                note_declarator(parser, first);
             parse_parentheses(parser);
         } else {
-            if (token_in(token, "goto return"))
-                note_jump(parser);
-            if (token_is(token, "break") && parser->breakable)
-                parser->breakable->breaks = true;
-            has_value |=
-                token_is(token, "=") && !(token != first && token_is(token - 1, "operator"));
-            note_call(parser);
-            parser->token++;
+            has_value |= token != first && token_is(token, "=") && !token_is(token - 1, "operator");
+            pass_token(parser);
         }
     }
 }
@@ -310,7 +319,7 @@ static void parse_statement(Parser *parser)
         parser->fault = "its statements nest over 500 deep";
     skip_labels(parser);
     if (at_old_style_body(parser)) {
-        parse_function(parser, parser->declaration, parser->declared_name);
+        parse_function(parser);
     } else if (take(parser, "{")) {
         while (!at_end(parser) && !token_is(parser->token, "}"))
             parse_statement(parser);

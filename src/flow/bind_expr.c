@@ -65,13 +65,17 @@ static bool find_variable(const Lookup *lookup, const Expr *expr, VariableLocati
     if (local) {
         *location = local->location;
         const char *problem = data_type_select(binder->arena, local->type, expr->path, part);
-        return !problem || bind_reject(binder, lookup->fact, "in %s, %s", expr->name, problem);
+        if (problem)
+            bind_reject(binder, lookup->fact, "in %s, %s", expr->name, problem);
+        return !problem;
     }
     ImageData data;
     Diag *failure = diag_new(binder->arena);
     const char *name = arena_printf(binder->arena, "%s%s", expr->name, expr->path);
-    if (!image_find_data(binder->image, name, lookup->fact->stated_at, failure, &data))
-        return bind_reject_with(binder, lookup->fact, failure);
+    if (!image_find_data(binder->image, name, lookup->fact->stated_at, failure, &data)) {
+        bind_reject_with(binder, lookup->fact, failure);
+        return false;
+    }
     *location = (VariableLocation){ .kind = LOCATION_STATIC, .value = data.address };
     *part = data.part;
     part->offset = 0;

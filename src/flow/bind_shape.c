@@ -97,7 +97,7 @@ static void find_branches(Study *study)
             study->root = branch.in.nest;
             shape->instance = branch.instance;
         }
-        while (!nest_holds(study->root, branch.in.nest))
+        while (study->root && !nest_holds(study->root, branch.in.nest))
             study->root = study->root->parent;
         shape->instance = common_instance(shape->instance, branch.instance);
         g_array_append_val(branches, branch);
