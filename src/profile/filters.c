@@ -278,9 +278,9 @@ static void move_to(Inliner *inliner, const SourceInstance *wanted, uint64_t tim
         trace_send(inliner->next, &event);
         frame->instance = inlined_or_null(frame->instance->caller);
     }
-    while (frame->instance != wanted) {
+    while (wanted && frame->instance != wanted) {
         const SourceInstance *step = wanted;
-        while (inlined_or_null(step->caller) != frame->instance)
+        while (inlined_or_null(step->caller) && step->caller != frame->instance)
             step = step->caller;
         event.kind = TRACE_ENTER;
         event.call = (TraceCall){ inliner->first_copy[step->id], 0, frame->task, true };

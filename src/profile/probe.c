@@ -182,11 +182,10 @@ Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *si
         .instructions = sim_instructions(sim),
         .stretch_start = sim_pc(sim),
     };
-    uint8_t bytes[4] = { 0 };
-    if (spec->task.bytes > 0 && sim_read(sim, spec->task.address, bytes, spec->task.bytes)) {
+    uint32_t task = 0;
+    if (spec->task.bytes > 0 && sim_read(sim, spec->task.address, &task, spec->task.bytes)) {
         probe->watched[probe->observer.watched_count++] = word_of(spec->task);
-        tracker_set_task(probe->tracker, bytes[0] | bytes[1] << 8 | (uint32_t)bytes[2] << 16 |
-                                             (uint32_t)bytes[3] << 24);
+        tracker_set_task(probe->tracker, GUINT32_FROM_LE(task));
     }
     if (spec->marker.bytes > 0)
         probe->watched[probe->observer.watched_count++] = word_of(spec->marker);

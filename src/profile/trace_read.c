@@ -90,7 +90,7 @@ static bool read_header(Arena *arena, TraceReader *reader, const Image *image, D
 
 static void close_file(void *file)
 {
-    fclose(file);
+    (void)fclose(file);
 }
 
 TraceReader *trace_reader_open(Arena *arena, const char *path, const Image *image, Diag *diag)

@@ -134,7 +134,8 @@ static int signal_a_recording(Arena *arena, const char *path, int signal_number)
         .source = "volatile int x;\n__attribute__((noipa)) void step(void) { x++; }\n"
                   "int main(void) { for (;;) step(); }\n",
     };
-    const char *arguments[] = { TOOL, "profile", snippet_build(arena, endless),
+    const char *tool = TOOL;
+    const char *arguments[] = { tool, "profile", snippet_build(arena, endless),
                                 "-t", "ibex",    "--record",
                                 path, NULL };
     GPid child = 0;
