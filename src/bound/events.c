@@ -16,9 +16,9 @@ static BoundEvents bound_tally(const Ipet *ipet, const IpetAnswer *wcet, uint32_
 {
     double on_worst_path = 0;
     PipeTally any = { 0 };
-    for (size_t edge = 0; edge < wcet->problem->edge_count; edge++) {
-        PipeTally counted = ipet_pipe_edge(ipet, edge)->tallies[tally];
-        on_worst_path += wcet->solution.runs[edge] * counted.max;
+    for (size_t edge = 0; edge < ipet->pipeline->edge_count; edge++) {
+        PipeTally counted = ipet->pipeline->edges[edge].tallies[tally];
+        on_worst_path += wcet->runs[edge] * counted.max;
         any = (PipeTally){ any.min | counted.min, any.max | counted.max };
     }
     BoundEvents events = { .id = id,

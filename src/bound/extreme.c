@@ -17,10 +17,9 @@ static double *marginal_gains(Arena *arena, const Ipet *ipet, const IpetAnswer *
 {
     const IlpProblem *problem = answer->problem;
     const Certificate *certificate = answer->solution.certificate;
-    size_t pipe_edge_count = ipet->graphs.pipeline->edge_count;
-    double *gains = ARENA_NEW(arena, double, pipe_edge_count);
+    double *gains = ARENA_NEW(arena, double, problem->edge_count);
     for (size_t edge = 0; edge < problem->edge_count; edge++)
-        gains[ipet->pipe_edge_of_edge[edge]] = (double)problem->gains[edge];
+        gains[ipet->numbering.pipe_edge_of_edge[edge]] = (double)problem->gains[edge];
     for (size_t row = 0; row < problem->row_count; row++) {
         const PipeRow *cap = answer->rows[row].pipe_row;
         double price =
@@ -34,8 +33,8 @@ static double *marginal_gains(Arena *arena, const Ipet *ipet, const IpetAnswer *
 /* By flow edge: the most that its block gains, from any state. */
 static double *typical_gains(Arena *arena, const Ipet *ipet, const double *gains)
 {
-    const PipeModel *pipeline = ipet->graphs.pipeline;
-    size_t flow_edge_count = ipet->graphs.flow->edge_count;
+    const PipeModel *pipeline = ipet->pipeline;
+    size_t flow_edge_count = ipet->flow->edge_count;
     double *reached = ARENA_NEW(arena, double, pipeline->node_count);
     for (size_t node = 0; node < pipeline->node_count; node++)
         reached[node] = pipeline->nodes[node].insn == 0 ? 0 : -INFINITY;
@@ -43,9 +42,8 @@ static double *typical_gains(Arena *arena, const Ipet *ipet, const double *gains
     for (size_t edge = 0; edge < flow_edge_count; edge++)
         most[edge] = -INFINITY;
     for (size_t index = 0; index < pipeline->edge_count; index++) {
-        const PipeEdge *edge = ipet_pipe_edge(ipet, index);
-        double gain = gains[ipet->pipe_edge_of_edge[index]] +
-                      (edge->from == PIPE_NONE ? 0 : reached[edge->from]);
+        const PipeEdge *edge = &pipeline->edges[index];
+        double gain = gains[index] + (edge->from == PIPE_NONE ? 0 : reached[edge->from]);
         double *best = edge->flow_edge == FLOW_NONE ? &reached[edge->to] : &most[edge->flow_edge];
         *best = fmax(*best, gain);
     }
@@ -58,9 +56,9 @@ static const int64_t *weigh(Arena *arena, const Ipet *ipet, const IpetAnswer *an
 {
     const double *gains = marginal_gains(arena, ipet, answer);
     const double *typical = typical_gains(arena, ipet, gains);
-    *tallies = tally_flow_edges(arena, ipet, answer->solution.runs, gains);
-    int64_t *weights = ARENA_NEW(arena, int64_t, ipet->graphs.flow->edge_count);
-    for (size_t edge = 1; edge < ipet->graphs.flow->edge_count; edge++) {
+    *tallies = tally_flow_edges(arena, ipet, answer->runs, gains);
+    int64_t *weights = ARENA_NEW(arena, int64_t, ipet->flow->edge_count);
+    for (size_t edge = 1; edge < ipet->flow->edge_count; edge++) {
         const EdgeTally *tally = &(*tallies)[edge];
         double weight = tally->runs > TALLY_NOISE ? tally->amount / tally->runs : typical[edge];
         weights[edge] = fabs(weight) < LARGEST_WEIGHT ? llround(weight) : 0;
@@ -94,7 +92,7 @@ static bool keeps_to_rows(const FlowResult *flow, const uint64_t *path)
 static bool tighten(Arena *arena, const Ipet *ipet, IpetGoal *goal, FlowRow *rows, Extreme *best,
                     Arena **holder)
 {
-    const FlowResult *flow = ipet->graphs.flow;
+    const FlowResult *flow = ipet->flow;
     g_autoptr(Arena) attempt = arena_new();
     const EdgeTally *tallies = NULL;
     const int64_t *weights = weigh(attempt, ipet, &best->answer, &tallies);
@@ -118,7 +116,7 @@ Extreme extreme_cycles(Arena *arena, const Ipet *ipet, IpetSense sense)
     IpetGoal goal = { .sense = sense, .measure = IPET_CYCLES, .more_rows = rows };
     Arena *holder = arena_new();
     Extreme best = { .answer = ipet_solve(holder, ipet, goal) };
-    bool helps = best.answer.status == ILP_BOUNDED && flow_paths_informative(ipet->graphs.flow);
+    bool helps = best.answer.status == ILP_BOUNDED && flow_paths_informative(ipet->flow);
     /* Pieces have room for only one such row. */
     while (helps && goal.more_row_count < (best.answer.solution.optimal ? MOST_ROUNDS : 1))
         helps = tighten(arena, ipet, &goal, rows, &best, &holder);

@@ -71,8 +71,7 @@ static void report_runaway(const Refusal *refusal, const Ipet *ipet, const IpetA
                  "the annotations let a loop of %s run without limit", refusal->entry);
         return;
     }
-    uint32_t node = ipet->graphs.pipeline->nodes[ipet_pipe_edge(ipet, edge)->from].flow_node;
-    uint32_t address = ipet->graphs.flow->nodes[node].block->address;
+    uint32_t address = ipet->flow->nodes[ipet_flow_node(ipet, edge)].block->address;
     diag_add(refusal->diag, DIAG_NO_BOUND, image_diag_place(refusal->image, address), remedy,
              "the annotations let the code at %s run without limit",
              image_address_name(refusal->image, refusal->arena, address));

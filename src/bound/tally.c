@@ -3,13 +3,13 @@
 EdgeTally *tally_flow_edges(Arena *arena, const Ipet *ipet, const double *runs,
                             const double *amounts)
 {
-    const FlowResult *flow = ipet->graphs.flow;
-    const PipeModel *pipeline = ipet->graphs.pipeline;
+    const FlowResult *flow = ipet->flow;
+    const PipeModel *pipeline = ipet->pipeline;
     EdgeTally *edges = ARENA_NEW(arena, EdgeTally, flow->edge_count);
     g_autofree EdgeTally *inside = g_new0(EdgeTally, flow->node_count);
     for (size_t index = 0; index < pipeline->edge_count; index++) {
-        const PipeEdge *edge = ipet_pipe_edge(ipet, index);
-        double amount = runs[index] * amounts[ipet->pipe_edge_of_edge[index]];
+        const PipeEdge *edge = &pipeline->edges[index];
+        double amount = runs[index] * amounts[index];
         if (edge->flow_edge == FLOW_NONE) {
             inside[pipeline->nodes[edge->from].flow_node].amount += amount;
             continue;

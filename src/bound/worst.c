@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "annot/fact.h"
 #include "bound/tally.h"
 
 static uint64_t nearest_count(double value)
@@ -13,11 +12,11 @@ static uint64_t nearest_count(double value)
 
 static EdgeTally *solution_tallies(Arena *arena, const Ipet *ipet, const IpetAnswer *answer)
 {
-    const PipeModel *pipeline = ipet->graphs.pipeline;
+    const PipeModel *pipeline = ipet->pipeline;
     double *cycles = ARENA_NEW(arena, double, pipeline->edge_count);
     for (size_t edge = 0; edge < pipeline->edge_count; edge++)
         cycles[edge] = (double)pipeline->edges[edge].max_cycles;
-    return tally_flow_edges(arena, ipet, answer->solution.runs, cycles);
+    return tally_flow_edges(arena, ipet, answer->runs, cycles);
 }
 
 /* A row on whole paths leaves many optimal solutions, and most are no path at all. The one that
@@ -135,10 +134,8 @@ static uint64_t waiting_cycles(const FlowResult *flow, const BoundTally *nodes)
     g_autofree bool *waits = g_new0(bool, flow->scope_count);
     for (size_t index = 0; index < flow->scope_count; index++) {
         const FlowScope *scope = &flow->scopes[index];
-        const Fact *fact = scope->loop == FLOW_NONE ? NULL : flow->loops[scope->loop].fact;
-        waits[index] =
-            (scope->parent != FLOW_NONE && waits[scope->parent]) ||
-            (fact && fact->kind == FACT_LOOP && fact->loop.wait_cycles != COUNT_UNBOUNDED);
+        waits[index] = (scope->parent != FLOW_NONE && waits[scope->parent]) ||
+                       (scope->loop != FLOW_NONE && flow->loops[scope->loop].wait_cycles != 0);
     }
     uint64_t cycles = 0;
     for (size_t node = 0; node < flow->node_count; node++)
@@ -148,7 +145,7 @@ static uint64_t waiting_cycles(const FlowResult *flow, const BoundTally *nodes)
 
 BoundPath worst_path(Arena *arena, const Ipet *ipet, const Extreme *worst)
 {
-    const FlowResult *flow = ipet->graphs.flow;
+    const FlowResult *flow = ipet->flow;
     g_autoptr(Arena) scratch = arena_new();
     EdgeTally *tallies = solution_tallies(scratch, ipet, &worst->answer);
     if (worst->path)

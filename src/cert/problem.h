@@ -23,6 +23,9 @@ typedef enum {
     ILP_ROW_NEEDED,    /* without it there may be no bound */
     ILP_ROW_OPTIONAL,  /* it only tightens */
     ILP_ROW_OBJECTIVE, /* optional, and so near the objective that 1 is a good multiplier */
+    /* Ties the runs of a callee to its calls. The callee is solved first, and takes the calls to
+     * be as many as `guessed_limit`, whose sign is that of the callee's own factor. */
+    ILP_ROW_LINK,
 } IlpRowRole;
 
 /* The sum of factor * x is at most `limit`, or equals it. */
@@ -30,6 +33,7 @@ typedef struct {
     int64_t limit;
     bool equality;
     IlpRowRole role;
+    int64_t guessed_limit;
     const char *kind; /* for naming it in a file: letters and underscores, or NULL */
     uint32_t address; /* likewise */
 } IlpRow;

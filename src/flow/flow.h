@@ -111,6 +111,9 @@ typedef struct {
     uint64_t total;    /* per call of the entry */
     FlowOrigin origin; /* of `max` */
     const Fact *fact;  /* with FLOW_BY_ANNOTATION */
+    /* If not 0, it waits for what comes at most this long after it is entered, and is left within
+     * two passes of that. `max` then allows for one pass a cycle. */
+    uint64_t wait_cycles;
     const uint32_t *back_edges;
     uint32_t back_count;
 } FlowLoop;

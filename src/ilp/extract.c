@@ -16,6 +16,7 @@ typedef struct {
     uint32_t *local_node; /* by node, from the piece's first */
     uint32_t first_node, end_node, node_count;
     GArray *edges, *gains, *origins, *rows;
+    GArray *awaited; /* links that the piece has calls of */
     mpz_t gain, charge;
     Extract result;
 } Extractor;
@@ -23,6 +24,11 @@ typedef struct {
 static uint32_t first_edge_of(const Progress *progress, uint32_t place)
 {
     return progress->first_edge[progress->layout->first_node[place]];
+}
+
+static bool gives_credit(const IlpRow *row, int64_t factor)
+{
+    return factor < 0 || row->equality;
 }
 
 /* Of the edges that leave one place, the one that allows most stands for all. */
@@ -33,7 +39,7 @@ static void guess_credits(Progress *progress)
         const IlpEdge *edge = &progress->problem->edges[index];
         uint32_t place = progress->pieces.place_of_node[edge->from];
         for (const IlpTerm *term = edge->terms; term < edge->terms + edge->term_count; term++) {
-            if (term->factor >= 0 && !progress->problem->rows[term->row].equality)
+            if (!gives_credit(&progress->problem->rows[term->row], term->factor))
                 continue;
             double credit = -(double)term->factor * (double)progress->layout->runs[place];
             double counted =
@@ -104,17 +110,22 @@ static uint32_t local_node(const Extractor *extractor, uint32_t node)
                                        : extractor->local_node[node - extractor->first_node];
 }
 
-static void consider_row(Extractor *extractor, uint32_t row, bool gives_credit)
+static void consider_row(Extractor *extractor, uint32_t row, int64_t factor)
 {
     Progress *progress = extractor->progress;
     const IlpRow *given = &progress->problem->rows[row];
     if (progress->closed[row])
         return;
     bool whole = piece_holds(extractor->piece, progress->pieces.spans[row]);
-    if (given->role == ILP_ROW_NEEDED && gives_credit && !whole)
+    if (given->role == ILP_ROW_LINK && !whole && (factor > 0) != (given->guessed_limit > 0)) {
+        g_array_append_val(extractor->awaited, row);
+        return;
+    }
+    if (given->role == ILP_ROW_NEEDED && gives_credit(given, factor) && !whole)
         extractor->result.splits_needed_row = true;
+    bool needed = given->role == ILP_ROW_NEEDED || given->role == ILP_ROW_LINK;
     if (progress->local_row[row] != EXTRACT_NONE || (given->equality && !whole) ||
-        (given->role != ILP_ROW_NEEDED && !extractor->with_optional_rows))
+        !(needed || extractor->with_optional_rows))
         return;
     progress->local_row[row] = 0;
     g_array_append_val(extractor->rows, row);
@@ -133,16 +144,17 @@ static void pick_rows(Extractor *extractor)
     for (uint32_t place = piece.first; place < piece.end; place = next_place(progress, place)) {
         uint32_t end = progress->solved[place].end ? 0 : first_edge_of(progress, place + 1);
         for (uint32_t edge = first_edge_of(progress, place); edge < end; edge++)
-            for (uint32_t i = 0; i < problem->edges[edge].term_count; i++) {
-                const IlpTerm *term = &problem->edges[edge].terms[i];
-                consider_row(extractor, term->row,
-                             term->factor < 0 || problem->rows[term->row].equality);
-            }
+            for (uint32_t i = 0; i < problem->edges[edge].term_count; i++)
+                consider_row(extractor, problem->edges[edge].terms[i].row,
+                             problem->edges[edge].terms[i].factor);
     }
     /* A row that names no edge can still be broken. */
     for (uint32_t row = 0; piece.first == 0 && row < problem->row_count; row++)
         if (progress->pieces.spans[row].first > progress->pieces.spans[row].last)
-            consider_row(extractor, row, false);
+            consider_row(extractor, row, 0);
+    for (guint i = 0; i < extractor->awaited->len; i++)
+        extractor->result.splits_needed_row |=
+            progress->local_row[g_array_index(extractor->awaited, uint32_t, i)] == EXTRACT_NONE;
     g_array_sort(extractor->rows, compare_rows);
 }
 
@@ -155,7 +167,11 @@ static const IlpRow *restrict_rows(Extractor *extractor)
         uint32_t row = g_array_index(extractor->rows, uint32_t, local);
         progress->local_row[row] = local;
         rows[local] = progress->problem->rows[row];
-        if (!piece_holds(extractor->piece, progress->credit_spans[row]))
+        if (piece_holds(extractor->piece, progress->pieces.spans[row]))
+            continue;
+        if (rows[local].role == ILP_ROW_LINK)
+            rows[local].limit = rows[local].guessed_limit;
+        else if (!piece_holds(extractor->piece, progress->credit_spans[row]))
             rows[local].limit =
                 (int64_t)fmin((double)rows[local].limit + progress->credits[row], LARGEST_GUESS);
     }
@@ -219,7 +235,9 @@ static void copy_place(Extractor *extractor, uint32_t place)
 
 Extract extract_piece(Arena *arena, Progress *progress, Piece piece, bool with_optional_rows)
 {
+    g_autoptr(GArray) awaited = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     Extractor extractor = {
+        .awaited = awaited,
         .arena = arena,
         .progress = progress,
         .piece = piece,
@@ -284,7 +302,8 @@ static void close_rows(Progress *progress, const Extract *extract)
             continue;
         const IlpEdge *edge = &problem->edges[extract->origins[local].edge];
         for (const IlpTerm *term = edge->terms; term < edge->terms + edge->term_count; term++)
-            progress->closed[term->row] |= term->factor < 0 || problem->rows[term->row].equality;
+            progress->closed[term->row] |= gives_credit(&problem->rows[term->row], term->factor) ||
+                                           problem->rows[term->row].role == ILP_ROW_LINK;
     }
 }
 

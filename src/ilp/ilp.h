@@ -10,6 +10,7 @@ typedef struct {
     const uint32_t *first_node; /* by place, and then the number of nodes */
     const uint64_t *runs;       /* by place: a guess at how often the optimum passes it */
     size_t place_count;
+    const bool *starts_piece; /* by place: if anything is cut, cut here; may be NULL */
 } IlpLayout;
 
 typedef struct {

@@ -1,99 +1,43 @@
 #include "ilp/ipet.h"
 
 #include "ilp/terms.h"
+#include "ilp/waits.h"
 
-/* ---- The graph ---- */
-
-static void guess_runs(const FlowResult *flow, uint64_t *by_node[IPET_SENSE_COUNT])
+static size_t gather_rows(Arena *arena, const Ipet *ipet, IpetRow **rows)
 {
-    for (size_t index = 0; index < flow->visit_count; index++) {
-        const Visit *visit = &flow->visits[index];
-        uint64_t *least = &by_node[IPET_LEAST][visit->node];
-        uint64_t *most = &by_node[IPET_MOST][visit->node];
-        *least = count_add(*least, visit->min_runs);
-        *most = count_add(*most, visit->max_runs == COUNT_UNBOUNDED ? 1 : visit->max_runs);
+    const FlowResult *flow = ipet->flow;
+    const PipeModel *pipeline = ipet->pipeline;
+    size_t wait_count = 0;
+    const PipeRow *waits = waits_rows(arena, flow, pipeline, &wait_count);
+    *rows = ARENA_NEW(arena, IpetRow, flow->row_count + pipeline->row_count + wait_count);
+    size_t count = 0;
+    for (size_t row = 0; row < flow->row_count; row++)
+        if (!ipet->graphs.callees.callee_of_site[row])
+            (*rows)[count++] = ipet_flow_row(arena, &ipet->graphs, &flow->rows[row]);
+    for (size_t row = 0; row < pipeline->row_count; row++)
+        (*rows)[count++] = ipet_pipe_row(arena, &ipet->graphs, &pipeline->rows[row]);
+    for (size_t row = 0; row < wait_count; row++) {
+        (*rows)[count] = ipet_pipe_row(arena, &ipet->graphs, &waits[row]);
+        (*rows)[count].row.kind = "wait";
+        (*rows)[count++].row.role = ILP_ROW_NEEDED;
     }
-}
-
-/* A place is the timing states before one instruction of one flow node. */
-static void lay_out(Arena *arena, Ipet *ipet)
-{
-    const FlowResult *flow = ipet->graphs.flow;
-    const PipeModel *pipeline = ipet->graphs.pipeline;
-    g_autoptr(Arena) scratch = arena_new();
-    uint32_t *first_pipe_node = ARENA_NEW(scratch, uint32_t, flow->node_count);
-    for (size_t node = pipeline->node_count; node-- > 0;)
-        first_pipe_node[pipeline->nodes[node].flow_node] = (uint32_t)node;
-    uint64_t *node_runs[] = { ARENA_NEW(scratch, uint64_t, flow->node_count),
-                              ARENA_NEW(scratch, uint64_t, flow->node_count) };
-    guess_runs(flow, node_runs);
-
-    uint32_t *number = ARENA_NEW(arena, uint32_t, pipeline->node_count);
-    uint32_t *first_node = ARENA_NEW(arena, uint32_t, pipeline->node_count + 3);
-    uint64_t *runs[] = { ARENA_NEW(arena, uint64_t, pipeline->node_count + 2),
-                         ARENA_NEW(arena, uint64_t, pipeline->node_count + 2) };
-    runs[IPET_LEAST][0] = runs[IPET_MOST][0] = 1;
-    uint32_t node_count = 1;
-    size_t place_count = 1;
-    for (size_t position = 0; position < flow->node_count; position++) {
-        uint32_t flow_node = ipet->graphs.shape.order[position];
-        uint32_t insn = PIPE_NONE;
-        for (uint32_t node = first_pipe_node[flow_node];
-             node < pipeline->node_count && pipeline->nodes[node].flow_node == flow_node; node++) {
-            if (pipeline->nodes[node].insn != insn) {
-                insn = pipeline->nodes[node].insn;
-                runs[IPET_LEAST][place_count] = node_runs[IPET_LEAST][flow_node];
-                runs[IPET_MOST][place_count] = node_runs[IPET_MOST][flow_node];
-                first_node[place_count++] = node_count;
-            }
-            number[node] = node_count++;
-        }
-    }
-    first_node[place_count++] = node_count;
-    first_node[place_count] = node_count + 1;
-    ipet->node_of_pipe_node = number;
-    for (IpetSense sense = 0; sense < IPET_SENSE_COUNT; sense++)
-        ipet->layouts[sense] = (IlpLayout){ first_node, runs[sense], place_count };
-}
-
-static IlpEdge ends_of(const Ipet *ipet, const PipeEdge *edge)
-{
-    uint32_t sink = (uint32_t)ipet->graphs.pipeline->node_count + 1;
-    return (IlpEdge){ .from = edge->from == PIPE_NONE ? 0 : ipet->node_of_pipe_node[edge->from],
-                      .to = edge->to == PIPE_NONE ? sink : ipet->node_of_pipe_node[edge->to] };
-}
-
-static const uint32_t *sort_edges(Arena *arena, const Ipet *ipet)
-{
-    const PipeModel *pipeline = ipet->graphs.pipeline;
-    g_autofree uint32_t *next = g_new0(uint32_t, pipeline->node_count + 2);
-    for (size_t edge = 0; edge < pipeline->edge_count; edge++)
-        next[ends_of(ipet, &pipeline->edges[edge]).from + 1]++;
-    for (size_t node = 0; node <= pipeline->node_count; node++)
-        next[node + 1] += next[node];
-    uint32_t *sorted = ARENA_NEW(arena, uint32_t, pipeline->edge_count);
-    for (uint32_t edge = 0; edge < pipeline->edge_count; edge++)
-        sorted[next[ends_of(ipet, &pipeline->edges[edge]).from]++] = edge;
-    return sorted;
+    return count;
 }
 
 const Ipet *ipet_new(Arena *arena, const FlowResult *flow, const PipeModel *pipeline)
 {
     Ipet *ipet = ARENA_NEW(arena, Ipet, 1);
-    ipet->graphs = (IpetGraphs){ flow, pipeline, shape_of(arena, flow) };
-    lay_out(arena, ipet);
-    ipet->pipe_edge_of_edge = sort_edges(arena, ipet);
-
-    IpetRow *rows = ARENA_NEW(arena, IpetRow, flow->row_count + pipeline->row_count);
-    for (size_t row = 0; row < flow->row_count; row++)
-        rows[ipet->row_count++] = ipet_flow_row(arena, &ipet->graphs, &flow->rows[row]);
-    for (size_t row = 0; row < pipeline->row_count; row++)
-        rows[ipet->row_count++] = ipet_pipe_row(arena, &ipet->graphs, &pipeline->rows[row]);
+    Callees callees = callees_take_out(arena, flow, pipeline);
+    ipet->flow = flow;
+    ipet->pipeline = pipeline;
+    ipet->graphs =
+        (IpetGraphs){ callees.flow, callees.pipeline, callees, shape_of(arena, callees.flow) };
+    ipet->numbering = numbering_of(arena, &ipet->graphs);
+    IpetRow *rows = NULL;
+    ipet->row_count = gather_rows(arena, ipet, &rows);
     ipet->rows = rows;
     return ipet;
 }
-
-/* ---- The problem ---- */
 
 /* The terms of each flow edge and then of each pipe edge, as one list apiece. */
 typedef struct {
@@ -170,14 +114,14 @@ static const IlpProblem *pose(Arena *arena, const Ipet *ipet, IpetGoal goal, con
     IlpEdge *edges = ARENA_NEW(arena, IlpEdge, pipeline->edge_count);
     int64_t *gains = ARENA_NEW(arena, int64_t, pipeline->edge_count);
     for (size_t index = 0; index < pipeline->edge_count; index++) {
-        const PipeEdge *edge = ipet_pipe_edge(ipet, index);
+        const PipeEdge *edge = &pipeline->edges[ipet->numbering.pipe_edge_of_edge[index]];
         uint64_t measure = measure_of(edge, goal);
         if (measure > INT64_MAX)
             return NULL;
         gains[index] = goal.sense == IPET_MOST ? (int64_t)measure : -(int64_t)measure;
-        edges[index] = ends_of(ipet, edge);
+        edges[index] = numbering_ends(&ipet->numbering, edge);
         add_column(arena, &edges[index], &columns,
-                   ipet->graphs.flow->edge_count + ipet->pipe_edge_of_edge[index]);
+                   ipet->graphs.flow->edge_count + ipet->numbering.pipe_edge_of_edge[index]);
         if (edge->flow_edge != FLOW_NONE)
             add_column(arena, &edges[index], &columns, edge->flow_edge);
     }
@@ -190,12 +134,59 @@ static const IlpProblem *pose(Arena *arena, const Ipet *ipet, IpetGoal goal, con
     return ARENA_COPY(arena, IlpProblem, &problem, 1);
 }
 
+/* A callee that was solved as a piece ran as often as was guessed, not as it is called. */
+static void scale_callees(const Ipet *ipet, double *runs)
+{
+    const IpetGraphs *graphs = &ipet->graphs;
+    g_autofree double *flow_runs = g_new0(double, graphs->flow->edge_count);
+    g_autofree double *scales = g_new0(double, graphs->flow->node_count); /* less 1 */
+    const PipeEdge *edges = graphs->pipeline->edges;
+    for (size_t edge = 0; edge < graphs->pipeline->edge_count; edge++)
+        if (edges[edge].flow_edge != FLOW_NONE)
+            flow_runs[edges[edge].flow_edge] += runs[edge];
+    const uint32_t *component = graphs->shape.component;
+    for (size_t index = 0; index < graphs->callees.count; index++) {
+        const Callee *callee = &graphs->callees.callees[index];
+        double calls = 0;
+        for (const uint32_t *call = callee->calls; call < callee->calls + callee->call_count;
+             call++)
+            calls += flow_runs[*call] * (1 + scales[component[graphs->flow->edges[*call].from]]);
+        if (flow_runs[callee->run_edge] > 0)
+            scales[component[callee->entry]] = calls / flow_runs[callee->run_edge] - 1;
+    }
+    for (size_t edge = 0; edge < graphs->pipeline->edge_count; edge++)
+        if (edges[edge].from != PIPE_NONE)
+            runs[edge] *=
+                1 + scales[component[graphs->pipeline->nodes[edges[edge].from].flow_node]];
+}
+
+static const double *runs_by_pipe_edge(Arena *arena, const Ipet *ipet, const IlpSolution *solution)
+{
+    size_t count = ipet->graphs.pipeline->edge_count;
+    double *runs = ARENA_NEW(arena, double, count);
+    for (size_t edge = 0; edge < count; edge++)
+        runs[ipet->numbering.pipe_edge_of_edge[edge]] = solution->runs[edge];
+    if (ipet->graphs.callees.count > 0) {
+        if (!solution->optimal)
+            scale_callees(ipet, runs);
+        callees_match_returns(&ipet->graphs.callees, ipet->flow, ipet->pipeline, runs);
+    }
+    return runs;
+}
+
 IpetAnswer ipet_solve(Arena *arena, const Ipet *ipet, IpetGoal goal)
 {
-    IpetRow *rows = ARENA_NEW(arena, IpetRow, ipet->row_count + goal.more_row_count);
+    const Callees *callees = &ipet->graphs.callees;
+    bool most = goal.sense == IPET_MOST;
+    IpetRow *rows =
+        ARENA_NEW(arena, IpetRow, ipet->row_count + callees->count + goal.more_row_count);
     size_t row_count = 0;
     for (size_t row = 0; row < ipet->row_count; row++)
         rows[row_count++] = ipet->rows[row];
+    for (const Callee *callee = callees->callees; callee < callees->callees + callees->count;
+         callee++)
+        rows[row_count++] = ipet_link_row(arena, callee, most,
+                                          ipet->numbering.node_runs[goal.sense][callee->entry]);
     for (size_t row = 0; row < goal.more_row_count; row++)
         rows[row_count++] = ipet_flow_row(arena, &ipet->graphs, &goal.more_rows[row]);
 
@@ -203,13 +194,23 @@ IpetAnswer ipet_solve(Arena *arena, const Ipet *ipet, IpetGoal goal)
     answer.problem = pose(arena, ipet, goal, rows, row_count);
     if (!answer.problem)
         return answer;
-    answer.solution =
-        ilp_solve(arena, answer.problem, (IlpOptions){ .layout = &ipet->layouts[goal.sense] });
-    answer.status = answer.solution.status;
-    int64_t bound = goal.sense == IPET_MOST ? answer.solution.bound : -answer.solution.bound;
-    answer.bound = (uint64_t)MAX(bound, 0);
+    IlpOptions options = { .layout = &ipet->numbering.layouts[goal.sense] };
+    answer.solution = ilp_solve(arena, answer.problem, options);
     /* No path gains less than nothing. */
-    if (answer.status == ILP_BOUNDED && goal.sense == IPET_MOST && bound < 0)
-        answer.status = ILP_INFEASIBLE;
+    bool absurd = answer.solution.status == ILP_BOUNDED && most && answer.solution.bound < 0;
+    answer.status = absurd ? ILP_INFEASIBLE : answer.solution.status;
+    if (answer.status == ILP_BOUNDED) {
+        answer.bound = (uint64_t)MAX(most ? answer.solution.bound : -answer.solution.bound, 0);
+        answer.runs = runs_by_pipe_edge(arena, ipet, &answer.solution);
+    }
     return answer;
+}
+
+uint32_t ipet_flow_node(const Ipet *ipet, size_t edge)
+{
+    const PipeModel *pipeline = ipet->graphs.pipeline;
+    uint32_t from = pipeline->edges[ipet->numbering.pipe_edge_of_edge[edge]].from;
+    uint32_t node =
+        from == PIPE_NONE ? 0 : ipet->graphs.callees.runs_like[pipeline->nodes[from].flow_node];
+    return node == FLOW_NONE ? 0 : node;
 }

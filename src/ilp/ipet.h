@@ -2,19 +2,16 @@
  * Each edge of that graph is a variable, and a flow edge's count is the sum of those that name it.
  */
 #pragma once
-#include "ilp/ilp.h"
-#include "ilp/rows.h"
-
-typedef enum { IPET_LEAST, IPET_MOST, IPET_SENSE_COUNT } IpetSense;
+#include "ilp/numbering.h"
 
 /* What is the same for every question about one entry. */
 typedef struct {
+    const FlowResult *flow;
+    const PipeModel *pipeline;
     IpetGraphs graphs;
+    Numbering numbering;
     const IpetRow *rows;
     size_t row_count;
-    const uint32_t *node_of_pipe_node;
-    const uint32_t *pipe_edge_of_edge;
-    IlpLayout layouts[IPET_SENSE_COUNT];
 } Ipet;
 
 const Ipet *ipet_new(Arena *arena, const FlowResult *flow, const PipeModel *pipeline);
@@ -30,15 +27,15 @@ typedef struct {
 
 typedef struct {
     IlpStatus status;
-    const IlpProblem *problem; /* edges are in the order of Ipet.pipe_edge_of_edge */
-    const IpetRow *rows;       /* those of the problem */
+    const IlpProblem *problem;
+    const IpetRow *rows; /* those of the problem */
     IlpSolution solution;
-    uint64_t bound; /* with ILP_BOUNDED */
+    /* With ILP_BOUNDED: */
+    uint64_t bound;
+    const double *runs; /* by pipe edge */
 } IpetAnswer;
 
 IpetAnswer ipet_solve(Arena *arena, const Ipet *ipet, IpetGoal goal);
 
-static inline const PipeEdge *ipet_pipe_edge(const Ipet *ipet, size_t edge)
-{
-    return &ipet->graphs.pipeline->edges[ipet->pipe_edge_of_edge[edge]];
-}
+/* The flow node at which an edge of a problem starts. */
+uint32_t ipet_flow_node(const Ipet *ipet, size_t edge);

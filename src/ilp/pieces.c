@@ -109,8 +109,9 @@ static size_t cut_off_weight(const Place *place, size_t size)
     return place->crossings > 0 ? CROSSED_FACTOR * size : size;
 }
 
-static void cut(const Place *places, uint32_t sink, size_t size, GArray *pieces)
+static void cut(const Place *places, const IlpLayout *layout, size_t size, GArray *pieces)
 {
+    uint32_t sink = (uint32_t)layout->place_count - 1;
     g_autofree size_t *left_from = g_new0(size_t, sink + 1); /* weight that is in no piece yet */
     g_autofree uint32_t *chain_end = g_new0(uint32_t, sink + 1);
     for (uint32_t first = sink; first-- > 1;) {
@@ -121,7 +122,8 @@ static void cut(const Place *places, uint32_t sink, size_t size, GArray *pieces)
         Piece piece = { first, place->step_end };
         if (chains_on(places, first) && chain_end[piece.end] != NO_STEP)
             piece.end = chain_end[piece.end];
-        if (left_from[first] >= left_from[piece.end] + cut_off_weight(place, size)) {
+        if ((layout->starts_piece && layout->starts_piece[first]) ||
+            left_from[first] >= left_from[piece.end] + cut_off_weight(place, size)) {
             g_array_append_val(pieces, piece);
             left_from[first] = left_from[piece.end];
         } else {
@@ -151,7 +153,7 @@ Pieces pieces_find(Arena *arena, const IlpProblem *problem, const IlpLayout *lay
     if (places[sink].weight_before > WHOLE_FACTOR * size) {
         link_places(places, layout->place_count, problem, place_of_node);
         find_steps(places, sink, WHOLE_FACTOR * size);
-        cut(places, sink, size, pieces);
+        cut(places, layout, size, pieces);
     }
     Piece whole = { 0, sink };
     g_array_append_val(pieces, whole);

@@ -97,6 +97,36 @@ static void move_credit(Arena *arena, const IpetGraphs *graphs, IpetRow *row)
     row->flow_term_count = count;
 }
 
+static const Callee *callee_of(const IpetGraphs *graphs, uint32_t edge)
+{
+    const Callees *callees = &graphs->callees;
+    uint32_t site = callees->site_of_edge[edge];
+    return site != FLOW_NONE && graphs->flow->edges[edge].kind == FLOW_EDGE_CALL
+               ? callees->callee_of_site[site]
+               : NULL;
+}
+
+/* A term for every call of a callee is one for its runs, which lies beside its own edges. */
+static void gather_calls(Arena *arena, const IpetGraphs *graphs, IpetRow *row)
+{
+    const Callee *callee = NULL;
+    FlowTerm *terms = ARENA_NEW(arena, FlowTerm, row->flow_term_count + 1);
+    uint32_t count = 1;
+    for (const FlowTerm *term = row->flow_terms; term < row->flow_terms + row->flow_term_count;
+         term++) {
+        if (!callee && callee_of(graphs, term->edge)) {
+            callee = callee_of(graphs, term->edge);
+            terms[0] = (FlowTerm){ callee->run_edge, term->factor };
+        }
+        if (!callee || callee_of(graphs, term->edge) != callee || term->factor != terms[0].factor)
+            terms[count++] = *term;
+    }
+    if (callee && row->flow_term_count + 1 - count == callee->call_count) {
+        row->flow_terms = terms;
+        row->flow_term_count = count;
+    }
+}
+
 /* Edge 0 runs once. */
 static void take_out_constant(Arena *arena, IpetRow *row)
 {
@@ -122,6 +152,8 @@ IpetRow ipet_flow_row(Arena *arena, const IpetGraphs *graphs, const FlowRow *row
                        .flow_terms = row->terms,
                        .flow_term_count = row->term_count,
                        .flow_row = row };
+    if (graphs->callees.count > 0 && row->kind != FLOW_ROW_PATHS)
+        gather_calls(arena, graphs, &result);
     if (!row->equality && row->kind != FLOW_ROW_PATHS)
         move_credit(arena, graphs, &result);
     take_out_constant(arena, &result);
@@ -139,8 +171,26 @@ IpetRow ipet_pipe_row(Arena *arena, const IpetGraphs *graphs, const PipeRow *row
                        .flow_terms = terms,
                        .flow_term_count = row->limit_count,
                        .pipe_row = row };
+    if (graphs->callees.count > 0)
+        gather_calls(arena, graphs, &result);
     if (!row->at_least)
         move_credit(arena, graphs, &result);
     take_out_constant(arena, &result);
     return result;
+}
+
+IpetRow ipet_link_row(Arena *arena, const Callee *callee, bool most, uint64_t guessed_calls)
+{
+    int64_t sign = most ? 1 : -1;
+    FlowTerm *terms = ARENA_NEW(arena, FlowTerm, callee->call_count + 1);
+    for (size_t i = 0; i < callee->call_count; i++)
+        terms[i] = (FlowTerm){ callee->calls[i], -sign };
+    terms[callee->call_count] = (FlowTerm){ callee->run_edge, sign };
+    int64_t guess = (int64_t)CLAMP(guessed_calls, 1, (uint64_t)1 << 52);
+    return (IpetRow){ .row = { .role = ILP_ROW_LINK,
+                               .guessed_limit = sign * guess,
+                               .kind = "callee",
+                               .address = callee->address },
+                      .flow_terms = terms,
+                      .flow_term_count = (uint32_t)callee->call_count + 1 };
 }

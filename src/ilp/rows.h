@@ -5,8 +5,8 @@
  * component that dominates it". That holds for every real path, and it keeps the row local. */
 #pragma once
 #include "cert/problem.h"
+#include "ilp/callees.h"
 #include "ilp/shape.h"
-#include "pipemodel/pipemodel.h"
 
 typedef struct {
     IlpRow row;
@@ -16,11 +16,15 @@ typedef struct {
     const PipeRow *pipe_row; /* its terms count too, negated if it is `at_least` */
 } IpetRow;
 
+/* The graphs that are solved: the given ones, with shared callees taken out. */
 typedef struct {
     const FlowResult *flow;
     const PipeModel *pipeline;
+    Callees callees;
     Shape shape;
 } IpetGraphs;
 
 IpetRow ipet_flow_row(Arena *arena, const IpetGraphs *graphs, const FlowRow *row);
 IpetRow ipet_pipe_row(Arena *arena, const IpetGraphs *graphs, const PipeRow *row);
+/* The callee runs no more often than it is called or, if not `most`, no less often. */
+IpetRow ipet_link_row(Arena *arena, const Callee *callee, bool most, uint64_t guessed_calls);

@@ -119,7 +119,7 @@ static IlpOptions without_pieces(Arena *arena, const IlpProblem *problem, IlpOpt
     for (uint32_t node = 0; node <= problem->node_count; node++)
         first_node[node] = node;
     IlpLayout layout = { first_node, ARENA_NEW(arena, uint64_t, problem->node_count),
-                         problem->node_count };
+                         problem->node_count, NULL };
     options.layout = ARENA_COPY(arena, IlpLayout, &layout, 1);
     options.piece_size = problem->node_count + problem->row_count;
     return options;

@@ -200,7 +200,7 @@ Structured structured_generate(Arena *arena, StructuredSpec spec)
         first_node[place + 1] =
             first_node[place] + (place == 0 || place == generator.at ? 1 : spec.states);
     result.layout =
-        (IlpLayout){ first_node, arena_take_array(arena, generator.runs, NULL), place_count };
+        (IlpLayout){ first_node, arena_take_array(arena, generator.runs, NULL), place_count, NULL };
     result.problem.node_count = first_node[place_count];
     result.problem.rows = arena_take_array(arena, generator.rows, &result.problem.row_count);
     expand(&generator, first_node, &result.problem);
