@@ -436,8 +436,6 @@ static void reset(Sim *sim, void *state)
     if (vectors_find(config->image, &table)) {
         image_read(config->image, table, 4, &stack);
         image_read(config->image, table + 4 * VECTOR_RESET, 4, &start);
-    } else {
-        table = 0;
     }
     nvic_reset(&cpu->nvic, config, table);
     dwt_reset(&cpu->dwt);

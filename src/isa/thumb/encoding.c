@@ -139,7 +139,7 @@ static void read_addressing(const Letters *letters, ThumbFields *fields)
     fields->write_back = letter_or(letters, 'w', thumb_has(fields, ROW_BACK));
     /* The narrow LDM writes its base back unless it loads it. */
     if (fields->row->operation == THUMB_LDM && letters->width['w'] == 0 &&
-        (fields->list >> fields->n & 1))
+        (fields->list >> letters->value['n'] & 1) && !thumb_has(fields, ROW_ON_SP))
         fields->write_back = false;
 }
 

@@ -280,7 +280,7 @@ static uint32_t on_singles(uint32_t *fpscr, uint32_t function, double a, double 
     }
 }
 
-uint32_t thumb_fpu(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
+G_GNUC_NO_INLINE static uint32_t in_full(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
 {
     uint32_t fpscr = c;
     uint32_t result = 0;
@@ -304,4 +304,39 @@ uint32_t thumb_fpu(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
     }
     }
     return function & FPU_STATUS ? fpscr : result;
+}
+
+typedef union {
+    uint32_t bits;
+    float value;
+} Single;
+
+/* The host's result; 0 for the functions that it cannot stand in for. */
+static float on_host(uint32_t function, float a, float b)
+{
+    switch (function & FPU_FUNCTION_MASK) {
+    case FPU_ADD:
+        return a + b;
+    case FPU_SUBTRACT:
+        return a - b;
+    case FPU_MULTIPLY:
+        return a * b;
+    case FPU_DIVIDE:
+        return a / b;
+    default:
+        return 0;
+    }
+}
+
+/* In the default mode, a normal result is the host's and can only be inexact, which a program that
+ * does any real arithmetic has long since noted. */
+uint32_t thumb_fpu(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
+{
+    if ((c & (FLUSH_TO_ZERO | 3 << ROUNDING_SHIFT | INEXACT)) == INEXACT) {
+        const Single result = { .value =
+                                    on_host(function, (Single){ a }.value, (Single){ b }.value) };
+        if (fabsf(result.value) > FLT_MIN && isfinite(result.value))
+            return function & FPU_STATUS ? c : result.bits;
+    }
+    return in_full(function, a, b, c);
 }

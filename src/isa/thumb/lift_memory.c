@@ -105,7 +105,7 @@ static void transfer_list(Lift *lift, bool loads)
     const ThumbFields *fields = lift->fields;
     Reg registers[16] = { 0 };
     uint32_t count = 0;
-    for (Reg number = 0; number <= THUMB_PC; number++)
+    for (Reg number = 0; number <= (Reg)THUMB_PC; number++)
         if (fields->list >> number & 1)
             registers[count++] = number == THUMB_PC ? lift_temp(lift) : number;
     /* Only a narrow STM may name a base that it writes back, and only first. */

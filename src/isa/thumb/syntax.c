@@ -40,7 +40,7 @@ bool thumb_find_register(const char *name, Reg *reg)
     static const char *const aliases[REG_ARCH_COUNT] = {
         [9] = "sb", "sl", "fp", "ip", "r13", "r14"
     };
-    for (Reg number = 0; number < REG_ARCH_COUNT; number++) {
+    for (Reg number = 0; number < (Reg)REG_ARCH_COUNT; number++) {
         if ((register_names[number] && g_ascii_strcasecmp(name, register_names[number]) == 0) ||
             (aliases[number] && g_ascii_strcasecmp(name, aliases[number]) == 0)) {
             *reg = number;
@@ -87,7 +87,7 @@ static void append_address(GString *text, const ThumbFields *fields)
 static void append_list(GString *text, uint32_t list)
 {
     g_string_append_c(text, '{');
-    for (Reg reg = 0; reg <= THUMB_PC; reg++)
+    for (Reg reg = 0; reg <= (Reg)THUMB_PC; reg++)
         if (list >> reg & 1)
             g_string_append_printf(text, "%s%s", name_of(reg), list >> reg > 1 ? ", " : "");
     g_string_append_c(text, '}');

@@ -48,10 +48,14 @@ bool vectors_find(const Image *image, uint32_t *address)
     enum { TABLE_ALIGN = 128 };
     size_t count = 0;
     const ImageSection *sections = image_sections(image, &count);
-    for (size_t i = 0; image_info(image)->machine == IMAGE_ARM && i < 2 * count; i++) {
-        *address = sections[i % count].address;
-        if (*address % TABLE_ALIGN == 0 && looks_like_table(image, *address, i < count))
-            return true;
+    for (int pass = 0; pass < 2 && image_info(image)->machine == IMAGE_ARM; pass++) {
+        for (size_t i = 0; i < count; i++) {
+            if (sections[i].address % TABLE_ALIGN == 0 &&
+                looks_like_table(image, sections[i].address, pass == 0)) {
+                *address = sections[i].address;
+                return true;
+            }
+        }
     }
     return false;
 }

@@ -23,7 +23,7 @@ static void control_flow_is_classified(void **state G_GNUC_UNUSED)
 {
     static const struct {
         uint32_t encoding;
-        IsaMode mode;
+        uint32_t mode;
         Control control;
         bool guarded;
         uint32_t target;
@@ -52,7 +52,7 @@ static void control_flow_is_classified(void **state G_GNUC_UNUSED)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Insn insn;
         assert_int_equal(
-            thumb_decode_encoding(isa, arena, AT, cases[i].encoding, cases[i].mode, &insn),
+            thumb_decode_encoding(isa, arena, AT, cases[i].encoding, (IsaMode)cases[i].mode, &insn),
             DECODE_OK);
         assert_int_equal(insn.control, cases[i].control);
         assert_int_equal(insn.guarded, cases[i].guarded);

@@ -104,13 +104,14 @@ static uint32_t any_single(Bench *bench)
 static void randomize_registers(Bench *bench)
 {
     uint32_t *registers = bench->machine.registers;
-    for (Reg reg = 0; reg < THUMB_PC; reg++)
+    for (Reg reg = 0; reg < (Reg)THUMB_PC; reg++)
         registers[reg] = reg > 0 && any_below(bench, 6) == 0 ? registers[reg - 1] : any_word(bench);
     registers[THUMB_SP] &= ~3U;
-    for (Reg reg = THUMB_S0; reg < REG_ARCH_COUNT; reg++)
+    for (Reg reg = THUMB_S0; reg < (Reg)REG_ARCH_COUNT; reg++)
         registers[reg] = any_single(bench);
     thumb_set_apsr(registers, g_rand_int(bench->random));
     registers[THUMB_FPSCR] = any_below(bench, 2) * any_below(bench, 1 << 10) << 22 & FPSCR_WRITABLE;
+    registers[THUMB_FPSCR] |= any_below(bench, 2) << 4; /* inexact already */
     registers[THUMB_EXCLUSIVE] = 0;
 }
 
@@ -207,7 +208,7 @@ static void load_unicorn(Bench *bench)
     uc_mem_write(bench->unicorn, DATA, machine->data, DATA_BYTES);
     uc_ctl_remove_cache(bench->unicorn, (uint64_t)start, (uint64_t)start + 16);
 
-    for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++)
+    for (Reg reg = 0; reg < (Reg)REG_ARCH_COUNT; reg++)
         if (unicorn_register(reg) != UC_ARM_REG_INVALID)
             uc_reg_write(bench->unicorn, unicorn_register(reg), &machine->registers[reg]);
     const uint32_t xpsr = thumb_apsr(machine->registers);
@@ -224,7 +225,7 @@ static void expect(Bench *bench, const Machine *before, const char *what, int id
     const Insn *insn = &bench->insns[bench->insn_count - 1];
     g_autoptr(GString) text = g_string_new(NULL);
     bench->isa->disassemble(insn, text);
-    for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++)
+    for (Reg reg = 0; reg < (Reg)REG_ARCH_COUNT; reg++)
         if (insn->reads & REG_BIT(reg))
             g_string_append_printf(text, "; %s = %#" PRIx32, bench->isa->register_name(reg),
                                    before->registers[reg]);
