@@ -239,7 +239,7 @@ bool target_read_regions(Target *target, const Description *description)
             good &= read_region(declared, target, description, section);
     }
     if (good && declared->len == 0) {
-        diag_add(description->diag, DIAG_BAD_INPUT, target->core_place,
+        diag_add(description->diag, DIAG_BAD_INPUT, (DiagPlace){ 0 },
                  "add a region; <region name=\"memory\" start=\"0\" size=\"4G\"/> takes any layout",
                  "the target has no memory");
         return false;
