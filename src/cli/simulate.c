@@ -87,6 +87,9 @@ static void simulate(Cli *cli, Options *options)
 
     report.outcome = cli_run_finish(&options->run);
     report.pc = sim_pc(sim);
+    uint32_t unmeasured = 0;
+    if (sim_first_unmeasured(sim, &unmeasured))
+        report.unmeasured = image_address_name(program.image, cli->arena, unmeasured);
     report.counts = sim_counts(sim);
     report.output = options->run.output->str;
     explain_measurements(cli, &report);

@@ -16,6 +16,26 @@ static PmuSet chosen_events(const SimulationReport *report)
     return report->events != 0 ? report->events : pmu_events(report->core);
 }
 
+/* What ran that the target's evidence does not cover, or NULL. */
+static const char *beyond_evidence(Arena *arena, const SimulationReport *report)
+{
+    if (report->unmeasured != NULL)
+        return arena_printf(arena, "the instruction at %s", report->unmeasured);
+    const bool from_rtl = core_target(report->core)->evidence == EVIDENCE_RTL;
+    return from_rtl && report->counts->of[PMU_EXCEPTIONS] > 0 ? "traps and interrupts" : NULL;
+}
+
+static const char *evidence_text(Arena *arena, const SimulationReport *report)
+{
+    const char *text = core_target(report->core)->evidence_text;
+    const char *beyond = beyond_evidence(arena, report);
+    return beyond != NULL ? arena_printf(arena,
+                                         "%s That does not cover %s, for which a typical "
+                                         "time is taken.",
+                                         text, beyond)
+                          : text;
+}
+
 /* ---- JSON ---- */
 
 static json_t *events_json(const SimulationReport *report, const PmuCounts *counts)
@@ -66,14 +86,18 @@ static json_t *measurement_json(const SimulationReport *report, const Measuremen
     return object;
 }
 
-static void write_json(FILE *out, const SimulationReport *report)
+static void write_json(FILE *out, Arena *arena, const SimulationReport *report)
 {
     const Target *target = core_target(report->core);
     const SimOutcome *outcome = &report->outcome;
     const bool finished = outcome->end == SIM_EXITED || outcome->end == SIM_RETURNED;
+    const Evidence evidence = beyond_evidence(arena, report) != NULL
+                                  ? MIN(target->evidence, EVIDENCE_MANUAL)
+                                  : target->evidence;
     json_t *root = json_report();
     json_object_set_new(root, "target", json_text(target->name));
-    json_object_set_new(root, "evidence", json_text(evidence_name(target->evidence)));
+    json_object_set_new(root, "evidence", json_text(evidence_name(evidence)));
+    json_object_set_new(root, "evidence_text", json_text(evidence_text(arena, report)));
     json_object_set_new(root, "clock_hz",
                         target->clock_hz != 0 ? json_count(target->clock_hz) : json_null());
     json_object_set_new(root, "end", json_text(end_names[outcome->end]));
@@ -211,14 +235,14 @@ static void write_text(FILE *out, Arena *arena, const SimulationReport *report)
         write_table(out, event_table(arena, report));
     write_table(out, metric_table(arena, report));
     text_print(out, "\n");
-    text_print_wrapped(out, "Timing: ", target->evidence_text);
+    text_print_wrapped(out, "Timing: ", evidence_text(arena, report));
 }
 
 void report_simulation(FILE *out, ReportFormat format, const SimulationReport *report)
 {
     g_autoptr(Arena) arena = arena_new();
     if (format == REPORT_JSON)
-        write_json(out, report);
+        write_json(out, arena, report);
     else if (format == REPORT_CSV)
         table_write_csv(event_table(arena, report), out);
     else

@@ -10,6 +10,8 @@ typedef struct {
     const Core *core;
     SimOutcome outcome;
     uint32_t pc;
+    const char
+        *unmeasured; /* where the first instruction beyond the target's evidence is, or NULL */
     const PmuCounts *counts;
     PmuSet events; /* those asked for, or 0 */
     const EnergyModel *energy;

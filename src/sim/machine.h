@@ -62,6 +62,8 @@ struct Sim {
     SimOutcome outcome;
     char cause[256];
     uint32_t warning_count;
+    bool has_unmeasured;
+    uint32_t first_unmeasured;
     uint64_t next_progress;
     uint32_t sp_before; /* the system was last called, or last made a pause */
 

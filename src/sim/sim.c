@@ -97,6 +97,12 @@ const PmuCounts *sim_counts(Sim *sim)
     return &sim->machine.counts;
 }
 
+bool sim_first_unmeasured(const Sim *sim, uint32_t *address)
+{
+    *address = sim->first_unmeasured;
+    return sim->has_unmeasured;
+}
+
 uint32_t sim_pc(const Sim *sim)
 {
     return sim->machine.pc;

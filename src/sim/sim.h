@@ -65,6 +65,9 @@ uint64_t sim_instructions(const Sim *sim);
 /* Costs more than those two. The result is valid until the simulation goes on. */
 const PmuCounts *sim_counts(Sim *sim);
 
+/* Whether the run has timed an instruction that the target's evidence does not cover, and which. */
+bool sim_first_unmeasured(const Sim *sim, uint32_t *address);
+
 uint32_t sim_pc(const Sim *sim); /* of the next instruction, or of the one that faulted */
 /* REG_COUNT of them. A flag that nothing will read is up to date only under a detailed observer. */
 uint32_t *sim_registers(Sim *sim);

@@ -176,6 +176,16 @@ static void note_stores(Path *path, const BlockInsn *item)
     }
 }
 
+/* The call that ends the run is no part of what anyone times. */
+static void note_evidence(Sim *sim, const Insn *insn)
+{
+    if (sim->has_unmeasured || sim->outcome.end == SIM_EXITED ||
+        core_is_measured(sim->config.core, insn))
+        return;
+    sim->has_unmeasured = true;
+    sim->first_unmeasured = insn->address;
+}
+
 static void step_block(Recorder *recorder)
 {
     Sim *sim = recorder->sim;
@@ -189,6 +199,7 @@ static void step_block(Recorder *recorder)
         core_step(core, &path->state, &step, &code, &oracle, &path->last_cost);
         tally_step(path->events, core_target(core), &step, &path->last_cost,
                    (const SimAnswer *)(void *)recorder->answers->data, recorder->answers->len);
+        note_evidence(sim, step.insn);
         sim->slowest_step = MAX(sim->slowest_step, path->last_cost.cycles);
         if (!step.skipped && (core_question_kinds(core) & 1U << ASK_OVERLAP))
             note_stores(path, &path->block->insns[recorder->insn]);

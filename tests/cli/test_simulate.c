@@ -46,6 +46,18 @@ static void the_report_has_calls_events_and_metrics(void **state G_GNUC_UNUSED)
         "^event,run\nCYCLES,\\d+\nINSTRUCTIONS,26103\nICACHE_MISSES,\\d+\n$", csv.out, 0, 0));
 }
 
+static void a_run_is_exact_only_within_the_evidence(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *plain = assembly(arena, "li a7, 93; ecall");
+    const char *calling = assembly(arena, "li a0, 1; li a7, 64; ecall; li a7, 93; ecall");
+    json_t *report = run_tool_json(arena, 0, "simulate %s -t ibex", plain);
+    assert_string_equal(json_string_at(report, "evidence"), "exact");
+    report = run_tool_json(arena, 0, "simulate %s -t ibex", calling);
+    assert_string_equal(json_string_at(report, "evidence"), "manual");
+    assert_contains(json_string_at(report, "evidence_text"), "instruction at _start+0x8");
+}
+
 static void each_target_lists_its_own_events(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -251,6 +263,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_report_has_calls_events_and_metrics),
+        cmocka_unit_test(a_run_is_exact_only_within_the_evidence),
         cmocka_unit_test(each_target_lists_its_own_events),
         cmocka_unit_test(energy_is_the_sum_of_the_events_costs),
         cmocka_unit_test(logs_have_a_line_for_each_instruction_and_access),
