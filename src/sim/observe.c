@@ -43,28 +43,26 @@ uint8_t observers_wanting(const Sim *sim, const Insn *insn)
     return (uint8_t)wanting;
 }
 
-static void add_detail(Sim *sim, const Path *path, size_t access_count, SimStep *step)
+/* Returns how many there are. */
+static size_t list_answers(Sim *sim, const Path *path)
 {
-    step->events = path->events;
-    step->accesses = sim->accessed;
-    step->access_count = access_count;
-    memcpy(step->operands, sim->operands[0], sizeof step->operands);
-    if (path->check_count == 0)
-        return;
-    g_array_set_size(sim->answers, 0);
     timing_list_answers(path, sim->answers);
-    step->answers = &g_array_index(sim->answers, SimAnswer, 0);
-    step->answer_count = sim->answers->len;
-    for (const SimAnswer *it = step->answers; it < step->answers + step->answer_count; it++)
+    for (uint32_t i = 0; i < path->check_count; i++) {
+        const SimAnswer *it = &g_array_index(sim->answers, SimAnswer, i);
         if (it->question.kind == ASK_LOAD || it->question.kind == ASK_STORE)
             sim->accessed[it->question.access].missed |= (it->answer & OUTCOME_MISS) != 0;
+    }
+    return path->check_count;
 }
 
 void observers_retired(Sim *sim, const Path *path, size_t access_count)
 {
     const Exit *exit = path->exit;
     const Insn *insn = &path->block->insns[exit->insn_count - 1].insn;
-    SimStep step = {
+    const size_t answer_count =
+        sim->detailed && path->check_count > 0 ? list_answers(sim, path) : 0;
+    /* Naming every member spares clearing the whole first, which would double the cost. */
+    const SimStep step = {
         .insn = insn,
         .next_pc = path->next_pc,
         .taken = exit->taken,
@@ -75,9 +73,13 @@ void observers_retired(Sim *sim, const Path *path, size_t access_count)
         .cycles = sim->machine.cycles,
         .instructions = sim->machine.instructions,
         .cost = &path->last_cost,
+        .events = path->events,
+        .accesses = sim->accessed,
+        .access_count = access_count,
+        .answers = (const SimAnswer *)(void *)sim->answers->data,
+        .answer_count = answer_count,
+        .operands = { sim->operands[0][0], sim->operands[0][1] },
     };
-    if (sim->detailed)
-        add_detail(sim, path, access_count, &step);
     for (unsigned left = exit->observers; left != 0; left &= left - 1) {
         const SimObserver *observer = sim->observers[__builtin_ctz(left)];
         observer->retired(observer->context, &step);

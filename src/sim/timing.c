@@ -20,7 +20,7 @@ struct Check {
     uint8_t slot;
     uint8_t store_slot; /* of ASK_OVERLAP */
     uint32_t index;     /* in Path.checks */
-    uint32_t address;   /* as in the question; for ASK_REGION, the region's first */
+    uint32_t address;   /* the question's; but a fetch's backing, and a region's first */
     uint32_t span;      /* of ASK_REGION: how many addresses follow that */
 };
 
@@ -118,7 +118,10 @@ static Check check_of(const Recorder *recorder, const Question *question)
         .index = recorder->checks->len,
         .address = question->address,
     };
-    if (question->kind == ASK_OVERLAP) {
+    if (question->kind == ASK_FETCH) {
+        const Region *region = target_region_at(recorder->sim->memory.target, question->address);
+        check.address = region != NULL ? region_backing(region, question->address) : check.address;
+    } else if (question->kind == ASK_OVERLAP) {
         assert(question->address < HARDWARE_RECENT_STORES);
         check.store_slot = path->recent_stores[question->address];
     }
@@ -407,10 +410,11 @@ Node *timing_node(Sim *sim, const Block *block, const CoreState *state)
 
 void timing_list_answers(const Path *path, GArray *answers)
 {
-    for (uint32_t i = 0; i < path->check_count; i++) {
-        const SimAnswer answer = { path->asked[i].question, path->checks[i].answer };
-        g_array_append_val(answers, answer);
-    }
+    if (answers->len < path->check_count)
+        g_array_set_size(answers, path->check_count);
+    for (uint32_t i = 0; i < path->check_count; i++)
+        g_array_index(answers, SimAnswer, i) =
+            (SimAnswer){ path->asked[i].question, path->checks[i].answer };
 }
 
 void timing_collect(Sim *sim)

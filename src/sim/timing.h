@@ -63,7 +63,7 @@ Node *timing_node(Sim *sim, const Block *block, const CoreState *state);
 /* The path that the block has just taken, given the accesses and operands that it left in `sim`.
  * This is what updates the caches and predictors. */
 Path *timing_resolve(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc);
-/* Appends a BLOCK_SINGLE's questions and answers to an array of SimAnswer. */
+/* Puts a BLOCK_SINGLE's questions and answers at the start of an array of SimAnswer. */
 void timing_list_answers(const Path *path, GArray *answers);
 /* Brings the machine's counts up to date. */
 void timing_collect(Sim *sim);
