@@ -8,14 +8,17 @@
 /* A file of this size would otherwise exhaust the budget for inlining. */
 #define FLAT __attribute__((flatten))
 
-/* Defines do_NAME(), which goes on to `next`, and the handler run_NAME(), for which that is
- * whatever follows in the block. Given a constant `next`, the former makes a handler for two
- * operations. */
+/* Defines do_NAME(), which goes on to `next`; then_NAME(), which goes on to whatever follows in the
+ * block; and the handler run_NAME(). Putting the first two together makes a handler for a pair. */
 #define HANDLER(name)                                                                              \
     static IN_LINE uint32_t do_##name(Sim *sim, const Code *op, Node *node, Handler next);         \
-    static FLAT uint32_t run_##name(Sim *sim, const Code *op, Node *node)                          \
+    static IN_LINE uint32_t then_##name(Sim *sim, const Code *op, Node *node)                      \
     {                                                                                              \
         return do_##name(sim, op, node, dispatch);                                                 \
+    }                                                                                              \
+    static FLAT uint32_t run_##name(Sim *sim, const Code *op, Node *node)                          \
+    {                                                                                              \
+        return then_##name(sim, op, node);                                                         \
     }                                                                                              \
     static IN_LINE uint32_t do_##name(Sim *sim, const Code *op, Node *node,                        \
                                       Handler next G_GNUC_UNUSED)
@@ -277,7 +280,7 @@ static Handler handler_of(const Action *action)
 #define PAIR_HANDLER(first, second)                                                                \
     static FLAT uint32_t run_##first##_then_##second(Sim *sim, const Code *op, Node *node)         \
     {                                                                                              \
-        return do_##first(sim, op, node, run_##second);                                            \
+        return do_##first(sim, op, node, then_##second);                                           \
     }
 #define PAIR_HANDLERS(first) SECONDS(PAIR_HANDLER, first)
 FIRSTS(PAIR_HANDLERS)
