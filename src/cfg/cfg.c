@@ -180,11 +180,31 @@ static bool may_return(Cfg *cfg, uint32_t address)
     return cfg_function(cfg, address)->blocks[0].can_return;
 }
 
+/* Whether a callee goes back to just behind its call, to judge by its use of the link register:
+ * a far jump never reads it, and a switch helper changes it without saving it. */
+static bool returns_plainly(const Cfg *cfg, uint32_t address)
+{
+    const CfgFunction *callee = g_hash_table_lookup(cfg->functions, key_of(address));
+    if (!callee)
+        return image_function_starting_at(cfg->image, address);
+    RegSet link = REG_BIT(cfg->isa->abi.link);
+    bool saves = false;
+    bool computes = false;
+    for (const CfgBlock *b = callee->blocks; b < callee->blocks + callee->block_count; b++) {
+        for (const Insn *insn = b->insns; insn < b->insns + b->insn_count; insn++) {
+            saves |= (insn->reads & link) && insn->access_count > 0;
+            computes |= (insn->writes & link) && insn->control == CONTROL_NEXT;
+        }
+    }
+    return (callee->blocks[0].live_in & link) && (saves || !computes);
+}
+
 /* Whether the target lies further inside the function symbol that holds the instruction. */
 static bool stays_in_symbol(const Image *image, const Insn *insn)
 {
     const ImageSymbol *symbol = image_symbol_at(image, insn->address);
-    return symbol && symbol->kind == SYMBOL_FUNCTION && insn->target != symbol->address &&
+    return symbol && symbol->kind == SYMBOL_FUNCTION &&
+           !image_function_starting_at(image, insn->target) &&
            insn->target - symbol->address < symbol->size;
 }
 
@@ -197,16 +217,18 @@ static void follow_call(Walk *walk, Site *site, bool direct)
 {
     Cfg *cfg = walk->cfg;
     const Insn *insn = &site->insn;
-    if (direct && g_hash_table_contains(cfg->demoted, key_of(insn->address))) {
+    if (direct && (g_hash_table_contains(cfg->demoted, key_of(insn->address)) ||
+                   stays_in_symbol(cfg->image, insn))) {
         add_edge(walk, site, insn->target, true);
         return;
     }
     site->end = BLOCK_CALL;
     site->callee = direct ? insn->target : CFG_NONE;
-    /* A local call may be a far jump, which decoding ahead would mistake for recursion. */
-    if (!add_revealed_edges(walk, site) &&
-        (!direct || stays_in_symbol(cfg->image, insn) || may_return(cfg, insn->target)))
-        add_edge(walk, site, insn_end(insn), true);
+    if (add_revealed_edges(walk, site) || (direct && !may_return(cfg, insn->target)))
+        return;
+    add_edge(walk, site, insn_end(insn), true);
+    /* What follows may then be a table or other code, and says nothing of where this call leads. */
+    site->exits = direct && !returns_plainly(cfg, insn->target);
 }
 
 static void follow_jump(Walk *walk, Site *site)

@@ -4,6 +4,7 @@
 
 extern const CliCommand analyze_command;
 extern const CliCommand simulate_command;
+extern const CliCommand validate_command;
 extern const CliCommand profile_command;
 extern const CliCommand cachesim_command;
 extern const CliCommand targets_command;

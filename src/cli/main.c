@@ -7,6 +7,8 @@
 
 static const CliCommand *const commands[] = {
     /* In the order of --help. */
+    &analyze_command,
+    &validate_command,
     &simulate_command,
     &profile_command,
     &cachesim_command,

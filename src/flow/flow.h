@@ -156,8 +156,10 @@ typedef struct {
 /* ---- The visit graph ---- */
 
 typedef struct {
-    uint32_t to;   /* a visit, or FLOW_NONE where the root returns */
-    uint32_t edge; /* of the flow graph */
+    uint32_t to; /* a visit, or FLOW_NONE where the root returns */
+    /* Of the flow graph. FLOW_NONE where a root other than 0 returns: that edge depends on the
+     * caller, and is the one to the node at which the run goes on. */
+    uint32_t edge;
     /* If not FLOW_NONE, `edge` calls this root, and the run goes on at `to` once that returns. */
     uint32_t through_root;
 } VisitEdge;

@@ -6,23 +6,6 @@
 #define WORDS ((uint64_t)1 << 32)
 #define SIGN_BIT 0x80000000U
 
-static uint32_t gcd(uint32_t a, uint32_t b)
-{
-    if (a == 1)
-        return 1;
-    while (b != 0) {
-        uint32_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
-static uint32_t lowest_bit(uint32_t word)
-{
-    return word & -word;
-}
-
 static bool wraps(Range a)
 {
     return a.lo + a.span < a.lo;
@@ -34,14 +17,14 @@ static Range progression(uint32_t lo, uint64_t span, uint32_t stride)
     if (span == 0)
         return range_constant(lo);
     if (span >= WORDS || span + stride == WORDS) {
-        stride = lowest_bit(stride);
+        stride = word_lowest_bit(stride);
         if (stride == 0)
             return range_constant(lo);
         lo &= stride - 1;
         span = WORDS - stride;
     }
     Range a = { .lo = lo, .span = (uint32_t)span, .stride = stride };
-    uint32_t known = lowest_bit(stride) - 1;
+    uint32_t known = word_lowest_bit(stride) - 1;
     if (!wraps(a))
         known |= ~(UINT32_MAX >> __builtin_clz(lo ^ (lo + a.span)));
     a.zeros = ~lo & known;
@@ -126,10 +109,10 @@ static Range interval_join(Range a, Range b)
 {
     uint64_t from_a = MAX(a.span, (uint64_t)(b.lo - a.lo) + b.span);
     uint64_t from_b = MAX(b.span, (uint64_t)(a.lo - b.lo) + a.span);
-    uint32_t stride = gcd(a.stride, b.stride);
+    uint32_t stride = word_gcd(a.stride, b.stride);
     if (from_a < from_b || (from_a == from_b && a.lo <= b.lo))
-        return progression(a.lo, from_a, gcd(stride, b.lo - a.lo));
-    return progression(b.lo, from_b, gcd(stride, a.lo - b.lo));
+        return progression(a.lo, from_a, word_gcd(stride, b.lo - a.lo));
+    return progression(b.lo, from_b, word_gcd(stride, a.lo - b.lo));
 }
 
 /* The words of `a` in a part of `b` that starts `start` above a.lo. */
@@ -141,7 +124,7 @@ static bool overlap(Range a, Range b, int64_t start, Range *common)
         return false;
     int64_t stride = MAX(a.stride, b.stride);
     if (stride > 1) {
-        if (start % (int64_t)gcd(a.stride, b.stride) != 0)
+        if (start % (int64_t)word_gcd(a.stride, b.stride) != 0)
             return false;
         int64_t origin = a.stride >= b.stride ? 0 : start;
         first += (stride - (first - origin) % stride) % stride;
@@ -175,7 +158,7 @@ bool range_meet_bits(Range *a, uint32_t zeros, uint32_t ones)
     if (zeros == a->zeros && ones == a->ones)
         return true;
     uint32_t unknown = ~(zeros | ones);
-    if (!interval_meet(a, progression(ones, unknown, lowest_bit(unknown))))
+    if (!interval_meet(a, progression(ones, unknown, word_lowest_bit(unknown))))
         return false;
     a->zeros |= zeros;
     a->ones |= ones;
@@ -209,7 +192,7 @@ Range range_add(Range a, Range b)
 {
     if (a.span == 0 && b.span == 0)
         return range_constant(a.lo + b.lo);
-    Range sum = progression(a.lo + b.lo, (uint64_t)a.span + b.span, gcd(a.stride, b.stride));
+    Range sum = progression(a.lo + b.lo, (uint64_t)a.span + b.span, word_gcd(a.stride, b.stride));
     /* A bit is known if its operands are, and the least and greatest sums carry alike into it. */
     uint32_t least = a.ones + b.ones;
     uint32_t greatest = ~a.zeros + ~b.zeros;
@@ -226,7 +209,7 @@ Range range_scale(Range a, uint32_t factor)
     uint32_t size = negative ? -factor : factor;
     Range product = progression((negative ? a.lo + a.span : a.lo) * factor, (uint64_t)a.span * size,
                                 a.stride * size);
-    if (factor != 0 && factor == lowest_bit(factor))
+    if (factor != 0 && factor == word_lowest_bit(factor))
         range_meet_bits(&product, a.zeros * factor, a.ones * factor);
     return product;
 }

@@ -4,6 +4,7 @@
  * Soundness: if a holds x and b holds y, range_apply(op, a, b) holds op_apply(op, x, y). It may
  * hold more. Nothing here allocates or fails. */
 #pragma once
+#include "flow/word.h"
 #include "isa/uop.h"
 
 typedef struct {

@@ -1,0 +1,92 @@
+#include "cli/bounds.h"
+
+#include "flow/bind_report.h"
+#include "report/text.h"
+
+enum { MAX_EFFORT = 1000, MAX_NAMED_ENTRIES = 5 };
+
+static bool make_request(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
+                         BoundRequest *request)
+{
+    uint64_t sp = 0;
+    uint64_t effort = 1;
+    uint32_t alignment = program->isa->abi.stack_align;
+    if (!cli_parse_count(cli, "--sp", options->sp, UINT32_MAX, &sp) ||
+        !cli_parse_count(cli, "--effort", options->effort, MAX_EFFORT, &effort))
+        return false;
+    if (sp % alignment != 0)
+        return cli_usage_error(cli, "give the value that sp has at the entry's first instruction",
+                               "--sp %s is not a multiple of %u, as the ABI requires", options->sp,
+                               (unsigned)alignment);
+    *request = (BoundRequest){
+        .image = program->image,
+        .target = program->target,
+        .isa = program->isa,
+        .annotations = cli_load_annotations(cli, program),
+        .sp_given = options->sp != NULL,
+        .sp = (uint32_t)sp,
+        .keep_registers = options->keep_registers,
+        .effort = (uint32_t)effort,
+    };
+    return request->annotations != NULL;
+}
+
+bool cli_bound_entries(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
+                       AnalysisReport *report)
+{
+    size_t count = 0;
+    const CliEntry *entries = cli_find_entries(cli, program, &count);
+    BoundRequest request;
+    if (!entries || !make_request(cli, program, options, &request))
+        return false;
+    AnalyzedEntry *analyzed = ARENA_NEW(cli->arena, AnalyzedEntry, count);
+    const Binder **binders = ARENA_NEW(cli->arena, const Binder *, count);
+    for (size_t i = 0; i < count; i++) {
+        request.entry = entries[i].address;
+        request.is_handler = entries[i].exception != NULL;
+        const BoundResult *bound = bound_analyze(cli->arena, &request, cli->diag);
+        analyzed[i] =
+            (AnalyzedEntry){ entries[i].name, entries[i].address, bound, entries[i].exception };
+        binders[i] = bound->binder;
+    }
+    if (diag_has(cli->diag, DIAG_BAD_INPUT))
+        return false;
+    bind_report_verdicts(binders, count, cli->diag);
+    *report = (AnalysisReport){
+        .image = program->image,
+        .target = program->target,
+        .isa = program->isa,
+        .entries = analyzed,
+        .entry_count = count,
+        .source_dirs = (const char *const *)cli->options.source_dirs,
+    };
+    return true;
+}
+
+void cli_report_no_bound(Cli *cli, const AnalysisReport *report)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    size_t unbounded = 0;
+    uint64_t missing = 0;
+    bool can_annotate = false;
+    for (size_t i = 0; i < report->entry_count; i++) {
+        const BoundResult *bound = report->entries[i].bound;
+        if (!bound->bounded)
+            g_string_append_printf(names, "%s%s", unbounded++ ? ", " : "", report->entries[i].name);
+        missing += bound->gap_count;
+        for (size_t gap = 0; gap < bound->gap_count; gap++)
+            can_annotate |= bound->gaps[gap].kind != FLOW_GAP_NO_RETURN;
+    }
+    if (unbounded == 0)
+        return;
+    if (unbounded > MAX_NAMED_ENTRIES)
+        g_string_printf(names, "%zu entries", unbounded);
+    const char *remedy =
+        can_annotate ? "save the report's annotations between <flowfacts> and </flowfacts>, "
+                       "replace each ?,\n"
+                       "and add --annotations FILE; 'cyclebound annotate' writes that file for you"
+                     : "choose an entry that returns, such as a function that its main loop calls";
+    diag_add(cli->diag, DIAG_NO_BOUND, (DiagPlace){ cli->options.elf, 0 }, remedy,
+             "no bound for %s, with %s missing", names->str,
+             text_plural(cli->arena, missing, "fact"));
+}

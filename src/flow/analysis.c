@@ -1,0 +1,75 @@
+#include "flow/analysis.h"
+
+#include "flow/assumptions.h"
+#include "flow/callers.h"
+#include "flow/explore.h"
+#include "flow/findings.h"
+#include "flow/rows.h"
+#include "flow/stack.h"
+
+/* A third exploration adds little, and is made only if the second was cheap. */
+enum { MAX_EXPLORATIONS = 3, CHEAP_WORK = 150000 };
+
+static Range sp_alignment(const Abi *abi, const FlowCallers *callers)
+{
+    uint32_t misalignment = callers->sp_known ? callers->sp % abi->stack_align : 0;
+    return range_strided(misalignment, UINT32_MAX, abi->stack_align);
+}
+
+/* The first exploration joins all states that meet, and shows which of them should not be. */
+static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *request)
+{
+    Arena *best_arena = NULL;
+    const Exploration *best = NULL;
+    bool news = true;
+    for (int round = 0; news && round < MAX_EXPLORATIONS; round++) {
+        Arena *own = arena_new();
+        request->keep_apart = round > 0;
+        const Exploration *next = explore(own, request, &news);
+        news &= round == 0 || next->work < CHEAP_WORK;
+        if (best && findings_count_trouble(next) > findings_count_trouble(best)) {
+            arena_free(own);
+            continue;
+        }
+        arena_free(best_arena);
+        best_arena = own;
+        best = next;
+    }
+    arena_adopt(arena, best_arena, (GDestroyNotify)arena_free);
+    return best;
+}
+
+static void finish_graph(Arena *arena, const FlowRequest *request, const Graph *graph)
+{
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(FlowRow));
+    rows_of_structure(arena, graph, rows);
+    rows_of_caps(arena, graph, rows);
+    bind_rows(request->binder, graph->flow, rows);
+    graph->flow->rows = arena_take_array(arena, rows, &graph->flow->row_count);
+    stack_bound(arena, graph);
+}
+
+FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
+{
+    Cfg *cfg = cfg_new(arena, request->image, request->isa);
+    FlowCallers callers = callers_find(arena, request, cfg);
+    g_autoptr(Arena) scratch = arena_new();
+    ExploreRequest explore_request = {
+        .request = request,
+        .cfg = cfg,
+        .lessons = lessons_new(scratch, request->effort),
+        .sp = sp_alignment(&request->isa->abi, &callers),
+    };
+    explore_request.gp_known = callers_find_gp(request, cfg, &explore_request.gp);
+    const Exploration *exploration = explore_until_settled(arena, &explore_request);
+
+    Graph graph = graph_build(arena, exploration);
+    if (graph.flow) {
+        graph.flow->callers = callers;
+        finish_graph(arena, request, &graph);
+    }
+    FlowOutcome outcome = findings_report(arena, request, exploration, &graph, diag);
+    if (outcome.result)
+        assumptions_list(arena, &explore_request, exploration, graph.flow);
+    return outcome;
+}

@@ -1,0 +1,66 @@
+#include "flow/assumptions.h"
+
+#include "flow/state.h"
+
+static const struct {
+    uint32_t reliance; /* 0 for those that every result has */
+    FlowAssumption assumption;
+} defaults[] = {
+    { 0, { "code", "Code holds what the ELF says." } },
+    { 0,
+      { "any-input",
+        "Writable memory and the argument registers may hold anything at the call." } },
+    { RELIED_ON_CONSTANTS, { "constants", "Read-only sections hold what the ELF says." } },
+    { RELIED_ON_STABLE_GLOBALS,
+      { "stable-globals",
+        "A global that is not volatile changes only by this call's own stores." } },
+    { RELIED_ON_SAVED_REGISTERS,
+      { "saved-registers", "A store through a pointer of unknown value may change any global or "
+                           "escaped local, but no saved register or return address." } },
+    { RELIED_ON_EXTENTS,
+      { "local-extents",
+        "A pointer to a local reaches only that local, as far as DWARF says it extends." } },
+    { RELIED_ON_CONVENTION,
+      { "calling-convention",
+        "Code that is not analyzed at its call keeps to the calling convention." } },
+};
+
+static void add(GArray *list, const char *id, const char *text)
+{
+    FlowAssumption assumption = { id, text };
+    g_array_append_val(list, assumption);
+}
+
+static bool has_opaque_edge(const FlowResult *flow)
+{
+    for (size_t e = 0; e < flow->edge_count; e++)
+        if (flow->edges[e].kind == FLOW_EDGE_OPAQUE)
+            return true;
+    return false;
+}
+
+void assumptions_list(Arena *arena, const ExploreRequest *request, const Exploration *exploration,
+                      FlowResult *flow)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(FlowAssumption));
+    for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
+        if (!defaults[i].reliance || (defaults[i].reliance & exploration->relied_on))
+            g_array_append_val(list, defaults[i].assumption);
+    if (request->gp_known)
+        add(list, "gp", arena_printf(arena, "gp is 0x%08x, as the ELF states.", request->gp));
+    if (flow->callers.sp_known)
+        add(list, "sp",
+            arena_printf(arena, "sp is 0x%08x at the call, %s.", flow->callers.sp,
+                         request->request->sp_given ? "as given"
+                                                    : "as in every call that traces from reset"));
+    else
+        add(list, "sp",
+            arena_printf(arena,
+                         "sp is a multiple of %u at the call, and the stack does not wrap around.",
+                         request->request->isa->abi.stack_align));
+    if (flow->left_out_count > 0)
+        add(list, "no-return", "Code from which there is no way to a return is not run.");
+    if (has_opaque_edge(flow))
+        add(list, "opaque-stack", "Code that has a stated cost uses no stack.");
+    flow->assumptions = arena_take_array(arena, list, &flow->assumption_count);
+}

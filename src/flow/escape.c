@@ -1,0 +1,141 @@
+#include "flow/escape.h"
+
+#include "image/variables.h"
+
+typedef struct {
+    int64_t first, last;
+} Offsets;
+
+static bool overlap(Offsets a, Offsets b)
+{
+    return a.first <= b.last && b.first <= a.last;
+}
+
+static void add(Machine *machine, State *state, Offsets offsets, bool is_volatile)
+{
+    Escape escape = { (int32_t)MAX(offsets.first, INT32_MIN), (int32_t)MIN(offsets.last, INT32_MAX),
+                      is_volatile };
+    if (escape.first <= escape.last && state_add_escape(state, escape))
+        escape_contents(machine, state, escape.first, escape.last);
+}
+
+static bool locate(const Machine *machine, const State *state, const StackUser *user,
+                   const StackVariable *variable, Offsets *offsets)
+{
+    Value base = user->entry_sp;
+    Reg reg = 0;
+    if (!variable->from_cfa) {
+        if (!machine->isa->dwarf_register(variable->reg, &reg))
+            return false;
+        base = (user->registers ? user->registers : state->registers)[reg];
+    }
+    Range range;
+    if (variable->size == 0 || !state_stack_offset(state, base, &range) ||
+        !range_is_constant(range))
+        return false;
+    offsets->first = (int64_t)(int32_t)range.lo + variable->offset;
+    offsets->last = offsets->first + variable->size - 1;
+    return true;
+}
+
+/* A pointer may be one past the end of its object, so `pointed` starts a byte early. */
+static void escape_in_frame(Machine *machine, State *state, const StackUser *user, Offsets area,
+                            Offsets pointed)
+{
+    const StackFrame *frame = image_frame_at(machine->image, user->pc);
+    if (!frame || frame->unlisted_volatile) {
+        add(machine, state, area, true);
+        return;
+    }
+    machine->relied_on |= RELIED_ON_EXTENTS;
+    bool explained = false;
+    for (size_t i = 0; i < frame->count; i++) {
+        Offsets extent;
+        if (!locate(machine, state, user, &frame->variables[i], &extent))
+            add(machine, state, area, frame->variables[i].holds_volatile);
+        else
+            explained |= extent.first <= pointed.first + 1 && pointed.last <= extent.last + 1;
+    }
+    /* It points to a temporary, or may point to several things. The byte before a callee's frame
+     * is no such case. */
+    bool whole = (frame->incomplete || !explained) && pointed.first < area.last;
+    if (whole)
+        add(machine, state, area, false);
+    for (size_t i = 0; i < frame->count; i++) {
+        Offsets extent;
+        if (locate(machine, state, user, &frame->variables[i], &extent) &&
+            (overlap(extent, pointed) || (whole && frame->variables[i].holds_volatile)))
+            add(machine, state, extent, frame->variables[i].holds_volatile);
+    }
+}
+
+static Offsets offsets_of(const State *state, Value value)
+{
+    Range range;
+    if (!state_stack_offset(state, value, &range))
+        return (Offsets){ INT32_MIN, INT32_MAX };
+    return (Offsets){ range_smin(range), range_smax(range) };
+}
+
+void escape_value(Machine *machine, State *state, Value value)
+{
+    if (!(value_flags(value) & TERM_FROM_STACK))
+        return;
+    Offsets pointed = offsets_of(state, value);
+    pointed.first--;
+    int64_t bottom = offsets_of(state, state->registers[machine->isa->abi.sp]).first;
+    for (const StackUser *user = machine->running; user; user = user->caller) {
+        Offsets top = offsets_of(state, user->entry_sp);
+        Offsets area = { bottom, top.last - 1 };
+        if (area.first <= area.last && overlap(area, pointed))
+            escape_in_frame(machine, state, user, area, pointed);
+        bottom = top.first;
+    }
+}
+
+static void collect_address(void *context, Cell *cell)
+{
+    if (!cell->saved && (value_flags(cell->value) & TERM_FROM_STACK))
+        g_array_append_val((GArray *)context, cell->value);
+}
+
+void escape_contents(Machine *machine, State *state, int32_t first, int32_t last)
+{
+    g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(Value));
+    cells_edit(&state->stack, (uint32_t)first + STACK_BIAS, (uint32_t)last + STACK_BIAS,
+               collect_address, addresses);
+    for (guint i = 0; i < addresses->len; i++)
+        escape_value(machine, state, g_array_index(addresses, Value, i));
+}
+
+bool escape_touches(const State *state, int32_t first, int32_t last, bool only_volatile)
+{
+    for (const Escape *e = state->escapes; e < state->escapes + state->escape_count; e++)
+        if (e->first <= last && first <= e->last && e->is_volatile >= only_volatile)
+            return true;
+    return false;
+}
+
+void escape_pop(const Machine *machine, State *state)
+{
+    Value top = state->registers[machine->isa->abi.sp];
+    int64_t sp = offsets_of(state, top).first;
+    if (sp == INT32_MIN)
+        return;
+    cells_drop(&state->stack, 0, (uint32_t)sp + STACK_BIAS - 1);
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < state->indexed_count; i++) {
+        Value address = state->indexed[i].site.address;
+        if (address.term != top.term || (int32_t)(address.offset - top.offset) >= 0)
+            state->indexed[kept++] = state->indexed[i];
+    }
+    state->indexed_count = kept;
+    kept = 0;
+    for (uint32_t i = 0; i < state->escape_count; i++) {
+        Escape escape = state->escapes[i];
+        escape.first = MAX(escape.first, (int32_t)sp);
+        if (escape.first <= escape.last)
+            state->escapes[kept++] = escape;
+    }
+    state->escape_count = kept;
+}

@@ -1,0 +1,58 @@
+/* flow/invariant.h - A state that covers a loop's header in every pass.
+ * What changes from pass to pass is a Variable. One that moves by a constant is start + step * k,
+ * where k counts the passes, so that all such variables stay related. Any other lies in a range.
+ * Each of these is a guess until a pass from the guessed state has been seen to stay within it. */
+#pragma once
+#include "flow/explorer.h"
+
+typedef enum { VARIABLE_NEW, VARIABLE_AFFINE, VARIABLE_RANGED, VARIABLE_LOST } VariableKind;
+
+typedef struct {
+    Space space;
+    uint32_t address; /* or register */
+    uint8_t bytes;
+    VariableKind kind;
+    Value start;
+    Value header; /* in the latest header state */
+    Term *probe;  /* how far it is from `start`, in the probe */
+
+    Range drift; /* the change in one pass: a constant, if it is affine */
+    Range hull;  /* of its values, less sp's base if `on_stack` */
+    Range seen;  /* the same, but only as far as the latest pass bore out */
+    bool on_stack, from_stack, drift_used, guards_exit;
+    uint8_t hull_widenings, drift_widenings;
+} Variable;
+
+typedef struct {
+    Machine *machine;
+    State *base; /* all that does not change */
+    GArray *variables;
+    Range landmarks; /* what the exits compare with: a likely end for a range that grows */
+    uint32_t rounds;
+} Invariant;
+
+/* `other` is the header's state in a neighbouring pass, or NULL: a hint at what changes. */
+Invariant invariant_new(Machine *machine, const State *start, const State *other, RegSet live);
+Invariant invariant_copy(const Invariant *invariant);
+void invariant_clear(Invariant *invariant);
+
+static inline Variable *invariant_variable(const Invariant *invariant, guint index)
+{
+    return &g_array_index(invariant->variables, Variable, index);
+}
+
+/* False if the state no longer has the cell. */
+bool variable_value(const Variable *variable, const State *state, Value *value);
+
+/* The start state, with every variable made traceable through one pass. */
+State *invariant_probe_state(Invariant *invariant);
+/* The state after `counter` passes, which are at most `bound`. */
+State *invariant_header_state(Invariant *invariant, Value counter, uint64_t bound);
+/* Whether the states at the back edges are covered. If not, the invariant is now weaker. */
+bool invariant_holds(Invariant *invariant, const State *header, const States *back);
+/* Makes a first guess at the ranges, once a probe has shown which way they grow. */
+void invariant_extrapolate(Invariant *invariant);
+/* Takes back widening that a pass has shown to be needless. False if there is little to gain. */
+bool invariant_narrow(Invariant *invariant);
+/* Replaces the affine variables of an exit state by constants, where they are. */
+void invariant_settle(const Invariant *invariant, State *state);

@@ -1,0 +1,419 @@
+/* Chooses how to cover each entry into a loop: pass by pass, by induction, or both. */
+#include "flow/induction.h"
+
+enum {
+    MIN_ALLOWANCE = 150,
+    /* A loop that ends within these is not worth probing. */
+    QUICK_WORK = 1500,
+    QUICK_PASSES = 40,
+    /* Unrolling in the hope of an end that induction does not see. */
+    RESCUE_WORK = 400000,
+    RESCUE_BUDGET = 3000000,
+    RESCUE_PASSES = 300, /* that have a way out; a byte's worth of counting */
+    RETRY_PASSES = 70,   /* once that has failed; enough to shift 64 bits */
+};
+
+/* What earlier entries into a loop showed. */
+typedef struct {
+    uint64_t unrolled_work; /* when it last ended by itself */
+    uint32_t failed_rescues, failed_proofs;
+} LoopRecord;
+
+/* How far unrolling has come. */
+typedef struct {
+    States *back; /* NULL if none go round again */
+    GArray *exits;
+    uint64_t passes;      /* back edges that have been followed */
+    uint64_t first_exit;  /* in passes, or COUNT_UNBOUNDED */
+    uint64_t open_passes; /* that had a way out */
+} Progress;
+
+typedef struct {
+    Explorer *x;
+    Frame *frame;
+    const CfgLoop *loop;
+    LoopRecord *record;
+    uint32_t episode;
+    BindLoop stated;
+    const Fact *cap_fact;
+    uint64_t cap; /* on back edges: stated, or proven ahead of unrolling */
+    uint64_t start_work, allowance;
+
+    State *entry;   /* at the header before the first pass; NULL if it was entered elsewhere */
+    States *second; /* at the header after it */
+    Progress first; /* of that pass */
+    LogMark mark;   /* after it */
+    Progress later;
+    bool capped;
+    FlowOrigin origin;
+    LogShare share;
+} Loop;
+
+static RegSet live_at_header(const Loop *l)
+{
+    return l->frame->function->blocks[l->loop->header].live_in;
+}
+
+static uint64_t spent(const Loop *l)
+{
+    return l->x->work - l->start_work;
+}
+
+static uint64_t left(const Loop *l)
+{
+    return l->allowance - MIN(spent(l), l->allowance);
+}
+
+static State *merged_copy(const Loop *l, const States *states)
+{
+    g_autoptr(States) copies = states_copy(states);
+    for (guint i = 0; i < copies->len; i++)
+        states_at(copies, i)->links.first = FLOW_NONE;
+    partition_merge_all(l->x, copies, live_at_header(l));
+    return g_ptr_array_steal_index(copies, 0);
+}
+
+/* ---- Unrolling ---- */
+
+static void note_pass(Loop *l, Progress *progress, Pass *pass)
+{
+    if (pass->exits->len > 0) {
+        progress->first_exit = MIN(progress->first_exit, progress->passes);
+        progress->open_passes++;
+    }
+    arrivals_move(l->x, l->frame, progress->exits, pass->exits);
+    progress->back = g_steal_pointer(&pass->back);
+    pass_clear(pass);
+    for (guint i = 0; progress->back && l->x->tallied == l->loop && i < progress->back->len; i++)
+        states_at(progress->back, i)->tally.offset++;
+}
+
+/* Runs passes until the loop ends, and says whether it did so within the limits. */
+static bool unroll(Loop *l, uint64_t passes, uint64_t open_passes, uint64_t work, uint64_t expected)
+{
+    Explorer *x = l->x;
+    Progress *progress = &l->later;
+    while (progress->back) {
+        if (progress->passes >= l->cap) {
+            g_clear_pointer(&progress->back, states_free);
+            l->capped = true;
+            break;
+        }
+        if (progress->passes >= passes || progress->open_passes >= open_passes || spent(l) > work)
+            return false;
+        x->work_limit =
+            x->work + left(l) / (expected > progress->passes ? expected - progress->passes : 4);
+        Pass pass = { .loop = l->loop };
+        progress->passes++;
+        walk_pass_from(x, l->frame, &pass, progress->back);
+        note_pass(l, progress, &pass);
+    }
+    return true;
+}
+
+/* Goes back to just after the first pass. */
+static void rewind_passes(Loop *l)
+{
+    states_free(l->later.back);
+    arrivals_free(l->later.exits);
+    log_undo(l->x->log, &l->mark);
+    l->later = (Progress){ states_copy(l->second), arrivals_new(), 0, COUNT_UNBOUNDED, 0 };
+    l->capped = false;
+}
+
+static bool rescue(Loop *l, bool needed)
+{
+    Explorer *x = l->x;
+    uint32_t failures = l->record->failed_rescues;
+    if (!needed && failures >= 2)
+        return false;
+    bool thrifty = x->rescue_work > (uint64_t)x->effort * RESCUE_BUDGET;
+    uint64_t work = !needed   ? MIN(left(l), RESCUE_WORK / 8)
+                    : thrifty ? (failures ? 0 : QUICK_WORK * 4)
+                              : (uint64_t)x->effort * RESCUE_WORK >> MIN(2 * failures, 6);
+    uint64_t before = x->work;
+    if (unroll(l, COUNT_UNBOUNDED, failures ? RETRY_PASSES : RESCUE_PASSES, spent(l) + work, 0))
+        return true;
+    x->rescue_work += x->work - before;
+    l->record->failed_rescues++;
+    return false;
+}
+
+/* ---- Induction ---- */
+
+static Fold fold(Loop *l, const Induction *induction)
+{
+    rewind_passes(l);
+    g_autoptr(States) states = g_steal_pointer(&l->later.back);
+    LinkList links = states_at(states, 0)->links;
+    for (guint i = 1; i < states->len; i++) {
+        LOG_LINK(l->x->log, links.last)->next = states_at(states, i)->links.first;
+        links.last = states_at(states, i)->links.last;
+    }
+    Fold result = induction_fold(induction, links, l->cap == COUNT_UNBOUNDED ? l->cap : l->cap - 1,
+                                 MIN(left(l), RESCUE_WORK) / 8);
+    if (result.exits->len > 0)
+        l->later.first_exit = result.min + 1;
+    l->later.passes = count_add(result.max, 1);
+    arrivals_move(l->x, l->frame, l->later.exits, result.exits);
+    arrivals_free(result.exits);
+    l->capped = result.capped;
+    return result;
+}
+
+/* Proves what only shows path by path: that the distance to the exit halves, or that it pays for
+ * the passes of the inner loop `tallied`. */
+static Fold prove_by_paths(Loop *l, const CfgLoop *tallied)
+{
+    Explorer *x = l->x;
+    LogMark mark = log_mark(x->log);
+    g_autoptr(State) second = merged_copy(l, l->second);
+    x->split_all = true;
+    x->tallied = tallied;
+    Induction induction = induction_probe(x, l->frame, l->loop, l->entry, second);
+    Fold result = { .max = COUNT_UNBOUNDED };
+    if (induction.rankings->len > 0 && !induction.steady) {
+        result = induction_fold(&induction, (LinkList){ FLOW_NONE, FLOW_NONE }, COUNT_UNBOUNDED, 0);
+        arrivals_free(result.exits);
+        for (uint32_t e = mark.lengths[LOG_EVENTS]; e < log_count(x->log, LOG_EVENTS); e++)
+            if (LOG_EVENT(x->log, e)->kind == EVENT_GAP ||
+                LOG_EVENT(x->log, e)->kind == EVENT_INVALID)
+                result = (Fold){ .max = COUNT_UNBOUNDED };
+    }
+    induction_clear(&induction);
+    x->split_all = false;
+    x->tallied = NULL;
+    log_undo(x->log, &mark);
+    return result;
+}
+
+static bool may_prove_by_paths(const Loop *l)
+{
+    return l->entry && l->second && !l->x->split_all && !l->x->unwinding &&
+           l->record->failed_proofs < 2;
+}
+
+/* The inner loop whose passes vary most from entry to entry or within one. */
+static const CfgLoop *likely_sharer(const Loop *l)
+{
+    const Log *log = l->x->log;
+    const CfgLoop *sharer = NULL;
+    uint64_t widest = 3;
+    for (uint32_t e = l->episode + 1; e < log_count(log, LOG_EPISODES); e++) {
+        const LogEpisode *inner = LOG_EPISODE(log, e);
+        if (inner->loop && inner->loop != l->loop && inner->max - inner->min > widest) {
+            widest = inner->max - inner->min;
+            sharer = inner->loop;
+        }
+    }
+    return sharer;
+}
+
+static void look_for_shared_budget(Loop *l)
+{
+    bool varies =
+        l->later.passes > 3 && MIN(l->first.first_exit, l->later.first_exit) < l->later.passes;
+    const CfgLoop *sharer = varies && may_prove_by_paths(l) ? likely_sharer(l) : NULL;
+    if (!sharer)
+        return;
+    l->share = prove_by_paths(l, sharer).share;
+    l->record->failed_proofs += !l->share.loop;
+}
+
+static void report_unbounded(Loop *l, const char *doubt)
+{
+    FlowGap gap = explorer_place(l->x, l->frame, FLOW_GAP_LOOP,
+                                 l->frame->function->blocks[l->loop->header].address);
+    gap.loop = l->loop;
+    explorer_gap(l->x, gap, doubt);
+}
+
+static void lower_cap_by_paths(Loop *l, uint64_t estimate)
+{
+    uint64_t bound = prove_by_paths(l, NULL).max;
+    l->record->failed_proofs += bound >= estimate && !likely_sharer(l);
+    if (bound >= l->cap)
+        return;
+    l->cap = bound;
+    l->cap_fact = NULL;
+    if (l->later.passes > bound)
+        rewind_passes(l);
+}
+
+static void plan_and_run(Loop *l)
+{
+    g_autoptr(State) second = merged_copy(l, l->second);
+    Induction induction = induction_probe(l->x, l->frame, l->loop, second,
+                                          l->entry        ? l->entry
+                                          : l->later.back ? states_at(l->later.back, 0)
+                                                          : NULL);
+    if (!induction.steady && may_prove_by_paths(l))
+        lower_cap_by_paths(l, induction.estimate);
+    uint64_t passes = MIN(count_add(induction.estimate, 1), l->cap);
+    uint64_t work = count_mul(passes - MIN(passes, l->later.passes), induction.pass_work);
+    bool hurried = l->x->split_all || l->stated.wait_fact;
+    bool ended =
+        l->cap == 0 || ((passes <= 1 || (work <= left(l) && !hurried)) &&
+                        unroll(l, passes, COUNT_UNBOUNDED, 2 * l->allowance + QUICK_WORK, passes));
+    if (l->cap == 0)
+        unroll(l, 0, 0, 0, 0);
+    bool hopeful =
+        !induction.exact && !l->stated.wait_fact && !(hurried && passes != COUNT_UNBOUNDED);
+    if (!ended && !(hopeful && rescue(l, passes == COUNT_UNBOUNDED))) {
+        l->origin = FLOW_BY_INDUCTION;
+        if (fold(l, &induction).max == COUNT_UNBOUNDED && passes != COUNT_UNBOUNDED) {
+            rewind_passes(l);
+            if (rescue(l, true))
+                l->origin = FLOW_BY_EXECUTION;
+            else
+                fold(l, &induction);
+        }
+    }
+    if (l->later.passes == COUNT_UNBOUNDED)
+        report_unbounded(l, induction.doubt);
+    induction_clear(&induction);
+}
+
+/* ---- Annotations ---- */
+
+static void lower_cap(Loop *l, uint64_t cap, const Fact *fact)
+{
+    if (fact && cap < l->cap) {
+        l->cap = cap;
+        l->cap_fact = fact;
+    }
+}
+
+static void read_annotations(Loop *l)
+{
+    l->stated = bind_loop(l->x->binder, l->frame->function, l->loop, explorer_path(l->x));
+    const BindLoop *stated = &l->stated;
+    lower_cap(l, stated->max, stated->max_fact);
+    lower_cap(l, stated->total, stated->total_fact);
+    lower_cap(l, count_add(stated->wait_cycles, 1), stated->wait_fact);
+    if (stated->expr_fact && l->entry) {
+        g_autoptr(State) state = state_copy(l->entry);
+        l->frame->user.pc = l->frame->function->blocks[l->loop->header].address;
+        Value value = stated_evaluate(l->x, l->frame, state, stated->max_expr);
+        lower_cap(l, range_umax(knowledge_range(&state->known, value)), stated->expr_fact);
+    }
+}
+
+static void judge_annotations(Loop *l, LogEpisode *episode)
+{
+    Explorer *x = l->x;
+    const BindLoop *stated = &l->stated;
+    const Fact *facts[] = { stated->max_fact, stated->expr_fact, stated->wait_fact,
+                            stated->total_fact, stated->min_fact };
+    bool any = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+        explorer_judge(x, facts[i], BIND_REDUNDANT, NULL);
+        any |= facts[i] != NULL;
+    }
+    if (any)
+        episode->stated = ARENA_COPY(x->arena, BindLoop, stated, 1);
+    if (l->capped && l->cap_fact) {
+        episode->origin = FLOW_BY_ANNOTATION;
+        episode->fact = l->cap_fact;
+        bool never_left = l->first.exits->len + l->later.exits->len == 0;
+        explorer_judge(x, l->cap_fact, never_left ? BIND_DISPROVED : BIND_NEEDED,
+                       "the loop always goes round more often than that");
+    }
+    if (stated->min_fact && stated->min > episode->max)
+        explorer_judge(x, stated->min_fact, BIND_DISPROVED, "the loop cannot go round that often");
+    else if (stated->min_fact && stated->min > episode->min)
+        explorer_judge(x, stated->min_fact, BIND_NEEDED, NULL);
+}
+
+/* ---- One entry ---- */
+
+static LoopRecord *record_of(Explorer *x, const CfgLoop *loop)
+{
+    LoopRecord *record = g_hash_table_lookup(x->loop_records, loop);
+    if (!record) {
+        record = ARENA_NEW(x->scratch, LoopRecord, 1);
+        g_hash_table_insert(x->loop_records, (gpointer)loop, record);
+    }
+    return record;
+}
+
+static State *entry_state(const Loop *l)
+{
+    States *const *pending = l->frame->pending;
+    for (uint32_t b = l->loop->header + 1; b < l->loop->end; b++)
+        if (pending[b])
+            return NULL;
+    return merged_copy(l, pending[l->loop->header]);
+}
+
+static void run_passes(Loop *l)
+{
+    Explorer *x = l->x;
+    x->work_limit = x->work + l->allowance / 8;
+    Pass pass = { .loop = l->loop };
+    walk_pass(x, l->frame, &pass);
+    note_pass(l, &l->first, &pass);
+    l->second = l->first.back;
+    if (!l->second)
+        return;
+    l->mark = log_mark(x->log);
+    l->later.back = states_copy(l->second);
+
+    uint64_t usual = l->record->unrolled_work;
+    bool affordable = usual > 0 && usual <= l->allowance;
+    uint64_t passes = x->split_all || l->stated.wait_fact ? 0
+                      : affordable                        ? COUNT_UNBOUNDED
+                                                          : QUICK_PASSES;
+    uint64_t work =
+        affordable ? MIN(2 * usual, l->allowance) + MIN_ALLOWANCE : MIN(QUICK_WORK, l->allowance);
+    if (!unroll(l, passes, affordable ? COUNT_UNBOUNDED : QUICK_PASSES, work, 0) && !x->unwinding)
+        plan_and_run(l);
+    /* A bound that had to be proven may have to be proven again, before the same work is done. */
+    bool by_itself = l->origin == FLOW_BY_EXECUTION && (!l->capped || l->cap_fact);
+    l->record->unrolled_work = by_itself ? spent(l) : 0;
+    look_for_shared_budget(l);
+}
+
+void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
+{
+    uint64_t limit = x->work_limit;
+    Loop l = {
+        .x = x,
+        .frame = frame,
+        .loop = loop,
+        .record = record_of(x, loop),
+        .cap = COUNT_UNBOUNDED,
+        .start_work = x->work,
+        .allowance = MAX((limit - MIN(limit, x->work)) / 4 * 3, MIN_ALLOWANCE),
+        .first = { .exits = arrivals_new(), .first_exit = COUNT_UNBOUNDED },
+        .later = { .exits = arrivals_new(), .first_exit = COUNT_UNBOUNDED },
+        .origin = FLOW_BY_EXECUTION,
+    };
+    LogEpisode opened = { .parent = x->episode,
+                          .context = frame->context,
+                          .loop = loop,
+                          .first_visit = log_count(x->log, LOG_VISITS) };
+    x->episode = l.episode = log_add(x->log, LOG_EPISODES, &opened);
+    l.entry = entry_state(&l);
+    read_annotations(&l);
+    run_passes(&l);
+
+    LogEpisode *episode = LOG_EPISODE(x->log, l.episode);
+    episode->end_visit = log_count(x->log, LOG_VISITS);
+    episode->max = l.later.passes;
+    episode->min = MIN(MIN(l.first.first_exit, l.later.first_exit), episode->max);
+    episode->origin = l.capped && !l.cap_fact ? FLOW_BY_INDUCTION : l.origin;
+    episode->share = l.share;
+    judge_annotations(&l, episode);
+    x->episode = opened.parent;
+    x->work_limit = limit;
+
+    arrivals_move(x, frame, l.first.exits, l.later.exits);
+    for (guint i = 0; i < l.first.exits->len; i++)
+        walk_send(x, frame, g_array_index(l.first.exits, Arrival, i));
+    g_array_unref(l.first.exits);
+    g_array_unref(l.later.exits);
+    states_free(l.later.back);
+    states_free(l.second);
+    state_free(l.entry);
+}

@@ -1,0 +1,282 @@
+#include "flow/ranking.h"
+
+enum { MAX_GUESSES = 4 };
+
+typedef struct {
+    Invariant *invariant;
+    uint32_t probe_clock;
+    GArray *guesses;
+} Guessing;
+
+static bool find_probe(const Invariant *invariant, const Term *atom, guint *index)
+{
+    for (*index = 0; *index < invariant->variables->len; ++*index)
+        if (invariant_variable(invariant, *index)->probe == atom)
+            return true;
+    return false;
+}
+
+/* Splits a guard's difference into variables and a start. An atom that the pass itself made is
+ * replaced by the value that keeps the loop going longest. Gives the fall in one pass. */
+static bool read_difference(const Guessing *g, const Linear *difference, bool is_signed,
+                            Ranking *ranking, Range *fall)
+{
+    *ranking = (Ranking){ .start = *difference, .steady = true };
+    *fall = range_constant(0);
+    for (uint32_t i = difference->count; i-- > 0 && difference->atoms[i]->id >= g->probe_clock;) {
+        const Term *atom = difference->atoms[i];
+        uint32_t factor = difference->factors[i];
+        guint index = 0;
+        linear_remove(&ranking->start, i);
+        if (!find_probe(g->invariant, atom, &index)) {
+            bool up = (int32_t)factor > 0;
+            ranking->start.constant +=
+                factor * (is_signed
+                              ? (uint32_t)(up ? range_smax(atom->range) : range_smin(atom->range))
+                          : up ? range_umax(atom->range)
+                               : range_umin(atom->range));
+            ranking->steady &= range_is_constant(atom->range);
+            continue;
+        }
+        Variable *variable = invariant_variable(g->invariant, index);
+        if (variable->kind == VARIABLE_LOST || ranking->count == RANKING_MAX_VARIABLES)
+            return false;
+        ranking->variables[ranking->count] = index;
+        ranking->factors[ranking->count++] = factor;
+        ranking->steady &= variable->kind == VARIABLE_AFFINE;
+        *fall = range_add(*fall, range_scale(variable->drift, -factor));
+    }
+    return ranking->count > 0 && range_smax(*fall) > 0;
+}
+
+/* A pass stays in the loop only if `difference` is at least `least`, or, with `unequal`, not 0. */
+static void guess(const Guessing *g, const Linear *difference, Op test)
+{
+    Ranking ranking;
+    Range fall;
+    if (!read_difference(g, difference, test == OP_LT || test == OP_GE, &ranking, &fall))
+        return;
+    int64_t slowest = MAX(range_smin(fall), 1);
+    int64_t least = test == OP_NE ? slowest : test == OP_LT || test == OP_LTU;
+    Range start = knowledge_sum_range(&g->invariant->base->known, &ranking.start);
+    int64_t slack = test == OP_NE ? 0 : range_smax(fall) - least;
+    if (test != OP_NE &&
+        range_smax(start) - (int64_t)range_smin(start) < range_umax(start) - range_umin(start))
+        slack = MAX(slack, -(int64_t)range_smin(start));
+    else if (test != OP_NE && range_is_constant(start) && range_smin(start) < 0 && test <= OP_GE)
+        slack = MAX(slack, -(int64_t)range_smin(start));
+    ranking.slack = (uint32_t)slack;
+    ranking.start.constant += ranking.slack;
+    ranking.most = range_umax(range_offset(start, ranking.slack));
+    ranking.bound = ranking.most >= least + slack
+                        ? (uint64_t)((ranking.most - least - slack) / slowest + 1)
+                        : 0;
+    ranking.exact = ranking.steady && range_is_constant(start);
+    for (guint i = 0; i < g->guesses->len; i++) {
+        const Ranking *earlier = &g_array_index(g->guesses, Ranking, i);
+        if (linear_equal(&earlier->start, &ranking.start) && earlier->count == ranking.count &&
+            memcmp(earlier->variables, ranking.variables, sizeof ranking.variables) == 0 &&
+            memcmp(earlier->factors, ranking.factors, sizeof ranking.factors) == 0)
+            return;
+    }
+    for (uint32_t i = 0; i < ranking.count; i++)
+        invariant_variable(g->invariant, ranking.variables[i])->guards_exit = true;
+    g_array_append_val(g->guesses, ranking);
+}
+
+static gint compare_bounds(gconstpointer left, gconstpointer right)
+{
+    const Ranking *a = left;
+    const Ranking *b = right;
+    return (a->bound > b->bound) - (a->bound < b->bound);
+}
+
+GArray *ranking_guess(Invariant *invariant, const GArray *guards, uint32_t probe_clock)
+{
+    Guessing g = { invariant, probe_clock, g_array_new(FALSE, FALSE, sizeof(Ranking)) };
+    for (guint i = 0; i < guards->len; i++) {
+        Condition guard = g_array_index(guards, Condition, i);
+        Linear up = linear_difference(guard.b, guard.a);
+        Linear down = linear_difference(guard.a, guard.b);
+        guint before = g.guesses->len;
+        if (guard.test == OP_NE || guard.test == OP_LT || guard.test == OP_LTU)
+            guess(&g, &up, guard.test);
+        if (guard.test == OP_NE || guard.test == OP_GE || guard.test == OP_GEU)
+            guess(&g, &down, guard.test);
+        if (g.guesses->len == before)
+            continue;
+        const Knowledge *known = &invariant->base->known;
+        Range sides = range_join(knowledge_range(known, guard.a), knowledge_range(known, guard.b));
+        sides = range_add(sides, range_between(UINT32_MAX, 1));
+        invariant->landmarks = before ? range_join(invariant->landmarks, sides) : sides;
+    }
+    g_array_sort(g.guesses, compare_bounds);
+    g_array_set_size(g.guesses, MIN(g.guesses->len, MAX_GUESSES));
+    return g.guesses;
+}
+
+static bool evaluate(const Ranking *ranking, const Invariant *invariant, const State *state,
+                     Linear *sum)
+{
+    *sum = ranking->start;
+    for (uint32_t i = 0; i < ranking->count; i++) {
+        const Variable *variable = invariant_variable(invariant, ranking->variables[i]);
+        Value value;
+        if (variable->kind == VARIABLE_LOST || !variable_value(variable, state, &value) ||
+            state_is_forgotten(invariant->machine, value))
+            return false;
+        Linear moved = linear_difference(value, variable->start);
+        if (!linear_add(sum, &moved, ranking->factors[i]))
+            return false;
+    }
+    return true;
+}
+
+bool ranking_assume(const Ranking *ranking, const Invariant *invariant, State *header)
+{
+    Linear sum;
+    if (!evaluate(ranking, invariant, header, &sum))
+        return false;
+    /* Falling by constants without wrapping, it keeps its start's remainder. */
+    Range start = knowledge_sum_range(&invariant->base->known, &ranking->start);
+    uint32_t fall = 0;
+    bool affine = start.lo + start.span >= start.lo;
+    for (uint32_t i = 0; i < ranking->count; i++) {
+        const Variable *variable = invariant_variable(invariant, ranking->variables[i]);
+        affine &= variable->kind == VARIABLE_AFFINE;
+        fall -= ranking->factors[i] * variable->drift.lo;
+    }
+    uint32_t stride = affine ? MAX(word_gcd(start.stride, fall), 1) : 1;
+    uint32_t remainder = start.lo % stride;
+    if (remainder > ranking->most)
+        return false;
+    return knowledge_pin(invariant->machine->terms, &header->known, &sum,
+                         range_strided(remainder, ranking->most - remainder, stride));
+}
+
+/* The range of a * first + b * second. */
+static Range combined_range(const State *state, uint32_t a, const Linear *first, uint32_t b,
+                            const Linear *second)
+{
+    Linear sum = *first;
+    linear_scale(&sum, a);
+    return linear_add(&sum, second, b) ? knowledge_sum_range(&state->known, &sum) : range_any();
+}
+
+/* What every pass that goes round is known to do. */
+typedef struct {
+    int64_t least;   /* the function is at least this when it starts */
+    int64_t fall;    /* it falls by at least this */
+    int64_t surplus; /* it ends at no more than (its start + this) / 2 */
+} Descent;
+
+static uint64_t count_passes(int64_t value, Descent descent)
+{
+    uint64_t passes = 0;
+    for (; value >= descent.least && (value + descent.surplus) >> 1 < value - descent.fall;
+         passes++)
+        value = (value + descent.surplus) >> 1;
+    return passes +
+           (value >= descent.least ? (uint64_t)((value - descent.least) / descent.fall + 1) : 0);
+}
+
+uint64_t ranking_check(const Ranking *ranking, const Invariant *invariant, const State *header,
+                       const States *back)
+{
+    Linear before;
+    if (!evaluate(ranking, invariant, header, &before))
+        return COUNT_UNBOUNDED;
+    Descent descent = { INT64_MAX, INT64_MAX, INT32_MIN };
+    for (guint i = 0; i < back->len; i++) {
+        const State *state = states_at(back, i);
+        Linear after;
+        if (!evaluate(ranking, invariant, state, &after))
+            return COUNT_UNBOUNDED;
+        Range from = knowledge_sum_range(&state->known, &before);
+        Range to = knowledge_sum_range(&state->known, &after);
+        Range fall = combined_range(state, 1, &before, UINT32_MAX, &after);
+        bool cannot_wrap = range_umin(from) >= range_umax(fall) ||
+                           (uint64_t)range_umax(to) + range_umax(fall) <= UINT32_MAX;
+        if (range_umin(fall) == 0 || !cannot_wrap)
+            return COUNT_UNBOUNDED;
+        int64_t least = MAX((int64_t)range_umin(from), (int64_t)range_umin(fall));
+        if ((uint64_t)range_umax(to) + range_umax(fall) <= UINT32_MAX)
+            least = MAX(least, (int64_t)range_umin(to) + range_umin(fall));
+        descent.least = MIN(descent.least, least);
+        descent.fall = MIN(descent.fall, (int64_t)range_umin(fall));
+        int64_t surplus = ranking->most <= INT32_MAX
+                              ? range_smax(combined_range(state, 2, &after, UINT32_MAX, &before))
+                              : (int64_t)UINT32_MAX;
+        descent.surplus = MAX(descent.surplus, surplus);
+    }
+    return back->len ? count_passes(ranking->most, descent) : 0;
+}
+
+bool ranking_loosen(Ranking *ranking, const Invariant *invariant, const States *back)
+{
+    int64_t lowest = 0;
+    for (guint i = 0; i < back->len; i++) {
+        Linear after;
+        if (!evaluate(ranking, invariant, states_at(back, i), &after))
+            return false;
+        lowest = MIN(lowest, range_smin(knowledge_sum_range(&states_at(back, i)->known, &after)));
+    }
+    if (lowest == 0 || lowest == INT32_MIN || ranking->most - lowest > UINT32_MAX)
+        return false;
+    ranking->start.constant -= (uint32_t)lowest;
+    ranking->most -= (uint32_t)lowest;
+    return true;
+}
+
+/* The least of the function's fall less `price` for each tallied edge, over the back edges. */
+static int64_t least_left_over(const Ranking *ranking, const Invariant *invariant,
+                               const Linear *before, const States *back, uint32_t price)
+{
+    int64_t least = INT32_MAX;
+    for (guint i = 0; i < back->len; i++) {
+        const State *state = states_at(back, i);
+        Linear tally = linear_of(state->tally);
+        Linear after;
+        Linear fall = *before;
+        if (!evaluate(ranking, invariant, state, &after) ||
+            !linear_add(&fall, &after, UINT32_MAX) ||
+            range_umax(knowledge_range(&state->known, state->tally)) > INT32_MAX / price)
+            return -1;
+        least = MIN(least, range_smin(combined_range(state, 1, &fall, -price, &tally)));
+    }
+    return least;
+}
+
+bool ranking_share(const Ranking *ranking, const Invariant *invariant, const State *header,
+                   const Pass *pass, LogShare *share)
+{
+    Linear before;
+    if (!pass->back || ranking->most > INT32_MAX || !evaluate(ranking, invariant, header, &before))
+        return false;
+    uint32_t price = 8;
+    int64_t own = -1;
+    while (price > 0 && (own = least_left_over(ranking, invariant, &before, pass->back, price)) < 0)
+        price /= 2;
+    if (price == 0)
+        return false;
+
+    /* The last pass may spend what is left of the function, and this much more. */
+    int64_t overdraft = -(int64_t)ranking->most;
+    for (guint e = 0; e < pass->exits->len; e++) {
+        const States *states = g_array_index(pass->exits, Arrival, e).states;
+        for (guint i = 0; i < states->len; i++) {
+            const State *state = states_at(states, i);
+            Linear tally = linear_of(state->tally);
+            int64_t spent =
+                (int64_t)range_umax(knowledge_range(&state->known, state->tally)) * price;
+            if (spent > INT32_MAX)
+                return false;
+            int64_t beyond = range_smax(combined_range(state, price, &tally, UINT32_MAX, &before));
+            overdraft = MAX(overdraft, MIN(spent, beyond));
+        }
+    }
+    share->own = (uint32_t)own;
+    share->inner = price;
+    share->budget = (uint64_t)(ranking->most + overdraft);
+    return true;
+}

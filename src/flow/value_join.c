@@ -1,0 +1,135 @@
+#include "flow/value.h"
+
+/* A join of at most this many constants still lists them: they may be addresses of code. */
+enum { MAX_CHOICES = 16 };
+
+void joiner_start(Joiner *joiner, Terms *terms, const Knowledge *left, const Knowledge *right,
+                  Knowledge *joined)
+{
+    joiner->terms = terms;
+    joiner->left = left;
+    joiner->right = right;
+    joiner->joined = joined;
+    joiner->count = 0;
+}
+
+/* Takes out of both sums what they share, leaving room for one more atom. Earlier joins are the
+ * first to stay behind, or a counter that is raised on one path would gather them without end. */
+static Linear take_common(Linear *left, Linear *right)
+{
+    Linear common = { 0 };
+    for (uint32_t i = 0; i < left->count; i++) {
+        if (linear_factor_of(right, left->atoms[i]) == left->factors[i]) {
+            common.atoms[common.count] = left->atoms[i];
+            common.factors[common.count++] = left->factors[i];
+        }
+    }
+    if (common.count >= TERM_MAX_ATOMS - 1)
+        for (uint32_t i = common.count; i-- > 0;)
+            if (common.atoms[i]->kind == TERM_JOIN)
+                linear_remove(&common, i);
+    common.count = MIN(common.count, TERM_MAX_ATOMS - 1);
+    common.constant = right->constant;
+    linear_add(left, &common, UINT32_MAX);
+    linear_add(right, &common, UINT32_MAX);
+    return common;
+}
+
+static bool is_listed(Value value)
+{
+    return !value.term || (value.term->flags & TERM_LISTED);
+}
+
+/* A short range serves a counter well enough, but no pointer to code. */
+static bool is_worth_listing(const Terms *terms, Range range)
+{
+    return range_count(range) > MAX_CHOICES ||
+           (range_count(range) > 2 &&
+            image_function_starting_at(terms_image(terms), range.lo & ~1U));
+}
+
+static Value join_by_listing(const Joiner *joiner, Value a, Value b, Range range, uint64_t origin)
+{
+    g_autoptr(GArray) words = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    if (!value_list(joiner->left, a, MAX_CHOICES, words) ||
+        !value_list(joiner->right, b, MAX_CHOICES, others))
+        return (Value){ 0 };
+    g_array_append_vals(words, others->data, others->len);
+    words_normalize(words);
+    if (words->len >= range_count(range))
+        return (Value){ 0 };
+    Term *atom = term_define(joiner->terms, TERM_JOIN, OP_SELECT, a, b, range, TERM_LISTED);
+    atom->choices = word_set_new(terms_arena(joiner->terms), words);
+    atom->origin = origin;
+    return (Value){ atom, 0 };
+}
+
+static Term *shared_atom(Joiner *joiner, const Linear *left, const Linear *right, Value a, Value b,
+                         uint64_t origin)
+{
+    for (uint32_t i = 0; i < MIN(joiner->count, JOINER_MEMORY); i++) {
+        Term *atom = joiner->recent[i].atom;
+        if (linear_equal(&joiner->recent[i].left, left) &&
+            linear_equal(&joiner->recent[i].right, right)) {
+            return atom;
+        }
+    }
+    uint8_t flags = 0;
+    for (uint32_t i = 0; i < left->count; i++)
+        flags |= left->atoms[i]->flags & TERM_FROM_STACK;
+    for (uint32_t i = 0; i < right->count; i++)
+        flags |= right->atoms[i]->flags & TERM_FROM_STACK;
+    Range range = range_join(knowledge_sum_range(joiner->left, left),
+                             knowledge_sum_range(joiner->right, right));
+    if (range.span < UINT32_MAX && range_count(range) <= 2 && !flags)
+        flags |= TERM_LISTED;
+    Term *atom = term_define(joiner->terms, TERM_JOIN, OP_SELECT, a, b, range, flags);
+    atom->origin = origin;
+    uint32_t slot = joiner->count++ % JOINER_MEMORY;
+    joiner->recent[slot].left = *left;
+    joiner->recent[slot].right = *right;
+    joiner->recent[slot].atom = atom;
+    return atom;
+}
+
+Value joiner_join(Joiner *joiner, Value a, Value b, uint64_t origin)
+{
+    if (value_equal(a, b))
+        return a;
+    Range range = range_join(knowledge_range(joiner->left, a), knowledge_range(joiner->right, b));
+    if (range_is_constant(range) && !((value_flags(a) | value_flags(b)) & TERM_FROM_STACK))
+        return value_constant(range.lo);
+    if (is_listed(a) && is_listed(b) && is_worth_listing(joiner->terms, range)) {
+        Value listed = join_by_listing(joiner, a, b, range, origin);
+        if (listed.term)
+            return listed;
+    }
+
+    Linear left = linear_of(a);
+    Linear right = linear_of(b);
+    Linear sum = take_common(&left, &right);
+    uint32_t scale = linear_content(&right, linear_content(&left, left.constant));
+    if (left.count + right.count == 0 && (int32_t)left.constant < 0)
+        scale = -scale;
+    if (left.count + right.count > 0 && scale == 1 && sum.count == 0) {
+        /* With nothing in common, the value itself makes the plainest atom. */
+        left.constant += sum.constant;
+        right.constant += sum.constant;
+        sum.constant = 0;
+    }
+    linear_divide(&left, scale);
+    linear_divide(&right, scale);
+    Linear atom = linear_of((Value){ shared_atom(joiner, &left, &right, a, b, origin), 0 });
+    linear_add(&sum, &atom, scale);
+    if (sum.count > 1 || scale != 1)
+        knowledge_narrow(joiner->terms, joiner->joined, &sum, range);
+    return value_of_sum(joiner->terms, joiner->joined, &sum);
+}
+
+Value value_either(Terms *terms, Knowledge *known, Value a, Value b)
+{
+    Joiner joiner;
+    joiner_start(&joiner, terms, known, known, known);
+    return joiner_join(&joiner, a, b, 0);
+}
