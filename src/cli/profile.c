@@ -232,7 +232,8 @@ static TraceSink *view_sink(ProfileJob *job, Plan *plan)
             return NULL;
         sink = sink ? filter_tee(arena, sink, more) : more;
     }
-    sink = filter_totals(arena, &job->info, job->report.totals, sink);
+    if (!(gathers & GATHER_CALLS)) /* whose tree has them */
+        sink = filter_totals(arena, &job->info, job->report.totals, sink);
     return options->inlined ? filter_inlined(arena, job->report.image, sink) : sink;
 }
 
@@ -286,6 +287,8 @@ static bool gather(ProfileJob *job, Plan *plan)
                              job->points->len, sink);
     if (!profile_play(job, sink, window))
         return false;
+    if (job->report.calls.root)
+        trace_add(job->report.totals, job->report.calls.root->inclusive, job->info.metric_count);
     if (window && job->report.totals[0] == 0)
         diag_add(job->cli->diag, DIAG_WARNING, (DiagPlace){ 0 },
                  "check --start, --stop, --within and --task; an inlined function is never called",

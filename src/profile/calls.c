@@ -13,19 +13,28 @@ typedef struct {
     CallNode *root_node; /* its child of the root, if it has one */
 } Function;
 
-/* Where a call leads from one node: all that entering it needs, found by one look-up. */
+/* What the calls through one link took, with their callees. */
 typedef struct {
-    const CallNode *from;
+    CallCost whole;     /* min, max and sum of the whole calls */
+    uint64_t partial;   /* the sum of the others */
+    uint64_t recursive; /* of either kind, the sum of those inside another call of the function */
+} LinkCost;
+
+/* Where a call leads from one node. A call and its return touch only this, for speed; functions,
+ * arcs and nodes get their sums at the end. */
+typedef struct {
+    CallNode *from;
     TraceCall call;
     Function *callee;
     CallNode *node;
-    CallArc *arc; /* NULL from the root */
+    uint64_t calls, whole_calls;
+    LinkCost costs[];
 } Link;
 
 typedef struct {
-    const Link *link;
+    Link *link;
     bool partial;
-    uint64_t spent[]; /* so far, with callees */
+    uint64_t start[]; /* its stack's clock */
 } Frame;
 
 typedef struct {
@@ -35,8 +44,10 @@ typedef struct {
     CallProfile *profile;
     Stacks *stacks;
     GHashTable *links, *functions, *arcs; /* sets */
-    GPtrArray *function_list, *arc_list, *nodes;
-    const Link *recent[RECENT_LINKS];
+    GPtrArray *link_list, *function_list, *arc_list, *nodes;
+    uint64_t *clocks; /* what each stack has spent */
+    uint64_t *clock;  /* the current stack's */
+    Link *recent[RECENT_LINKS];
     CallNode *root;
 } Calls;
 
@@ -157,93 +168,113 @@ static CallNode *find_node(Calls *calls, CallNode *from, Function *callee)
     return root_node(calls, callee);
 }
 
-static const Link *find_link(Calls *calls, CallNode *from, const TraceCall *call)
+static G_GNUC_NO_INLINE Link *find_link(Calls *calls, CallNode *from, const TraceCall *call)
 {
-    Link key = { .from = from, .call = *call };
-    const Link **recent = &calls->recent[link_hash(&key) % RECENT_LINKS];
-    if (*recent && link_equal(*recent, &key))
-        return *recent;
-    *recent = g_hash_table_lookup(calls->links, &key);
-    if (*recent)
-        return *recent;
-
-    Link *link = ARENA_COPY(calls->arena, Link, &key, 1);
+    Link *link = g_hash_table_lookup(calls->links, &(Link){ .from = from, .call = *call });
+    if (link)
+        return link;
+    link = arena_alloc(calls->arena, 1, sizeof *link + calls->metric_count * sizeof(LinkCost));
+    link->from = from;
+    link->call = *call;
     link->callee = find_function(calls, *call);
     link->node = find_node(calls, from, link->callee);
-    if (from->function)
-        link->arc =
-            find_arc(calls, (CallArc){ from->function, &link->callee->sums, call->site, 0, NULL });
     g_hash_table_add(calls->links, link);
-    return *recent = link;
+    g_ptr_array_add(calls->link_list, link);
+    return link;
 }
 
-static uint32_t *open_calls(Calls *calls, Function *function)
+static G_GNUC_NO_INLINE void count_more_stacks(Calls *calls, Function *function)
 {
-    uint32_t stack = calls->stacks->current;
-    if (stack >= function->stack_count) {
-        uint32_t count = 2 * stack + 1;
-        uint32_t *grown = ARENA_NEW(calls->arena, uint32_t, count);
-        for (uint32_t i = 0; i < function->stack_count; i++)
-            grown[i] = function->open_calls[i];
-        function->open_calls = grown;
-        function->stack_count = count;
-    }
-    return &function->open_calls[stack];
+    uint32_t count = 2 * calls->stacks->current + 1;
+    uint32_t *grown = ARENA_NEW(calls->arena, uint32_t, count);
+    for (uint32_t i = 0; i < function->stack_count; i++)
+        grown[i] = function->open_calls[i];
+    function->open_calls = grown;
+    function->stack_count = count;
 }
 
-/* ---- Events ---- */
+/* ---- Events. `metric_count` is a parameter so that a copy can be compiled for just one. ---- */
 
-static void charge(Calls *calls, const uint64_t *spent)
-{
-    Frame *top = stacks_top(calls->stacks);
-    if (top) {
-        trace_add(top->spent, spent, calls->metric_count);
-        trace_add(top->link->node->exclusive, spent, calls->metric_count);
-    } else if (memcmp(spent, trace_nothing, calls->metric_count * sizeof *spent) != 0) {
-        Function *none = find_function(calls, (TraceCall){ .function = CALLS_NO_FUNCTION });
-        trace_add(root_node(calls, none)->exclusive, spent, calls->metric_count);
-        for (size_t i = 0; i < calls->metric_count; i++)
-            none->sums.costs[i].inclusive += spent[i];
-    }
-}
-
-static void enter(Calls *calls, const TraceEvent *event)
+G_ALWAYS_INLINE static inline void enter(Calls *calls, const TraceEvent *event, size_t metric_count)
 {
     const Frame *top = stacks_top(calls->stacks);
-    const Link *link = find_link(calls, top ? top->link->node : calls->root, &event->call);
+    CallNode *from = top ? top->link->node : calls->root;
+    const TraceCall *call = &event->call;
+    Link **recent = &calls->recent[((uintptr_t)from / 16 + call->site / 2) % RECENT_LINKS];
+    if (!*recent || (*recent)->from != from || !same_call(&(*recent)->call, call))
+        *recent = find_link(calls, from, call);
+    Link *link = *recent;
+    link->calls += !event->partial;
+    if (calls->stacks->current >= link->callee->stack_count)
+        count_more_stacks(calls, link->callee);
+    link->callee->open_calls[calls->stacks->current]++;
+
     Frame *frame = stacks_push(calls->stacks);
     frame->link = link;
     frame->partial = event->partial;
-    trace_clear(frame->spent, calls->metric_count);
-    ++*open_calls(calls, link->callee);
-    if (event->partial)
-        return;
-    link->callee->sums.calls++;
-    link->node->calls++;
-    if (link->arc)
-        link->arc->calls++;
+    memcpy(frame->start, calls->clock, metric_count * sizeof *calls->clock);
 }
 
-static void leave(Calls *calls, bool partial)
+G_ALWAYS_INLINE static inline void leave(Calls *calls, bool partial, size_t metric_count)
 {
     const Frame *frame = stacks_pop(calls->stacks);
-    const Link *link = frame->link;
-    ProfiledFunction *sums = &link->callee->sums;
-    bool outermost = --*open_calls(calls, link->callee) == 0;
+    Link *link = frame->link;
+    bool recursive = --link->callee->open_calls[calls->stacks->current] > 0;
     bool whole = !partial && !frame->partial;
-    for (size_t i = 0; i < calls->metric_count; i++) {
-        CallCost *cost = &sums->costs[i];
-        uint64_t spent = frame->spent[i];
-        cost->inclusive += outermost ? spent : 0;
+    for (size_t i = 0; i < metric_count; i++) {
+        uint64_t spent = calls->clock[i] - frame->start[i];
         if (whole)
-            call_cost_add(cost, spent, sums->whole_calls);
+            call_cost_add(&link->costs[i].whole, spent, link->whole_calls);
+        else
+            link->costs[i].partial += spent;
+        if (recursive)
+            link->costs[i].recursive += spent;
     }
-    sums->whole_calls += whole;
-    if (outermost && link->arc)
-        trace_add(link->arc->inclusive, frame->spent, calls->metric_count);
-    Frame *caller = stacks_top(calls->stacks);
-    if (caller)
-        trace_add(caller->spent, frame->spent, calls->metric_count);
+    link->whole_calls += whole;
+}
+
+/* ---- The sums ---- */
+
+static void sum_link(Calls *calls, const Link *link)
+{
+    ProfiledFunction *function = &link->callee->sums;
+    const ProfiledFunction *caller = link->from->function;
+    CallArc *arc =
+        caller ? find_arc(calls, (CallArc){ caller, function, link->call.site, 0, NULL }) : NULL;
+    for (size_t i = 0; i < calls->metric_count; i++) {
+        const LinkCost *own = &link->costs[i];
+        CallCost *cost = &function->costs[i];
+        uint64_t spent = own->whole.sum + own->partial;
+        link->node->exclusive[i] += spent;
+        link->from->exclusive[i] -= spent;
+        cost->inclusive += spent - own->recursive;
+        if (arc)
+            arc->inclusive[i] += spent - own->recursive;
+        if (link->whole_calls > 0 && (function->whole_calls == 0 || own->whole.min < cost->min))
+            cost->min = own->whole.min;
+        cost->max = MAX(cost->max, own->whole.max);
+        cost->sum += own->whole.sum;
+    }
+    function->calls += link->calls;
+    function->whole_calls += link->whole_calls;
+    link->node->calls += link->calls;
+    if (arc)
+        arc->calls += link->calls;
+}
+
+/* What the stacks spent and no call did. */
+static void sum_outside_calls(Calls *calls)
+{
+    uint64_t *left = calls->root->exclusive;
+    for (size_t stack = 0; stack < TRACE_MAX_STACKS; stack++)
+        trace_add(left, &calls->clocks[stack * calls->metric_count], calls->metric_count);
+    if (memcmp(left, trace_nothing, calls->metric_count * sizeof *left) == 0)
+        return;
+    Function *none = find_function(calls, (TraceCall){ .function = CALLS_NO_FUNCTION });
+    trace_add(root_node(calls, none)->exclusive, left, calls->metric_count);
+    for (size_t i = 0; i < calls->metric_count; i++)
+        none->sums.costs[i].inclusive = left[i];
+    trace_clear(left, calls->metric_count);
 }
 
 static int by_rising_time(const void *left, const void *right)
@@ -253,8 +284,12 @@ static int by_rising_time(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void finish(Calls *calls)
+static G_GNUC_NO_INLINE void finish(Calls *calls)
 {
+    for (guint i = 0; i < calls->link_list->len; i++)
+        sum_link(calls, g_ptr_array_index(calls->link_list, i));
+    sum_outside_calls(calls);
+
     GPtrArray *nodes = calls->nodes;
     for (guint n = nodes->len; n-- > 1;) { /* A node is younger than its parent. */
         CallNode *node = g_ptr_array_index(nodes, n);
@@ -280,25 +315,36 @@ static void finish(Calls *calls)
     profile->root = calls->root;
 }
 
-static void take(TraceSink *sink, const TraceEvent *event)
+G_ALWAYS_INLINE static inline void take(Calls *calls, const TraceEvent *event, size_t metric_count)
 {
-    Calls *calls = (Calls *)sink;
-    charge(calls, event->spent);
-    if (event->kind == TRACE_ENTER)
-        enter(calls, event);
-    else if (event->kind == TRACE_LEAVE)
-        leave(calls, event->partial);
-    else if (event->kind == TRACE_SWITCH)
+    trace_add(calls->clock, event->spent, metric_count);
+    if (event->kind == TRACE_ENTER) {
+        enter(calls, event, metric_count);
+    } else if (event->kind == TRACE_LEAVE) {
+        leave(calls, event->partial, metric_count);
+    } else if (event->kind == TRACE_SWITCH) {
         calls->stacks->current = event->stack;
-    else if (event->kind == TRACE_END)
+        calls->clock = &calls->clocks[event->stack * metric_count];
+    } else if (event->kind == TRACE_END) {
         finish(calls);
+    }
+}
+
+static void take_time(TraceSink *sink, const TraceEvent *event)
+{
+    take((Calls *)sink, event, 1);
+}
+
+static void take_metrics(TraceSink *sink, const TraceEvent *event)
+{
+    take((Calls *)sink, event, ((Calls *)sink)->metric_count);
 }
 
 TraceSink *calls_sink(Arena *arena, const TraceInfo *info, CallProfile *profile)
 {
     Calls *calls = ARENA_NEW(arena, Calls, 1);
     *calls = (Calls){
-        .sink = { take },
+        .sink = { info->metric_count == 1 ? take_time : take_metrics },
         .arena = arena,
         .metric_count = info->metric_count,
         .profile = profile,
@@ -306,11 +352,14 @@ TraceSink *calls_sink(Arena *arena, const TraceInfo *info, CallProfile *profile)
         .links = arena_hash_table(arena, link_hash, link_equal),
         .functions = arena_hash_table(arena, function_hash, function_equal),
         .arcs = arena_hash_table(arena, arc_hash, arc_equal),
+        .clocks = ARENA_NEW(arena, uint64_t, TRACE_MAX_STACKS * info->metric_count),
+        .link_list = arena_ptr_array(arena),
         .function_list = arena_ptr_array(arena),
         .arc_list = arena_ptr_array(arena),
         .nodes = arena_ptr_array(arena),
     };
     *profile = (CallProfile){ 0 };
+    calls->clock = calls->clocks;
     calls->root = new_node(calls, NULL, NULL);
     return &calls->sink;
 }

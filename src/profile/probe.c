@@ -28,7 +28,6 @@ static void advance_to(Probe *probe, uint64_t cycles, uint64_t instructions)
     }
     probe->cycles = cycles;
     probe->instructions = instructions;
-    tracker_set_time(probe->tracker, cycles);
 }
 
 static void send_code(Probe *probe, TraceCode code)
@@ -80,8 +79,17 @@ static void retired(void *context, const SimStep *step)
     if (!step->taken)
         return;
     end_stretch(probe, insn_end(step->insn), true, step->next_pc);
-    bool is_wanted = spec->level == TRACE_CALLS && !probe->observer.detailed;
-    if (!step->leaves_exception && (is_wanted || tracker_wants(probe->tracker, step->insn)))
+    if (!step->leaves_exception && tracker_wants(probe->tracker, step->insn))
+        tracker_transfer(probe->tracker, step->insn, step->next_pc, step->sp);
+}
+
+/* The same, where only calls and their cycles are wanted. */
+static void retired_call(void *context, const SimStep *step)
+{
+    Probe *probe = context;
+    probe->out.unsent[0] += step->cycles - probe->cycles;
+    probe->cycles = step->cycles;
+    if (step->taken && !step->leaves_exception)
         tracker_transfer(probe->tracker, step->insn, step->next_pc, step->sp);
 }
 
@@ -177,11 +185,13 @@ Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *si
         .observer = { probe, needs_detail(spec), wants, retired, paused, stored, probe->watched,
                       0 },
         .out = { .next = sink, .metric_count = spec->event_count },
-        .tracker = tracker_new(arena, sim_config(sim)->image, &probe->out),
+        .tracker = tracker_new(arena, sim_config(sim)->image, &probe->out, &probe->cycles),
         .cycles = sim_cycles(sim),
         .instructions = sim_instructions(sim),
         .stretch_start = sim_pc(sim),
     };
+    if (spec->level == TRACE_CALLS && spec->event_count == 1)
+        probe->observer.retired = retired_call;
     uint32_t task = 0;
     if (spec->task.bytes > 0 && sim_read(sim, spec->task.address, &task, spec->task.bytes)) {
         probe->watched[probe->observer.watched_count++] = word_of(spec->task);
@@ -189,7 +199,6 @@ Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *si
     }
     if (spec->marker.bytes > 0)
         probe->watched[probe->observer.watched_count++] = word_of(spec->marker);
-    tracker_set_time(probe->tracker, probe->cycles);
     tracker_start(probe->tracker, sim_pc(sim));
     sim_add_observer(sim, &probe->observer);
     return probe;

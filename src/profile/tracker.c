@@ -25,7 +25,8 @@ typedef struct {
 struct Tracker {
     const Image *image;
     TraceOutlet *out;
-    uint64_t time, task;
+    const uint64_t *now;
+    uint64_t task;
     Stacks *stacks; /* one that is empty and not current is free */
     StackState states[TRACE_MAX_STACKS];
     uint32_t stack_count;
@@ -52,7 +53,7 @@ static uint32_t holder_of(Tracker *tracker, uint32_t address)
 
 /* ---- Frames and stacks ---- */
 
-static void push(Tracker *tracker, Frame frame, uint32_t site, bool partial)
+static inline void push(Tracker *tracker, Frame frame, uint32_t site, bool partial)
 {
     if (stacks_depth(tracker->stacks) == TRACE_MAX_DEPTH) {
         tracker->untracked_calls += !frame.tail;
@@ -64,14 +65,14 @@ static void push(Tracker *tracker, Frame frame, uint32_t site, bool partial)
     TraceCall call = { frame.function, site, of_handler ? TRACE_HANDLER_TASK : tracker->task,
                        false };
     outlet_send(tracker->out,
-                &(TraceEvent){ TRACE_ENTER, partial, tracker->time, NULL, .call = call });
+                &(TraceEvent){ TRACE_ENTER, partial, *tracker->now, NULL, .call = call });
 }
 
-static void pop(Tracker *tracker, bool partial)
+static inline void pop(Tracker *tracker, bool partial)
 {
     stacks_pop(tracker->stacks);
     outlet_send(tracker->out,
-                &(TraceEvent){ .kind = TRACE_LEAVE, .partial = partial, .time = tracker->time });
+                &(TraceEvent){ .kind = TRACE_LEAVE, .partial = partial, .time = *tracker->now });
 }
 
 static void pop_to(Tracker *tracker, size_t depth, bool partial)
@@ -101,7 +102,7 @@ static void switch_to(Tracker *tracker, uint32_t stack)
         return;
     tracker->stacks->current = stack;
     outlet_send(tracker->out,
-                &(TraceEvent){ .kind = TRACE_SWITCH, .time = tracker->time, .stack = stack });
+                &(TraceEvent){ .kind = TRACE_SWITCH, .time = *tracker->now, .stack = stack });
 }
 
 /* A free stack of the kind or else, if all are taken, the one that has waited the longest. */
@@ -175,7 +176,7 @@ static bool unwind_to(Tracker *tracker, uint32_t target, uint32_t sp)
     return false;
 }
 
-static void jump(Tracker *tracker, uint32_t site, uint32_t target)
+static G_GNUC_NO_INLINE void jump(Tracker *tracker, uint32_t site, uint32_t target)
 {
     uint32_t holder = holder_of(tracker, target);
     if (holder == NO_ADDRESS || tracker->untracked_calls > 0)
@@ -199,7 +200,9 @@ static void jump(Tracker *tracker, uint32_t site, uint32_t target)
     push(tracker, frame, site, false);
 }
 
-static void jump_through_register(Tracker *tracker, const Insn *insn, uint32_t target, uint32_t sp)
+/* Not inlined, so that a plain call or return pays for none of this. */
+static G_GNUC_NO_INLINE void jump_through_register(Tracker *tracker, const Insn *insn,
+                                                   uint32_t target, uint32_t sp)
 {
     const Frame *top = stacks_top(tracker->stacks);
     bool returns = insn->control == CONTROL_RETURN;
@@ -243,10 +246,13 @@ bool tracker_wants(Tracker *tracker, const Insn *insn)
 
 void tracker_transfer(Tracker *tracker, const Insn *insn, uint32_t target, uint32_t sp)
 {
+    const Frame *top = stacks_top(tracker->stacks);
     if (insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG)
         push(tracker, (Frame){ target, insn_end(insn), sp, false }, insn->address, false);
     else if (insn->control == CONTROL_BRANCH || insn->control == CONTROL_JUMP)
         jump(tracker, insn->address, target);
+    else if (top->return_address == target && top->sp == sp && !top->tail)
+        pop(tracker, false);
     else
         jump_through_register(tracker, insn, target, sp);
 }
@@ -286,21 +292,17 @@ void tracker_resume(Tracker *tracker, uint32_t address, uint32_t sp)
 
 /* ---- The run ---- */
 
-Tracker *tracker_new(Arena *arena, const Image *image, TraceOutlet *out)
+Tracker *tracker_new(Arena *arena, const Image *image, TraceOutlet *out, const uint64_t *now)
 {
     Tracker *tracker = ARENA_NEW(arena, Tracker, 1);
     tracker->image = image;
     tracker->out = out;
+    tracker->now = now;
     tracker->stacks = stacks_new(arena, sizeof(Frame));
     tracker->stack_count = 1;
     for (size_t i = 0; i < RECENT_HOLDERS; i++)
         tracker->recent[i].address = tracker->recent[i].holder = NO_ADDRESS;
     return tracker;
-}
-
-void tracker_set_time(Tracker *tracker, uint64_t time)
-{
-    tracker->time = time;
 }
 
 void tracker_set_task(Tracker *tracker, uint64_t task)
@@ -322,7 +324,7 @@ void tracker_finish(Tracker *tracker)
             pop_to(tracker, 0, true);
         }
     }
-    outlet_send(tracker->out, &(TraceEvent){ .kind = TRACE_END, .time = tracker->time });
+    outlet_send(tracker->out, &(TraceEvent){ .kind = TRACE_END, .time = *tracker->now });
 }
 
 bool tracker_overflowed(const Tracker *tracker)

@@ -9,9 +9,8 @@
 
 typedef struct Tracker Tracker;
 
-/* Each function sends its events to `out`, at the time last given. */
-Tracker *tracker_new(Arena *arena, const Image *image, TraceOutlet *out);
-void tracker_set_time(Tracker *tracker, uint64_t time);
+/* Each function sends its events to `out`, at the time that `*now` then holds. */
+Tracker *tracker_new(Arena *arena, const Image *image, TraceOutlet *out, const uint64_t *now);
 /* Calls from now on belong to this task, unless they are a handler's. */
 void tracker_set_task(Tracker *tracker, uint64_t task);
 void tracker_start(Tracker *tracker, uint32_t address);
