@@ -179,8 +179,9 @@ static bool read_row(Reader *reader, const Csv *csv, const TextRow *row)
 
     const char *time = row_field(row, csv->columns[FIELD_TIME]);
     if (!rows_number(time, 10, &record.time))
-        return refuse_field(reader, row, time, "a whole number of ticks",
-                            "write the timer's value with no separators, as in 12000 or 0x2ee0");
+        return refuse_field(
+            reader, row, time, "a whole number of ticks",
+            "write the timer's value in full and with no separators, as in 12000 or 0x2ee0");
     if (record.time > UINT32_MAX)
         reader->result->timer_bits = 64;
     g_array_append_val(reader->records, record);

@@ -103,6 +103,10 @@ bool rows_number(const char *text, unsigned base, uint64_t *value)
 {
     bool prefixed = g_ascii_strncasecmp(text, "0x", 2) == 0;
     guint64 number = 0;
+    /* As a data frame writes whole numbers. More zeros might be a group of thousands. */
+    g_autofree char *whole =
+        g_str_has_suffix(text, ".0") ? g_strndup(text, strlen(text) - 2) : NULL;
+    text = whole ? whole : text;
     bool valid = g_ascii_string_to_unsigned(prefixed ? text + 2 : text, prefixed ? 16 : base, 0,
                                             UINT64_MAX, &number, NULL);
     *value = number;

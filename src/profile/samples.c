@@ -61,19 +61,25 @@ static bool read_rows(Sampler *sampler, TextRows *rows, const SymbolList *symbol
     const TextRow *heading = rows_take_heading(rows, address_titles);
     size_t address_column = heading ? row_find_column(heading, address_titles) : 0;
     size_t count_column = heading ? row_find_column(heading, count_titles) : ROWS_NO_COLUMN;
-    bool counted = count_column != ROWS_NO_COLUMN && rows->count > 0 &&
-                   count_column < rows->rows[0].field_count;
+    bool counted = false; /* A title such as "PC samples" names a column that no row has. */
+    for (size_t i = 0; i < rows->count; i++)
+        counted |= count_column < rows->rows[i].field_count;
     unsigned base = rows_address_base(rows, address_column, symbols, diag);
     for (size_t i = 0; base && i < rows->count; i++) {
         const TextRow *row = &rows->rows[i];
         uint64_t address = 0;
         uint64_t count = 1;
-        if ((!heading && row->field_count > 1) ||
-            !rows_number(row_field(row, address_column), base, &address) ||
-            (counted && !rows_number(row_field(row, count_column), 10, &count))) {
+        const char *trouble = NULL;
+        if (!heading && row->field_count > 1)
+            trouble = "has several columns, and no heading says what they are";
+        else if (!rows_number(row_field(row, address_column), base, &address))
+            trouble = "has no address";
+        else if (counted && !rows_number(row_field(row, count_column), 10, &count))
+            trouble = "has no count that is a plain whole number";
+        if (trouble) {
             diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ rows->path, row->line },
                      "give an address on each line, or name the columns pc and count in a heading",
-                     "this line is not a sample");
+                     "this line %s", trouble);
             return false;
         }
         add_samples(sampler, symbols->thumb ? address & ~UINT64_C(1) : address, count);

@@ -129,7 +129,7 @@ static void sampled_addresses_are_counted_by_function(void **state G_GNUC_UNUSED
     static const char *const lists[] = {
         "0x8104\n0x8204\n0x8108\n0x8104\n",
         "PC samples\r\n00008104\r\n00008204\r\n\r\n00008108\r\n00008104\r\n",
-        "Count;PC\n2;8104\n1;8204\n1;8108\n",
+        "Count;PC\n2.0;8104\n1;8204\n1;8108\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         assert_string_equal(run_on(arena, "--samples", lists[i], "--format csv").out,
@@ -160,7 +160,8 @@ static void bad_logs_are_explained(void **state G_GNUC_UNUSED)
         { "--log", "1,0x8100,0,5\n", "--layout function,time:9", "needs a size" },
         { "--log", "1,0x8100,0,5\n", "-v lines", "a log holds only calls" },
         { "--log", "1,0x8100,0,5\n", "--format gmon", "only for an RV32 or Cortex-M ELF" },
-        { "--samples", "0x8104\nnone\n", "", ":2: error: this line is not a sample" },
+        { "--samples", "0x8104\nnone\n", "", ":2: error: this line has no address" },
+        { "--samples", "pc,count\n0x8104,\n0x8108,2\n", "", ":2: error: this line has no count" },
         { "--samples", "0x10\n", "", "no sample lies in a function" },
         { "--samples", "8104\n33284\n", "", "may be decimal or hexadecimal" },
     };
