@@ -3,6 +3,7 @@
 #include "cli/cli.h"
 
 extern const CliCommand analyze_command;
+extern const CliCommand annotate_command;
 extern const CliCommand simulate_command;
 extern const CliCommand validate_command;
 extern const CliCommand profile_command;
