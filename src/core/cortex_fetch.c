@@ -243,7 +243,7 @@ static uint32_t answer_from_mask(void *context, const Question *question)
     return *missed >> (question->slot - TARGET_SLOT) & OUTCOME_MISS;
 }
 
-FetchState fetch_after_jump(const Core *core, uint32_t address, uint32_t missed)
+FetchState fetch_after_jump(const Core *core, uint32_t address, uint32_t missed, bool early)
 {
     const Oracle oracle = { &missed, answer_from_mask };
     CoreCost cost = { 0 };
@@ -251,6 +251,8 @@ FetchState fetch_after_jump(const Core *core, uint32_t address, uint32_t missed)
     FetchUnit unit = { .step = &step };
     fetch_redirect(&unit);
     while (unit.state.queued == 0)
+        fetch_tick(&unit);
+    if (early)
         fetch_tick(&unit);
     return unit.state;
 }

@@ -47,8 +47,9 @@ bool fetch_blocks_data(const FetchUnit *unit);
 /* From this cycle on, the memory is the data's. */
 void fetch_yield(FetchUnit *unit, const CortexData *data);
 
-/* The state once a jump's first word has come. Bit n of `missed`: its nth lookup missed. */
-FetchState fetch_after_jump(const Core *core, uint32_t address, uint32_t missed);
+/* The state once a jump's first word has come, or a cycle later if it began `early`.
+ * Bit n of `missed`: its nth lookup missed. */
+FetchState fetch_after_jump(const Core *core, uint32_t address, uint32_t missed, bool early);
 /* All of a step's accesses to the caches. */
 void fetch_list_accesses(const Step *step, AccessList *list);
 

@@ -84,6 +84,8 @@ static void refill(Pipe *pipe)
     pipe_stall(pipe, CAUSE_FLOW, 1);
     while (pipe->fetch.state.queued == 0)
         pipe_stall(pipe, CAUSE_FLOW, 1);
+    /* A branch that sat in decode behind a multiply has had a cycle longer to fetch. */
+    pipe_tick(pipe, pipe->operation == THUMB_B && pipe->before.after == AFTER_SLOW_MULTIPLY);
     const uint32_t left = MAX(pipe->after.draining, pipe->after.dividing);
     cortex_spend_range(pipe->step, CAUSE_UNIT, (CortexRange){ 0, left, left });
     pipe->after = (M3State){ .paid = 1 };
@@ -193,9 +195,9 @@ static void m3_step(const Step *step, CoreState *state)
 
 /* ---- Entries and exceptions ---- */
 
-static CoreState state_after_jump(const Core *core, uint32_t address, uint32_t missed)
+static CoreState state_after_jump(const Core *core, uint32_t address, uint32_t missed, bool early)
 {
-    const M3State own = { .fetch = fetch_after_jump(core, address, missed), .paid = 1 };
+    const M3State own = { .fetch = fetch_after_jump(core, address, missed, early), .paid = 1 };
     CoreState state;
     STATE_STORE(&state, own);
     return state;
@@ -203,15 +205,18 @@ static CoreState state_after_jump(const Core *core, uint32_t address, uint32_t m
 
 static CoreState idle_state(const Core *core, uint32_t address)
 {
-    return state_after_jump(core, address, 0);
+    return state_after_jump(core, address, 0, false);
 }
 
-static void entry_states(const Core *core, const Insn *transfer G_GNUC_UNUSED, uint32_t address,
+static void entry_states(const Core *core, const Insn *transfer, uint32_t address,
                          const CoreCode *code G_GNUC_UNUSED, GArray *states)
 {
+    const bool may_be_early = transfer != NULL && thumb_operation(transfer) == THUMB_B;
     for (uint32_t missed = 0; missed < BIT(FETCH_LOOKUP_WORDS); missed++) {
-        const CoreState state = state_after_jump(core, address, missed);
-        core_states_add(states, &state);
+        for (int early = 0; early <= may_be_early; early++) {
+            const CoreState state = state_after_jump(core, address, missed, early);
+            core_states_add(states, &state);
+        }
     }
 }
 

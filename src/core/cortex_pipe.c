@@ -156,7 +156,9 @@ static void multiply(Pipe *pipe)
         cycles = 2;
     }
     execute(pipe, CAUSE_UNIT, cycles, 1);
-    pipe->after.after = pipe->operation >= THUMB_UMAAL ? AFTER_DSP_MULTIPLY : AFTER_MULTIPLY;
+    pipe->after.after = cycles > 1                       ? AFTER_SLOW_MULTIPLY
+                        : pipe->operation >= THUMB_UMAAL ? AFTER_DSP_MULTIPLY
+                                                         : AFTER_MULTIPLY;
 }
 
 /* The likeliest reason that the M4 is slower than its manual on dense multiplies: a product of the

@@ -11,6 +11,7 @@ typedef enum {
     AFTER_STORE,         /* its data phase comes after it */
     AFTER_INDEXED_STORE, /* takes in its data phase, which only a NOP can overlap */
     AFTER_MULTIPLY,
+    AFTER_SLOW_MULTIPLY,
     AFTER_DSP_MULTIPLY,
 } After;
 
@@ -52,7 +53,7 @@ static inline bool pipe_loads_once(const Pipe *pipe)
 
 static inline bool pipe_follows_multiply(const Pipe *pipe)
 {
-    return pipe->before.after == AFTER_MULTIPLY || pipe->before.after == AFTER_DSP_MULTIPLY;
+    return pipe->before.after >= AFTER_MULTIPLY;
 }
 
 void pipe_tick(Pipe *pipe, uint32_t cycles);

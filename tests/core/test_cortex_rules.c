@@ -1,5 +1,6 @@
-/* Each timing rule of docs/cortex-m.md, on a few instructions. They start at a multiple of 16 bytes,
- * as after a jump, with r0 pointing at itself in RAM, r1 = 4, and a case's operands in r2 and r3. */
+/* Each timing rule of docs/cortex-m.md, on a few instructions. They start at a multiple of 16
+ * bytes, as after a jump, with r0 pointing at itself in RAM, r1 = 4, and a case's operands in r2
+ * and r3. */
 #include <inttypes.h>
 
 #include "isa/catalog.h"
@@ -17,7 +18,10 @@ typedef struct {
     uint64_t fastest, slowest; /* checked if not 0 */
 } Rule;
 
-#define RULE(text, ...) { .code = (text), .cycles = __VA_ARGS__ }
+#define RULE(text, ...)                                                                            \
+    {                                                                                              \
+        .code = (text), .cycles = __VA_ARGS__                                                      \
+    }
 
 typedef struct {
     const char *target, *clock, *setting;
@@ -161,7 +165,8 @@ static void rp2040_has_its_cache_and_buses(void **state G_GNUC_UNUSED)
         RULE("ldr r3, [r2]", 2 + 2, .r2 = 0x40054000),
         RULE("str r3, [r2]", 2 + 3, .r2 = 0x40054000),
     };
-    static const Rule cold[] = { RULE("ldr r3, [r2]", 2 + 56, .r2 = 0x10000000, .slowest = 2 + 100) };
+    static const Rule cold[] = { RULE("ldr r3, [r2]", 2 + 56, .r2 = 0x10000000,
+                                      .slowest = 2 + 100) };
     CHECK(warm, .target = "rp2040", .link_flags = "-Wl,--defsym=__rom=0x10000000", .warm = true);
     CHECK(cold, .target = "rp2040");
 }
@@ -234,6 +239,7 @@ static void m3_multiplies_in_steps(void **state G_GNUC_UNUSED)
 {
     static const Rule rules[] = {
         RULE("mla r2, r2, r3, r4", 2),
+        RULE("mla r2, r2, r3, r4; b 1f; nop; nop; 1: nop.w", 2 + 2 + 1),
         RULE("umull r4, r5, r2, r3", 3, .r2 = 0, .r3 = 0x12345678),
         RULE("umull r4, r5, r2, r3", 3, .r2 = 0x1234, .r3 = 0x5678),
         RULE("umull r4, r5, r2, r3", 3, .r2 = 0x12340000, .r3 = 0x56780000),
@@ -273,7 +279,8 @@ static void m4_has_a_multiplier_and_an_fpu(void **state G_GNUC_UNUSED)
 
 static void code_on_the_system_bus_is_fetched_at_half_speed(void **state G_GNUC_UNUSED)
 {
-    static const Rule rules[] = { RULE(".rept 8; nop.w; .endr", 15), RULE(".rept 8; nop; .endr", 8) };
+    static const Rule rules[] = { RULE(".rept 8; nop.w; .endr", 15),
+                                  RULE(".rept 8; nop; .endr", 8) };
     CHECK(rules, .target = "cortex-m3", .link_flags = "-Wl,--defsym=__rom=0x20010000");
 }
 
@@ -295,12 +302,15 @@ static void stm32f103_prefetches_a_line_ahead(void **state G_GNUC_UNUSED)
 
 static void stm32f4_waits_only_when_its_caches_miss(void **state G_GNUC_UNUSED)
 {
-    static const Rule warm[] = { RULE(".rept 16; nop.w; .endr; ldr r3, [r2]; b 9f; nop", 16 + 2 + 2) };
+    static const Rule warm[] = { RULE(".rept 16; nop.w; .endr; ldr r3, [r2]; b 9f; nop",
+                                      16 + 2 + 2) };
     static const Rule cold[] = { RULE("ldr r3, [r2]; nop; nop", 2 + 5 + 1, .r2 = 0x08000000) };
-    static const Rule slower_clock[] = { RULE("ldr r3, [r2]; nop; nop", 2 + 1 + 1, .r2 = 0x08000000) };
+    static const Rule slower_clock[] = { RULE("ldr r3, [r2]; nop; nop", 2 + 1 + 1,
+                                              .r2 = 0x08000000) };
     CHECK(warm, .target = "stm32f4", .warm = true);
     CHECK(cold, .target = "stm32f4", .link_flags = "-Wl,--defsym=__rom=0x10000000");
-    CHECK(slower_clock, .target = "stm32f4", .clock = "60MHz", .link_flags = "-Wl,--defsym=__rom=0x10000000");
+    CHECK(slower_clock, .target = "stm32f4", .clock = "60MHz",
+          .link_flags = "-Wl,--defsym=__rom=0x10000000");
 }
 
 int main(void)
