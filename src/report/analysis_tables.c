@@ -137,7 +137,7 @@ Table *analysis_loop_table(Arena *arena, const Image *image, const BoundResult *
 {
     static const TableColumn columns[] = {
         TABLE_POSITION_COLUMNS("Line"),
-        { "header", "Head" },
+        { "place", "Head" },
         { "address", NULL },
         { "function", NULL },
         { NULL, "Repeats" },

@@ -33,15 +33,16 @@ static const char *time_text(const Writer *writer, uint64_t cycles, Rounding rou
     return hertz ? text_time(writer->arena, cycles, hertz, rounding) : NULL;
 }
 
-/* False if it is empty, and so left out. */
-static bool write_table(Writer *writer, const char *heading, const Table *table)
+/* Nothing if it is empty. */
+static void write_table(Writer *writer, const char *heading, const Table *table)
 {
     if (table_row_count(table) == 0)
-        return false;
+        return;
     text_print(writer->out, "\n%s\n", heading);
-    table_write_text(table, writer->out, "  ", writer->max_rows);
-    writer->shortened |= table_row_count(table) > writer->max_rows;
-    return true;
+    /* A last row takes no more room than the line that would stand for it. */
+    bool cut = table_row_count(table) - 1 > writer->max_rows;
+    table_write_text(table, writer->out, "  ", cut ? writer->max_rows : TABLE_ALL_ROWS);
+    writer->shortened |= cut;
 }
 
 /* ---- One entry ---- */
@@ -107,7 +108,8 @@ static void write_bounded(Writer *writer, const AnalyzedEntry *entry)
                    "  It handles %s; the cycles include the exception's entry and return.\n",
                    entry->exception);
     write_table(writer, "Worst case by function", analysis_function_table(arena, image, bound));
-    write_table(writer, "Loops (a repeat is a jump back to the head, which so runs once more)",
+    write_table(writer,
+                "Loops (Repeats counts the jumps back, so the head runs once more than that)",
                 analysis_loop_table(arena, image, bound));
     write_table(writer, "Recursion", analysis_recursion_table(arena, image, bound));
     write_table(writer, "Events in one call", analysis_event_table(arena, bound));
@@ -160,24 +162,48 @@ static void write_summary(const Writer *writer)
     table_write_text(table, writer->out, "  ", TABLE_ALL_ROWS);
 }
 
-/* Each once, though several entries may rest on it. */
+/* Each once, with the entries that rest on it unless all do. */
 static void write_assumptions(const Writer *writer)
 {
     const AnalysisReport *report = writer->report;
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    GPtrArray *texts = arena_ptr_array(writer->arena);
+    GHashTable *users = arena_hash_table(writer->arena, g_str_hash, g_str_equal);
+    size_t bounded = 0;
+    for (size_t i = 0; i < report->entry_count; i++) {
+        const BoundResult *bound = report->entries[i].bound;
+        bounded += bound->bounded;
+        for (size_t k = 0; k < bound->assumption_count; k++) {
+            gpointer text = (gpointer)bound->assumptions[k].text;
+            if (!g_hash_table_contains(users, text)) {
+                g_hash_table_insert(users, text, arena_ptr_array(writer->arena));
+                g_ptr_array_add(texts, text);
+            }
+            g_ptr_array_add(g_hash_table_lookup(users, text), (gpointer)report->entries[i].name);
+        }
+    }
+    if (texts->len > 0)
+        fputs("\nAssumptions\n", writer->out);
+    for (guint i = 0; i < texts->len; i++) {
+        g_autoptr(GString) line = g_string_new(g_ptr_array_index(texts, i));
+        const GPtrArray *names = g_hash_table_lookup(users, line->str);
+        guint shown = report->all ? names->len : MIN(names->len, MAX_DETAILED_ENTRIES);
+        for (guint k = 0; names->len < bounded && k < shown; k++)
+            g_string_append_printf(line, "%s%s", k == 0 ? " (For " : ", ",
+                                   (const char *)g_ptr_array_index(names, k));
+        if (names->len < bounded)
+            g_string_append(line, shown < names->len ? " and others.)" : ".)");
+        text_print_wrapped(writer->out, "  - ", line->str);
+    }
+}
+
+static void write_evidence(const Writer *writer)
+{
+    const AnalysisReport *report = writer->report;
     const BoundResult *weakest = NULL;
     for (size_t i = 0; i < report->entry_count; i++) {
         const BoundResult *bound = report->entries[i].bound;
-        if (!bound->bounded)
-            continue;
-        if (!weakest || bound->unmeasured)
+        if (bound->bounded && (!weakest || bound->unmeasured))
             weakest = bound;
-        for (size_t k = 0; k < bound->assumption_count; k++) {
-            if (g_hash_table_size(seen) == 0)
-                fputs("\nAssumptions\n", writer->out);
-            if (g_hash_table_add(seen, (gpointer)bound->assumptions[k].text))
-                text_print_wrapped(writer->out, "  - ", bound->assumptions[k].text);
-        }
     }
     if (!weakest)
         return;
@@ -212,6 +238,7 @@ void report_analysis_text(FILE *out, const AnalysisReport *report)
             write_unbounded(&writer, entry);
     }
     write_assumptions(&writer);
+    write_evidence(&writer);
     if (writer.shortened)
         fputs("\nThis report is shortened; --all gives all of it.\n", out);
 }

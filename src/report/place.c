@@ -33,7 +33,7 @@ const char *place_text(Arena *arena, const Image *image, uint32_t address)
     SourcePosition position = place_position(image, address);
     if (!position.file || position.line == 0)
         return image_address_name(image, arena, address);
-    return arena_printf(arena, "%s:%" PRIu32, position.file->name, position.line);
+    return arena_printf(arena, "%s:%" PRIu32, position.file->base_name, position.line);
 }
 
 SourcePosition place_of_function(const Image *image, uint32_t function)
