@@ -50,8 +50,9 @@ void pointers_locate(Pointers *pointers, const Probes *probes, const FlowAccess 
         !address_keeps_distances(probes->request, access->address))
         return;
     const PointerPlace place = { access->family, access->origin + offset };
-    gpointer index = GUINT_TO_POINTER(pointers->places->len);
+    gpointer index = NULL;
     if (!g_hash_table_lookup_extended(pointers->indices, &place, NULL, &index)) {
+        index = GUINT_TO_POINTER(pointers->places->len);
         g_hash_table_insert(pointers->indices, ARENA_COPY(pointers->arena, PointerPlace, &place, 1),
                             index);
         g_array_append_val(pointers->places, place);
