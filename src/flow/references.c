@@ -123,7 +123,7 @@ static void sweep_section(Sweep *s, const ImageSection *section)
             note_insn(s, &insn);
         reachable = runs_on(&insn, reachable);
         before = insn;
-        at += insn.bytes;
+        at += MAX(insn.bytes, isa->code_align); /* Zero padding decodes as a short trap. */
     }
     end_function(s);
 }
