@@ -152,6 +152,11 @@ IpetRow ipet_flow_row(Arena *arena, const IpetGraphs *graphs, const FlowRow *row
                        .flow_terms = row->terms,
                        .flow_term_count = row->term_count,
                        .flow_row = row };
+    /* A cap on a call is all that bounds a recursion that was unrolled. */
+    for (uint32_t i = 0; row->kind == FLOW_ROW_EDGE_MAX && i < row->term_count; i++)
+        if (row->terms[i].factor > 0 &&
+            graphs->flow->edges[row->terms[i].edge].kind == FLOW_EDGE_CALL)
+            result.row.role = ILP_ROW_NEEDED;
     if (graphs->callees.count > 0 && row->kind != FLOW_ROW_PATHS)
         gather_calls(arena, graphs, &result);
     if (!row->equality && row->kind != FLOW_ROW_PATHS)
