@@ -15,6 +15,7 @@ typedef enum { LOOSE_STACK, LOOSE_POINTERS, LOOSE_COUNT } Loose;
 typedef struct {
     const Geometry *geometry;
     SetShape shape, loose_shapes[LOOSE_COUNT];
+    Lines stack_lines; /* all that the stack can be in, or none if that is not known */
     uint32_t first_chunk, chunk_count;
     uint32_t sets_shift; /* a chunk has 2^sets_shift of them */
 } TableLayout;

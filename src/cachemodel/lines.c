@@ -59,6 +59,25 @@ bool geometry_is_locked(const Geometry *geometry, uint32_t line)
                    compare_addresses);
 }
 
+FlowAddress address_in_any_frame(const FlowResult *flow, FlowAddress address)
+{
+    const uint64_t below =
+        count_add(flow->stack_bytes, (uint64_t)-MIN(range_smin(address.range), INT64_C(0)));
+    const uint64_t above = (uint64_t)MAX(range_smax(address.range), 0);
+    if (count_add(below, above) > INT32_MAX)
+        return (FlowAddress){ range_any(), false };
+    const Range offsets = range_between(-(uint32_t)below, (uint32_t)above);
+    return flow->callers.sp_known ? (FlowAddress){ range_offset(offsets, flow->callers.sp), false }
+                                  : (FlowAddress){ offsets, true };
+}
+
+FlowAddress address_in_root(const FlowResult *flow, FlowAddress address, uint32_t root)
+{
+    if (!address.on_stack || root != 0 || !flow->callers.sp_known)
+        return address;
+    return (FlowAddress){ range_offset(address.range, flow->callers.sp), false };
+}
+
 static bool holds_section(const Image *image, const Region *region)
 {
     size_t count = 0;

@@ -57,6 +57,11 @@ static inline uint32_t lines_period(Lines lines, const Geometry *geometry)
     return MAX(geometry->spec->sets >> __builtin_ctz(lines.step), 1);
 }
 
+/* Turns an offset from the root's sp into an address, where that sp is known. */
+FlowAddress address_in_root(const FlowResult *flow, FlowAddress address, uint32_t root);
+/* The same for an offset from any sp that the call has, or else into one from the entry's sp. */
+FlowAddress address_in_any_frame(const FlowResult *flow, FlowAddress address);
+
 /* Of the byte `offset` into a load or store. `stack_align` is what is known of sp. */
 Lines lines_of_data(const ModelRequest *request, const Geometry *geometry, FlowAddress address,
                     uint32_t offset, uint32_t stack_align);

@@ -93,7 +93,9 @@ static Finding apply_to_line(Contents *contents, const TableLayout *table, const
         if (promotes && !(shape.rules.fifo && !finding.may_miss))
             ages_may_use(set, &shape, line, then_there);
     }
-    age_loose(contents, table, LOOSE_STACK, limit, 1);
+    const Lines stack = table->stack_lines;
+    if (stack.count == 0 || geometry_set(table->geometry, line - stack.first) < stack.count)
+        age_loose(contents, table, LOOSE_STACK, limit, 1);
     age_pointers(contents, table, lookup, limit);
     return finding;
 }
@@ -135,13 +137,12 @@ static uint32_t apply_to_set(Contents *contents, const TableLayout *table, const
     return limit;
 }
 
-/* The sets in which the access does not fall keep their ages, and so may any in which it does. */
-static Finding apply_to_lines(Contents *contents, const TableLayout *table, const Lookup *lookup)
+/* Only the sets in which one of `lines` falls can change. Returns the highest disturbance. */
+static uint32_t apply_to_sets(Contents *contents, const TableLayout *table, const Lookup *lookup,
+                              Lines lines, Finding *finding)
 {
-    const Lines lines = lookup->lines;
     const uint32_t period = lines_period(lines, table->geometry);
     const uint32_t last_in_chunk = (1U << table->sets_shift) - 1;
-    Finding finding = { 0 };
     uint32_t limit = 0;
     for (uint32_t i = 0; i < MIN(lines.count, period); i++) {
         const Lines in_set = { lines.first + i * lines.step, (lines.count - i - 1) / period + 1,
@@ -149,9 +150,9 @@ static Finding apply_to_lines(Contents *contents, const TableLayout *table, cons
         const uint32_t index = geometry_set(table->geometry, in_set.first);
         uint32_t disturbed = 0;
         if (contents_set(contents, table, index)) {
-            disturbed = apply_to_set(contents, table, lookup, in_set, &finding);
+            disturbed = apply_to_set(contents, table, lookup, in_set, finding);
         } else {
-            finding.may_hit = finding.may_miss = true;
+            finding->may_hit = finding->may_miss = true;
             disturbed = disturbance(&table->shape.rules, lookup, NULL, true);
             i += lines.step == 1 ? ~index & last_in_chunk : 0;
         }
@@ -159,6 +160,13 @@ static Finding apply_to_lines(Contents *contents, const TableLayout *table, cons
     }
     if (lines.count > last_in_chunk)
         contents_trim(contents, table);
+    return limit;
+}
+
+static Finding apply_to_lines(Contents *contents, const TableLayout *table, const Lookup *lookup)
+{
+    Finding finding = { 0 };
+    const uint32_t limit = apply_to_sets(contents, table, lookup, lookup->lines, &finding);
     age_loose(contents, table, LOOSE_STACK, limit, 1);
     age_pointers(contents, table, lookup, limit);
     return finding;
@@ -232,7 +240,10 @@ static Finding apply_to_stack(Contents *contents, const TableLayout *table, cons
         const StackAccess access = { table->geometry, lines };
         ages_grow(contents_edit_loose(contents, table, LOOSE_STACK), shape, limit, 1, is_clear_of,
                   &access);
-        disturb_all_sets(contents, table, limit, 1, lookup->evicted);
+        if (table->stack_lines.count > 0)
+            apply_to_sets(contents, table, lookup, table->stack_lines, &(Finding){ 0 });
+        else
+            disturb_all_sets(contents, table, limit, 1, lookup->evicted);
         age_pointers(contents, table, lookup, limit);
     }
     const bool then_there = lookup->certain && lines.count == 1 && shape->rules.must_ways > 0 &&

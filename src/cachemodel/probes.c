@@ -77,7 +77,9 @@ Lines probe_lines(const Probes *probes, const Probe *probe, uint32_t level, cons
         return (Lines){ .step = 1 };
     /* Helper routines are called with sp out of the ABI's alignment. */
     const uint32_t align = root == 0 ? probes->request->isa->abi.stack_align : WORD_BYTES;
-    return lines_of_data(probes->request, geometry, access->address, probe->address, align);
+    return lines_of_data(probes->request, geometry,
+                         address_in_root(probes->request->flow, access->address, root),
+                         probe->address, align);
 }
 
 static AnswerSet answers_with(uint32_t outcome_bit)

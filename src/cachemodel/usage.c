@@ -5,19 +5,6 @@ typedef struct {
     size_t count;
 } Footprints;
 
-/* A shared root's sp lies anywhere in the stack that the call uses. */
-static FlowAddress as_from_entry(const FlowResult *flow, FlowAddress address)
-{
-    const uint64_t below =
-        count_add(flow->stack_bytes, (uint64_t)-MIN(range_smin(address.range), INT64_C(0)));
-    const uint64_t above = (uint64_t)MAX(range_smax(address.range), 0);
-    if (count_add(below, above) > INT32_MAX)
-        return (FlowAddress){ range_any(), false };
-    const Range offsets = range_between(-(uint32_t)below, (uint32_t)above);
-    return flow->callers.sp_known ? (FlowAddress){ range_offset(offsets, flow->callers.sp), false }
-                                  : (FlowAddress){ offsets, true };
-}
-
 Lines usage_lines(const Usage *usage, const Probe *probe, uint32_t level)
 {
     const Probes *probes = usage->probes;
@@ -29,7 +16,7 @@ Lines usage_lines(const Usage *usage, const Probe *probe, uint32_t level)
     if (in_entry_root || !probe_is_data(probe) || !data->accesses[probe->item].address.on_stack)
         return probe_lines(probes, probe, level, data, 0);
     FlowAccess access = data->accesses[probe->item];
-    access.address = as_from_entry(flow, access.address);
+    access.address = address_in_any_frame(flow, access.address);
     Probe alone = *probe;
     alone.item = 0;
     return probe_lines(probes, &alone, level, &(FlowData){ .accesses = &access }, 0);

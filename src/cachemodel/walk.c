@@ -338,6 +338,23 @@ static void walk_root(Walk *walk)
     }
 }
 
+/* Shared roots follow the stack by offset even if sp is known, but then it is in few sets. */
+static void place_stack(Walk *walk)
+{
+    const FlowResult *flow = walk->flow;
+    Range offsets = range_constant(0);
+    for (const FlowNode *node = flow->nodes; node < flow->nodes + flow->node_count; node++)
+        for (uint32_t i = 0; i < node->block->access_count; i++)
+            if (node->data.accesses[i].reached && node->data.accesses[i].address.on_stack)
+                offsets = range_join(offsets, node->data.accesses[i].address.range);
+    const FlowAddress stack = address_in_any_frame(
+        flow, (FlowAddress){ range_add(offsets, range_between(0, sizeof(uint32_t) - 1)), true });
+    for (size_t t = 0; t < TARGET_MAX_CACHES && !stack.on_stack; t++)
+        if (walk->probes->tables[t].spec)
+            walk->layout.tables[t].stack_lines =
+                lines_of_data(walk->probes->request, &walk->probes->tables[t], stack, 0, 1);
+}
+
 const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
                                Conflicts *conflicts)
 {
@@ -359,6 +376,7 @@ const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
         .counts = ARENA_NEW(arena, ProbeCounts, probes->probe_count),
         .before = ARENA_NEW(scratch, Contents *, flow->visit_count),
     };
+    place_stack(&walk);
     for (; walk.root < flow->root_count; walk.root++)
         walk_root(&walk);
     return walk.counts;

@@ -22,7 +22,8 @@ typedef struct {
 
 static AnswerSet alignments(const Facts *facts, FlowAddress address, uint32_t bytes)
 {
-    const bool low_bits_known = !address.on_stack || facts->request->isa->abi.stack_align >= 4;
+    const FlowCallers *callers = &facts->request->flow->callers;
+    const bool low_bits_known = !address.on_stack || !callers->sp_known || callers->sp % 4 == 0;
     AnswerSet answers = 0;
     for (uint32_t low = 0; low < 4; low++) {
         Range range = address.range;
@@ -46,7 +47,9 @@ static AnswerSet answers_of(const Facts *facts, const Site *site, const OpenSite
     if (!access->reached)
         return 0;
     if (site->kind == ASK_REGION)
-        return address_region_classes(request, access->address);
+        return address_region_classes(
+            request, access->address.on_stack ? address_in_any_frame(request->flow, access->address)
+                                              : access->address);
     if (site->kind == ASK_ALIGNMENT)
         return alignments(facts, access->address, what->bytes);
     return (access->must_overlap >> site->address & 1 ? 0 : 1U) |
