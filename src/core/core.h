@@ -178,8 +178,8 @@ typedef struct {
     uint8_t slot; /* below CORE_MAX_ACCESSES, and once in a list */
     uint8_t access;
     uint32_t address;
-    AccessPurpose purpose;
-    bool certain; /* it happens from every state and with all answers, if its region is cached */
+    uint8_t purpose; /* AccessPurpose */
+    bool certain;    /* it happens from every state and with all answers, if its region is cached */
 } CoreAccess;
 
 enum { CORE_MAX_ACCESSES = 64 };

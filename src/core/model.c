@@ -207,18 +207,6 @@ void core_refuse_caches(const Core *core, Diag *diag)
                     core->target->caches[i].name);
 }
 
-void core_refuse_waits(const Core *core, Diag *diag)
-{
-    for (size_t i = 0; i < core->target->region_count; i++) {
-        const Region *region = &core->target->regions[i];
-        const RegionTiming *timing = region_timing(core->target, region);
-        if (timing->read_waits + timing->write_waits + timing->unsure_waits > 0 ||
-            timing->width_bytes < 4)
-            core_refuse(core, diag, region->place, "wait states or narrow memory (%s)",
-                        region->name);
-    }
-}
-
 void core_refuse_predictor(const Core *core, Diag *diag)
 {
     const PredictorSpec *predictor = &core->target->predictor;

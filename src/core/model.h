@@ -137,7 +137,6 @@ void core_states_add(GArray *states, const CoreState *state);
 void core_refuse(const Core *core, Diag *diag, DiagPlace place, const char *what_format, ...)
     G_GNUC_PRINTF(4, 5);
 void core_refuse_caches(const Core *core, Diag *diag);
-void core_refuse_waits(const Core *core, Diag *diag);
 void core_refuse_predictor(const Core *core, Diag *diag);
 /* Unless the target's instruction set starts with `prefix`. */
 void core_require_isa(const Core *core, const char *prefix, Diag *diag);

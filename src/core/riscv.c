@@ -116,11 +116,15 @@ static RegSet set_of(Reg reg)
 static RiscvPart access_part(const Insn *insn, uint32_t access)
 {
     const Uop *uop = insn_access(insn, access);
-    if (uop->op != OP_STORE)
-        return (RiscvPart){ CLASS_LOAD, set_of(uop->a), 0, riscv_register(set_of(uop->dst)),
-                            (uint8_t)access };
-    return (RiscvPart){ CLASS_STORE, set_of(uop->a) | set_of(uop->b),
-                        set_of(uop->b) & ~set_of(uop->a), 0, (uint8_t)access };
+    const bool store = uop->op == OP_STORE;
+    const RegSet data = store ? set_of(uop->b) : 0;
+    return (RiscvPart){
+        .reads = set_of(uop->a) | data,
+        .stored = data & ~set_of(uop->a),
+        .timing_class = store ? CLASS_STORE : CLASS_LOAD,
+        .result = riscv_register(set_of(uop->dst)),
+        .access = (uint8_t)access,
+    };
 }
 
 static RiscvPart move_part(Reg to, Reg from)
@@ -158,8 +162,9 @@ size_t riscv_parts(const Insn *insn, bool from_top, RiscvPart parts[RISCV_MAX_PA
     if (insn->timing_class == CLASS_STORE)
         parts[0] = access_part(insn, 0);
     else
-        parts[0] =
-            (RiscvPart){ insn->timing_class, insn->reads, 0, riscv_register(insn->writes), 0 };
+        parts[0] = (RiscvPart){ .reads = insn->reads,
+                                .timing_class = insn->timing_class,
+                                .result = riscv_register(insn->writes) };
     return 1;
 }
 

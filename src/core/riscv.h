@@ -33,9 +33,9 @@ void riscv_spend_unmeasured(const Step *step);
 
 /* A pass through the pipeline. An instruction of Zcmp makes several, and any other one. */
 typedef struct {
-    InsnClass timing_class;
     RegSet reads;
-    RegSet stored;  /* those of `reads` that are only a store's data */
+    RegSet stored; /* those of `reads` that are only a store's data */
+    InsnClass timing_class;
     uint8_t result; /* 0 for none */
     uint8_t access;
 } RiscvPart;

@@ -3,9 +3,9 @@
 #include "sim/measure.h"
 #include "support/machine.h"
 #include "support/snippet.h"
-#include "support/table.h"
 #include "support/test.h"
 #include "support/tool.h"
+#include "support/tsv.h"
 
 typedef struct {
     const char *target, *flags;
@@ -14,14 +14,14 @@ typedef struct {
 
 static void check_column(Arena *arena, const Image *image, const char *target, const char *column)
 {
-    const Table *table = table_read(arena, "tests/core/corners.tsv");
-    Measurement *functions = ARENA_NEW(arena, Measurement, table_row_count(table));
-    size_t *rows = ARENA_NEW(arena, size_t, table_row_count(table));
+    const Tsv *table = tsv_read(arena, "tests/core/corners.tsv");
+    Measurement *functions = ARENA_NEW(arena, Measurement, tsv_row_count(table));
+    size_t *rows = ARENA_NEW(arena, size_t, tsv_row_count(table));
     size_t count = 0;
-    for (size_t row = 0; row < table_row_count(table); row++) {
-        if (strcmp(table_text(table, row, column), "-") == 0)
+    for (size_t row = 0; row < tsv_row_count(table); row++) {
+        if (strcmp(tsv_text(table, row, column), "-") == 0)
             continue;
-        const char *name = table_text(table, row, "function");
+        const char *name = tsv_text(table, row, "function");
         functions[count] = (Measurement){ .name = name, .address = test_symbol(image, name) };
         rows[count++] = row;
     }
@@ -35,9 +35,9 @@ static void check_column(Arena *arena, const Image *image, const char *target, c
         assert_int_equal(measured[i].kept_count, 2);
         const char *found = arena_printf(arena, "%ju,%ju", (uintmax_t)measured[i].calls[0].cycles,
                                          (uintmax_t)measured[i].calls[1].cycles);
-        if (strcmp(found, table_text(table, rows[i], column)) != 0)
+        if (strcmp(found, tsv_text(table, rows[i], column)) != 0)
             fail_msg("%s on %s takes %s cycles, not %s", measured[i].name, column, found,
-                     table_text(table, rows[i], column));
+                     tsv_text(table, rows[i], column));
     }
 }
 

@@ -170,14 +170,16 @@ static bool is_measured(const Core *core, const Insn *insn)
 static void list_fetch(const Step *step, AccessList *list, uint32_t slot, uint32_t address,
                        AccessPurpose purpose, bool certain)
 {
-    access_list_add(list, step->core,
-                    (CoreAccess){ ASK_FETCH, (uint8_t)slot, 0, address, purpose, certain });
+    access_list_add(
+        list, step->core,
+        (CoreAccess){ ASK_FETCH, (uint8_t)slot, 0, address, (uint8_t)purpose, certain });
 }
 
 static void list_other(const Step *step, AccessList *list, QuestionKind kind, uint8_t slot,
                        AccessPurpose purpose, bool certain)
 {
-    access_list_add(list, step->core, (CoreAccess){ (uint8_t)kind, slot, 0, 0, purpose, certain });
+    access_list_add(list, step->core,
+                    (CoreAccess){ (uint8_t)kind, slot, 0, 0, (uint8_t)purpose, certain });
 }
 
 /* Up to `depth` words reach decode before the squash. Returns whether any can touch the cache. */
