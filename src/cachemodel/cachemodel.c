@@ -115,7 +115,8 @@ const CacheModel *cachemodel_analyze(Arena *arena, const ModelRequest *request)
         for (uint32_t level = 0; level < CACHE_LEVELS; level++) {
             const uint32_t item = phase_item(p, level);
             const Persistence *own = &persistence[item];
-            if (groups_is_first(&shared->groups, item) && counts[p].levels[level].may_miss > 0)
+            if (level < probe_levels(probes, probe) && groups_is_first(&shared->groups, item) &&
+                counts[p].levels[level].may_miss > 0)
                 cap_phases(&caps, probes, counts, persistence, shared, item);
             cap_visits(&caps, probe, &counts[p], level, own);
             if (probe->kind <= ASK_STORE)
