@@ -51,17 +51,17 @@ typedef struct {
     uint16_t opcode; /* means something only to its instruction set and that set's cores */
     uint8_t bytes;
     IsaMode mode, next_mode;
+    bool guarded;         /* holds an OP_GUARD */
+    uint8_t access_count; /* loads and stores among the micro-operations */
+    uint8_t uop_count;
     InsnClass timing_class;
     Control control;
-    bool guarded; /* holds an OP_GUARD */
 
     /* Registers whose values before the instruction may set its time: a shift's amount (second),
      * a dividend and divisor, two factors. Both are REG_ZERO where the encoding says it all. */
     Reg timed_operands[2];
     uint16_t address_reads; /* Thumb only: the registers that form its data addresses */
     RegSet reads, writes;
-    uint8_t access_count; /* loads and stores among the micro-operations */
-    uint8_t uop_count;
     const Uop *uops;
 } Insn;
 

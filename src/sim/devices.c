@@ -11,20 +11,18 @@ typedef struct {
     uint64_t reads;
 } RegisterState;
 
-typedef struct {
-    uint64_t raised; /* times */
-    bool high;
-} InterruptState;
-
 struct DeviceState {
     RegisterState *registers;
-    InterruptState *interrupts;
+    uint64_t *raised; /* how often each interrupt has been */
+    bool *high;       /* each line */
 };
 
 struct Devices {
     Sim *sim;
     const Stimulus *stimulus;
+    uint32_t line_count;
     DeviceState state;
+    bool *flagged; /* each line; all false between calls */
 };
 
 Devices *devices_new(Arena *arena, Sim *sim, uint32_t line_count, Diag *diag)
@@ -41,10 +39,15 @@ Devices *devices_new(Arena *arena, Sim *sim, uint32_t line_count, Diag *diag)
         return NULL;
     }
     Devices *devices = ARENA_NEW(arena, Devices, 1);
-    *devices = (Devices){ sim,
-                          stimulus,
-                          { ARENA_NEW(arena, RegisterState, stimulus->register_count),
-                            ARENA_NEW(arena, InterruptState, stimulus->interrupt_count) } };
+    *devices = (Devices){
+        .sim = sim,
+        .stimulus = stimulus,
+        .line_count = line_count,
+        .state = { ARENA_NEW(arena, RegisterState, stimulus->register_count),
+                   ARENA_NEW(arena, uint64_t, stimulus->interrupt_count),
+                   ARENA_NEW(arena, bool, line_count) },
+        .flagged = ARENA_NEW(arena, bool, line_count),
+    };
     for (size_t i = 0; i < stimulus->register_count; i++)
         devices->state.registers[i] =
             (RegisterState){ stimulus->registers[i].value, stimulus->registers[i].delay_cycles, 0 };
@@ -137,49 +140,54 @@ bool devices_write(Devices *devices, uint32_t address, uint32_t bytes, uint32_t 
     return true;
 }
 
-static uint64_t next_raise(const StimulusInterrupt *spec, const InterruptState *state)
+static uint64_t next_raise(const StimulusInterrupt *spec, uint64_t raised)
 {
-    return state->raised < spec->count
-               ? count_add(spec->first_cycle, count_mul(state->raised, spec->period_cycles))
+    return raised < spec->count
+               ? count_add(spec->first_cycle, count_mul(raised, spec->period_cycles))
                : SIM_NEVER;
 }
 
-/* Whether the line has a flag that is set. */
-static bool is_flagged(Devices *devices, uint32_t line)
-{
-    const Stimulus *stimulus = devices->stimulus;
-    for (const StimulusInterrupt *spec = stimulus->interrupts;
-         spec < stimulus->interrupts + stimulus->interrupt_count; spec++)
-        if (spec->line == line && spec->flags != 0 &&
-            (*settled(devices, spec->flag_register) & spec->flags))
-            return true;
-    return false;
-}
-
-uint64_t devices_attend(Devices *devices, const SystemModel *system, void *system_state)
+/* Returns when one is next due. */
+static uint64_t raise_interrupts(Devices *devices, const SystemModel *system, void *system_state)
 {
     const uint64_t now = sim_cycles(devices->sim);
     uint64_t due = SIM_NEVER;
     for (size_t i = 0; i < devices->stimulus->interrupt_count; i++) {
         const StimulusInterrupt *spec = &devices->stimulus->interrupts[i];
-        InterruptState *state = &devices->state.interrupts[i];
-        if (next_raise(spec, state) <= now) {
-            state->raised =
+        uint64_t *raised = &devices->state.raised[i];
+        if (next_raise(spec, *raised) <= now) {
+            *raised =
                 spec->period_cycles != 0 ? (now - spec->first_cycle) / spec->period_cycles + 1 : 1;
             if (spec->flags != 0)
                 *settled(devices, spec->flag_register) |= spec->flags;
             else
                 system->signal(devices->sim, system_state, spec->line, SIGNAL_PULSE);
         }
-        if (spec->flags != 0 && is_flagged(devices, spec->line) != state->high) {
-            state->high = !state->high;
-            system->signal(devices->sim, system_state, spec->line,
-                           state->high ? SIGNAL_RAISE : SIGNAL_LOWER);
-        }
-        due = MIN(due, next_raise(spec, state));
-        if (state->high)
-            due = MIN(due, devices->state.registers[spec->flag_register].clears_at);
+        due = MIN(due, next_raise(spec, *raised));
     }
+    return due;
+}
+
+uint64_t devices_attend(Devices *devices, const SystemModel *system, void *system_state)
+{
+    uint64_t due = raise_interrupts(devices, system, system_state);
+    const StimulusInterrupt *first = devices->stimulus->interrupts;
+    const size_t count = devices->stimulus->interrupt_count;
+    for (size_t i = 0; i < count; i++) {
+        if (first[i].flags == 0 || !(*settled(devices, first[i].flag_register) & first[i].flags))
+            continue;
+        devices->flagged[first[i].line] = true;
+        due = MIN(due, devices->state.registers[first[i].flag_register].clears_at);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t line = first[i].line;
+        if (devices->state.high[line] != devices->flagged[line])
+            system->signal(devices->sim, system_state, line,
+                           devices->flagged[line] ? SIGNAL_RAISE : SIGNAL_LOWER);
+        devices->state.high[line] = devices->flagged[line];
+    }
+    for (size_t i = 0; i < count; i++)
+        devices->flagged[first[i].line] = false;
     return due;
 }
 
@@ -188,7 +196,8 @@ const DeviceState *devices_snapshot(const Devices *devices, Arena *arena)
     const Stimulus *stimulus = devices->stimulus;
     const DeviceState state = {
         ARENA_COPY(arena, RegisterState, devices->state.registers, stimulus->register_count),
-        ARENA_COPY(arena, InterruptState, devices->state.interrupts, stimulus->interrupt_count),
+        ARENA_COPY(arena, uint64_t, devices->state.raised, stimulus->interrupt_count),
+        ARENA_COPY(arena, bool, devices->state.high, devices->line_count),
     };
     return ARENA_COPY(arena, DeviceState, &state, 1);
 }
@@ -198,6 +207,6 @@ void devices_restore(Devices *devices, const DeviceState *state)
     const Stimulus *stimulus = devices->stimulus;
     memcpy(devices->state.registers, state->registers,
            stimulus->register_count * sizeof(RegisterState));
-    memcpy(devices->state.interrupts, state->interrupts,
-           stimulus->interrupt_count * sizeof(InterruptState));
+    memcpy(devices->state.raised, state->raised, stimulus->interrupt_count * sizeof(uint64_t));
+    memcpy(devices->state.high, state->high, devices->line_count * sizeof(bool));
 }

@@ -32,14 +32,25 @@ static inline uint32_t dispatch(Sim *sim, const Code *op, Node *node)
 
 /* ---- Leaving a block ---- */
 
+static OUT_OF_LINE uint32_t arrive(Sim *sim, Path *path)
+{
+    machine_arrive(sim, path);
+    if (path->exit->observers == 0)
+        return ENGINE_DONE;
+    observers_retired(sim, path, 0);
+    const Code *code = path->observed_code;
+    if (code != NULL && sim->machine.cycles < sim->horizon)
+        return code->run(sim, code, path->next[BLOCK_FAST]);
+    return ENGINE_DONE;
+}
+
 static IN_LINE uint32_t go_on(Sim *sim, Path *path)
 {
     machine_charge(sim, path);
     const Code *code = path->code;
     if (G_LIKELY(code != NULL && sim->machine.cycles < sim->horizon))
         return code->run(sim, code, path->next[BLOCK_FAST]);
-    machine_arrive(sim, path);
-    return ENGINE_DONE;
+    return arrive(sim, path);
 }
 
 static OUT_OF_LINE uint32_t resolve_and_go_on(Sim *sim, uint32_t exit, Node *node, uint32_t next_pc)

@@ -1,5 +1,7 @@
 #include "sim/measure.h"
 
+enum { MAX_POPPED_BYTES = 64 }; /* of its caller's frame, as by __riscv_restore_12 */
+
 typedef struct {
     GArray *calls;
     bool is_handler, awaits_first;
@@ -79,9 +81,9 @@ static void follow_call(Measurer *measurer, size_t index, const SimStep *step)
         tracker->awaits_first = false;
         tracker->refill_shift -= step->cost->early_refills;
     }
-    /* A recursive call may return to the same place, but further down the stack. */
+    /* A recursive call, or another task's, may return to the same place but with another sp. */
     if (!tracker->is_handler && step->taken && step->next_pc == tracker->return_address &&
-        step->sp >= tracker->sp) {
+        step->sp - tracker->sp <= MAX_POPPED_BYTES) {
         tracker->refill_shift -= step->cost->late_refills;
         close_call(measurer, index);
     }

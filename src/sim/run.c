@@ -13,6 +13,7 @@ enum {
 
 static void end_run(Sim *sim, SimEnd end, const char *cause)
 {
+    sim->horizon = 0;
     if (sim->outcome.end == SIM_RUNNING || sim->outcome.end == SIM_STOPPED)
         sim->outcome = (SimOutcome){ .end = end, .cause = cause };
 }
@@ -73,9 +74,8 @@ Node *machine_node(Sim *sim, BlockKind kind)
     if (via == NULL || (kind == BLOCK_SINGLE && block->insn_count == 0))
         return node;
     via->next[kind] = node;
-    if (kind == BLOCK_FAST && via->exit->observers == 0 && !via->spins &&
-        machine->pc != machine->return_address)
-        via->code = block->code;
+    if (kind == BLOCK_FAST && !via->spins && machine->pc != machine->return_address)
+        *(via->exit->observers == 0 ? &via->code : &via->observed_code) = block->code;
     return node;
 }
 
@@ -161,8 +161,6 @@ static void run_engine(Sim *sim, uint64_t deadline)
     const uint32_t uop = node->block->code != NULL ? engine_run(sim, node) : 0;
     if (uop != ENGINE_DONE)
         machine_step(sim, uop);
-    else if (sim->via->exit->observers != 0)
-        observers_retired(sim, sim->via, 0);
 }
 
 static void execute(Sim *sim, uint64_t deadline)

@@ -298,10 +298,10 @@ static void write_csr(Sim *sim, Hart *hart, uint32_t csr, uint32_t value)
     } else if (csr == CSR_MIP) {
         hart->pulses &= hart->is_vexriscv ? UINT32_MAX : value;
     } else {
+        hart->has_handler |= csr == CSR_MTVEC;
         uint32_t *plain = plain_csr(sim, hart, csr);
         if (plain != NULL)
             *plain = csr == CSR_MEPC ? value & -sim_config(sim)->isa->code_align : value;
-        hart->has_handler |= csr == CSR_MTVEC;
     }
 }
 

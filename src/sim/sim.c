@@ -125,6 +125,7 @@ bool sim_read(Sim *sim, uint32_t address, void *bytes, size_t count)
 
 bool sim_write(Sim *sim, uint32_t address, const void *bytes, size_t count)
 {
+    sim->horizon = 0; /* It may be changing the code that would run next. */
     return memory_write(&sim->memory, address, bytes, count);
 }
 

@@ -30,6 +30,7 @@ struct Path {
     uint16_t group_ends[GROUP_COUNT];
     uint64_t code_epoch; /* at which all its fetches were hits that changed nothing */
 
+    const Code *observed_code; /* like `code`, but observers must be told first */
     Path *next_pending;
     const Check *checks; /* in the order in which the core asks */
     const Asked *asked;  /* for each of them */

@@ -178,7 +178,8 @@ static void ctrl_c_keeps_what_was_gathered(void **state G_GNUC_UNUSED)
     /* The line that it prints shows that the run has begun. */
     const char *elf = assembly(arena, "li a0, 1; la a1, 2f; li a2, 1; li a7, 64; ecall\n"
                                       "1: addi a0, a0, 1; j 1b\n 2: .byte 10");
-    const char *arguments[] = { BUILD_DIR "/cyclebound", "simulate", elf, "-t", "ibex", NULL };
+    const char *tool = BUILD_DIR "/cyclebound";
+    const char *arguments[] = { tool, "simulate", elf, "-t", "ibex", NULL };
     GPid child = 0;
     int out = -1;
     assert_true(g_spawn_async_with_pipes(NULL, (char **)arguments, NULL, G_SPAWN_STDERR_TO_DEV_NULL,

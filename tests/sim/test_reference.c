@@ -194,6 +194,39 @@ static void one_function_can_be_called(void **state G_GNUC_UNUSED)
     }
 }
 
+typedef struct {
+    Sim *sim;
+    uint64_t seen, last_cycle;
+} Stopper;
+
+static bool is_branch(void *context G_GNUC_UNUSED, const Insn *insn)
+{
+    return insn->control == CONTROL_BRANCH;
+}
+
+static void stop_at_each_hundredth(void *context, const SimStep *step)
+{
+    Stopper *stopper = context;
+    stopper->last_cycle = step->cycles;
+    if (++stopper->seen % 100 == 0)
+        sim_stop(stopper->sim);
+}
+
+static void an_observer_sees_what_it_wants_and_can_stop_there(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Stopper stopper = { .sim = load(arena, "fir.rv32im-O2.elf", "hazard3") };
+    const SimObserver observer = { &stopper, .wants = is_branch,
+                                   .retired = stop_at_each_hundredth };
+    sim_add_observer(stopper.sim, &observer);
+    for (uint64_t stops = 1; sim_run(stopper.sim, SIM_NO_LIMIT).end == SIM_STOPPED; stops++) {
+        assert_int_equal(stopper.seen, 100 * stops);
+        assert_int_equal(sim_cycles(stopper.sim), stopper.last_cycle);
+    }
+    assert_true(stopper.seen > 1000);
+    assert_int_equal(stopper.seen, sim_counts(stopper.sim)->of[PMU_BRANCH_INSTRUCTIONS]);
+}
+
 #define ON(target)                                                                                 \
     {                                                                                              \
         "calls_take_as_long_as_on_the_rtl: " target, calls_take_as_long_as_on_the_rtl, NULL, NULL, \
@@ -212,6 +245,7 @@ int main(void)
         cmocka_unit_test(executors_agree_under_every_kind_of_cache_and_predictor),
         cmocka_unit_test(a_run_in_pieces_is_the_same_run),
         cmocka_unit_test(a_snapshot_replays_in_any_simulator),
+        cmocka_unit_test(an_observer_sees_what_it_wants_and_can_stop_there),
         cmocka_unit_test(one_function_can_be_called),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -48,7 +48,7 @@ static uint32_t any_word(GRand *random)
     const uint32_t word = g_rand_int(random);
     if (word % 16 < 12 && rv32_is_compressed(word >> 16))
         return word >> 16;
-    const Rv32Operation *row = rv32_operation(g_rand_int_range(random, 0, RV32_SH1ADD));
+    const Rv32Operation *row = rv32_operation(g_rand_int(random) % RV32_SH1ADD);
     uint32_t bits = g_rand_int(random);
     if (row->timing_class >= CLASS_LOAD && row->timing_class <= CLASS_ATOMIC)
         bits = (bits & ~UINT32_C(0xf8000)) | BASE << 15;
