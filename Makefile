@@ -1,8 +1,9 @@
 # make          builds build/cyclebound, and installs nothing
 # make demo     analyzes and validates an example
 # make check    runs the tests
+# make soak     validates COUNT generated programs, from the seed FIRST on
 # make lint     checks the format and runs clang-tidy; `make tidy/src/x/y.c` does one file
-# The last three first install any Debian packages that they need.
+# All but the first start by installing any Debian packages that they need.
 
 BUILD  ?= build
 CFLAGS ?= -O2 -g
@@ -32,7 +33,7 @@ LDLIBS := $(call pkg_config,--libs $(PACKAGES)) $(DWARF_LIBS) -lglpk -lm
 LIBRARY_SOURCES := $(filter-out src/cli/%,$(sort $(shell find src -name '*.c')))
 CLI_SOURCES     := $(wildcard src/cli/*.c)
 TEST_SOURCES    := $(sort $(shell find tests -name 'test_*.c'))
-SUPPORT_SOURCES := $(wildcard tests/support/*.c)
+SUPPORT_SOURCES := $(filter-out $(TEST_SOURCES),$(wildcard tests/support/*.c tests/soak/*.c))
 ALL_SOURCES     := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES)
 TESTS           := $(TEST_SOURCES:%.c=$(BUILD)/%)
 # Data files that the program finds through src/base/embedded.h.
@@ -40,7 +41,7 @@ EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd))
 
 objects = $(1:%.c=$(BUILD)/%.o)
 
-.PHONY: all demo check lint libraries clean
+.PHONY: all demo check soak lint libraries clean
 .SECONDARY:
 all: $(BUILD)/cyclebound
 
@@ -88,6 +89,15 @@ check:
 	@echo "Building $(BUILD)/cyclebound and the tests"
 	@+$(SUBMAKE) all $(TESTS)
 	@tests/run.sh $(JOBS) $(TESTS)
+
+FIRST ?= 0
+COUNT ?= 1000
+soak:
+	@scripts/install-packages.sh $(TEST_DEBS)
+	@+$(SUBMAKE) all $(BUILD)/tests/soak/test_soak
+	@share=$$((($(COUNT) + $(JOBS) - 1) / $(JOBS))); \
+	    seq $(FIRST) $$share $$(($(FIRST) + $(COUNT) - 1)) | \
+	    xargs -P $(JOBS) -I{} $(BUILD)/tests/soak/test_soak {} $$share
 
 lint:
 	@scripts/install-packages.sh $(LINT_DEBS)

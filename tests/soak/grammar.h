@@ -1,0 +1,26 @@
+/* soak/grammar.h - The pieces of C from which programs are generated. In them stand:
+ *   $e an expression      $t a test            $v a variable that may be assigned
+ *   $k a constant         $s a few statements  $b a loop's body
+ *   $i the loop's counter $T a type for it     $f a function defined earlier
+ *   $N the most passes of the loop             $M the next lower 2^n - 1
+ *   $n an expression from 0 to $N              $d a number from 1 to 4 */
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *const *choices;
+    size_t count;
+} Rule;
+
+typedef struct {
+    const char *text;
+    uint32_t passes; /* the most it can make; 0 if that is about $N */
+} LoopRule;
+
+extern const char grammar_prologue[], grammar_function[], grammar_recursion[], grammar_epilogue[];
+extern const Rule grammar_leaves, grammar_operations, grammar_rare_operations, grammar_tests,
+    grammar_variables, grammar_constants, grammar_counter_types, grammar_limits, grammar_statements,
+    grammar_branches, grammar_calls, grammar_exits;
+extern const LoopRule grammar_loops[];
+extern const size_t grammar_loop_count;

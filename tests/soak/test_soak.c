@@ -1,0 +1,144 @@
+/* Hunts for unsound claims: builds generated programs in many ways, and validates them on many
+ * targets. With no arguments it runs a short slice; `test_soak FIRST COUNT` runs those seeds. */
+#include "support/test.h"
+
+#include <glib/gstdio.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "soak/generator.h"
+#include "support/snippet.h"
+#include "support/tool.h"
+
+enum { SLICE_SEEDS = 10, TARGETS_PER_PROGRAM = 3, EXIT_NO_BOUND = 3 };
+
+typedef struct {
+    uint32_t first, count;
+} Campaign;
+
+typedef struct {
+    Toolchain gcc, clang;
+    const char *flags;
+    const char *targets; /* with spaces between */
+} Machine;
+
+static const Machine machines[] = {
+    { RV32_GCC, RV32_CLANG, "-march=rv32im", "vexriscv vexriscv generic-rv32 ibex hazard3" },
+    { RV32_GCC, RV32_CLANG, "-march=rv32im", "vexriscv generic-rv32 generic-rv32 picorv32" },
+    { RV32_GCC, RV32_CLANG, "-march=rv32imc", "picorv32 ibex ibex-maxperf hazard3 generic-rv32" },
+    { RV32_GCC, RV32_CLANG, "-march=rv32imac_zba_zbb_zbs", "hazard3" },
+    { RV32_GCC, RV32_CLANG, "-march=rv32i -msave-restore", "picorv32 vexriscv ibex-maxperf" },
+    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m0", "cortex-m0 cortex-m0plus cortex-m3" },
+    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m3", "cortex-m3 cortex-m4 stm32f4" },
+    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
+      "cortex-m4 stm32f4" },
+};
+
+static const char *one_of(Arena *arena, GRand *random, const char *words)
+{
+    g_auto(GStrv) choices = g_strsplit(words, " ", -1);
+    return arena_strdup(arena, choices[g_rand_int(random) % g_strv_length(choices)]);
+}
+
+static const char *cache_settings(Arena *arena, GRand *random, const char *name, int line_bytes)
+{
+    int ways = 1 << g_rand_int_range(random, 0, 3);
+    int sets = 1 << g_rand_int_range(random, 0, 7);
+    const char *policy = one_of(arena, random, "lru lru fifo plru random");
+    const char *settings = arena_printf(
+        arena, " --set %s.size=%d --set %s.ways=%d --set %s.line=%d --set %s.policy=%s", name,
+        sets * ways * line_bytes, name, ways, name, line_bytes, name, policy);
+    if (strcmp(name, "icache") == 0)
+        return settings;
+    const char *write = one_of(arena, random, "through back");
+    return arena_printf(arena, "%s --set %s.write=%s --set %s.write-allocate=%s", settings, name,
+                        write, name, one_of(arena, random, "yes no"));
+}
+
+/* A shipped target as it is or, for the parametric core, with random caches. */
+static const char *choose_target(Arena *arena, GRand *random, const Machine *machine)
+{
+    const char *target = one_of(arena, random, machine->targets);
+    if (strcmp(target, "generic-rv32") != 0)
+        return target;
+    g_autoptr(GString) text = g_string_new(target);
+    int line_bytes = 8 << g_rand_int_range(random, 0, 3);
+    g_string_append(text, cache_settings(arena, random, "icache", line_bytes));
+    g_string_append(text, cache_settings(arena, random, "dcache", line_bytes));
+    if (g_rand_int_range(random, 0, 4) == 0)
+        g_string_append(text, cache_settings(arena, random, "l2", 32));
+    static const char *const options[][2] = { { "memory.wait-states", "0 1 3 9" },
+                                              { "predictor.bimodal", "0 0 4 64" },
+                                              { "predictor.btb", "0 0 2 32" },
+                                              { "core.shift-bits-per-cycle", "32 32 4" },
+                                              { "core.load-delay", "0 1 2" } };
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
+        g_string_append_printf(text, " --set %s=%s", options[i][0],
+                               one_of(arena, random, options[i][1]));
+    return arena_strdup(arena, text->str);
+}
+
+typedef struct {
+    uint32_t bounded, unbounded, failed;
+} Score;
+
+static void try_seed(uint32_t seed, Score *score)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
+    const Machine *machine = &machines[seed % G_N_ELEMENTS(machines)];
+    Toolchain toolchain = g_rand_int_range(random, 0, 5) < 2 ? machine->clang : machine->gcc;
+    const char *flags = arena_printf(arena, "-w -fwrapv -fno-strict-aliasing %s %s", machine->flags,
+                                     one_of(arena, random, "-O0 -O1 -O2 -O2 -O3 -Os"));
+    const char *elf = snippet_build(arena, (Snippet){ .name = "generated.c",
+                                                      .source = generate_program(arena, seed),
+                                                      .toolchain = toolchain,
+                                                      .flags = flags });
+    uint32_t failed_before = score->failed;
+    const char *previous = "";
+    for (int i = 0; i < TARGETS_PER_PROGRAM && score->failed == failed_before; i++) {
+        const char *target = choose_target(arena, random, machine);
+        if (strcmp(target, previous) == 0)
+            continue;
+        previous = target;
+        const char *command = arena_printf(
+            arena, BUILD_DIR "/cyclebound validate %s --entry task --target %s --random-starts 1",
+            elf, target);
+        /* The shell turns a crash into a status, so that the campaign goes on. */
+        ToolRun run = run_command(arena, "sh -c '%s; exit $?'", command);
+        bool failed = run.status != 0 && run.status != EXIT_NO_BOUND;
+        score->bounded += run.status == 0;
+        score->unbounded += run.status == EXIT_NO_BOUND;
+        score->failed += failed;
+        if (failed)
+            printf("seed %" PRIu32 " ended with status %d:\n  %s\n%s", seed, run.status, command,
+                   run.err);
+        (void)fflush(stdout);
+    }
+}
+
+static void no_run_breaks_a_claim(void **state)
+{
+    const Campaign *campaign = *state;
+    Score score = { 0 };
+    for (uint32_t i = 0; i < campaign->count; i++)
+        try_seed(campaign->first + i, &score);
+    printf("%" PRIu32 " programs: %" PRIu32 " analyses held, %" PRIu32 " gave no bound, %" PRIu32
+           " failed\n",
+           campaign->count, score.bounded, score.unbounded, score.failed);
+    assert_int_equal(score.failed, 0);
+    /* Refusing everything would break no claim either. */
+    assert_true(campaign->count < SLICE_SEEDS || score.bounded > score.unbounded);
+}
+
+int main(int argc, char **argv)
+{
+    Campaign campaign = { 0, SLICE_SEEDS };
+    if (argc == 3)
+        campaign = (Campaign){ (uint32_t)g_ascii_strtoull(argv[1], NULL, 10),
+                               (uint32_t)g_ascii_strtoull(argv[2], NULL, 10) };
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_prestate(no_run_breaks_a_claim, &campaign),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
