@@ -83,6 +83,8 @@ void model_check_end(ModelCheck *check);
 typedef struct FactCheck FactCheck;
 FactCheck *fact_check_new(const CheckScene *scene);
 void fact_check_begin(FactCheck *check, uint32_t entry);
+/* The context has just been called. */
+void fact_check_enter(FactCheck *check, uint32_t context, uint32_t frame_sp);
 /* Before an instruction. `context` is FLOW_NONE if the call has left the graph. */
 void fact_check_arrive(FactCheck *check, uint32_t context, uint32_t address, uint32_t frame_sp);
 /* After it. `accesses` are the claims on its accesses, or NULL. */

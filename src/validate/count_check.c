@@ -7,6 +7,8 @@ typedef struct {
     uint32_t loop;
     uint32_t depth; /* of the activation that runs it */
     uint64_t repeats;
+    uint64_t entered_at;  /* cycles */
+    uint64_t late_passes; /* begun after what it waits for should have come */
 } OpenLoop;
 
 typedef struct {
@@ -86,8 +88,22 @@ static void open_loops(CountCheck *check, uint32_t scope, uint32_t depth)
     if (current->loop == FLOW_NONE || (open && open->depth == depth && open->loop == current->loop))
         return;
     open_loops(check, current->parent, depth);
-    OpenLoop entered = { .loop = current->loop, .depth = depth };
+    OpenLoop entered = { .loop = current->loop,
+                         .depth = depth,
+                         .entered_at = sim_cycles(check->scene->sim) };
     g_array_append_val(check->open, entered);
+}
+
+static void repeat(CountCheck *check, OpenLoop *open)
+{
+    const FlowLoop *loop = &check->scene->flow->loops[open->loop];
+    open->repeats++;
+    if (loop->wait_cycles == 0)
+        return;
+    open->late_passes += sim_cycles(check->scene->sim) - open->entered_at > loop->wait_cycles;
+    CLAIM_CHECK(check->scene->log, CLAIM_LOOP, open->late_passes <= 2, loop->fact,
+                loop->header_address, "the loop was still waiting after %" PRIu64 " cycles",
+                loop->wait_cycles);
 }
 
 void count_check_edge(CountCheck *check, uint32_t edge, uint32_t depth)
@@ -103,7 +119,7 @@ void count_check_edge(CountCheck *check, uint32_t edge, uint32_t depth)
         return;
     OpenLoop *open = innermost(check);
     if (open && open->depth == depth && open->loop == check->closes[edge])
-        open->repeats++;
+        repeat(check, open);
     open_loops(check, flow->nodes[to].scope, depth);
 }
 

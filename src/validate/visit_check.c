@@ -10,6 +10,7 @@ typedef struct {
     uint32_t caller, call_edge; /* the visit and flow edge that called it; FLOW_NONE for root 0 */
     uint64_t *runs;             /* by visit, from the root's first */
     guint folds_outside;        /* the open folds that belong to its callers */
+    uint64_t serial;            /* tells this entry from all others, those of folds too */
 } RootRun;
 
 typedef struct {
@@ -29,7 +30,7 @@ struct VisitCheck {
     GArray *roots, *folds;
     uint64_t serial;
     Sweep **sweeps;       /* by visit and then by access, made when first needed */
-    GHashTable *families; /* fold and family to a Sweep, whose base is less the origin */
+    GHashTable *families; /* fold (or none) and family to a Sweep, whose base is less the origin */
 };
 
 static void clear_root_run(void *run)
@@ -110,8 +111,12 @@ static void enter_visit(VisitCheck *check, uint32_t visit)
 static void enter_root(VisitCheck *check, uint32_t index, uint32_t call_edge)
 {
     const VisitRoot *root = &check->scene->flow->roots[index];
-    RootRun run = { root, check->visit, call_edge, g_new0(uint64_t, root->end - root->first),
-                    check->folds->len };
+    RootRun run = { root,
+                    check->visit,
+                    call_edge,
+                    g_new0(uint64_t, root->end - root->first),
+                    check->folds->len,
+                    ++check->serial };
     g_array_append_val(check->roots, run);
     enter_visit(check, root->first);
 }
@@ -202,7 +207,7 @@ static void check_family(VisitCheck *check, const FlowAccess *claim, Sweep sweep
         *family = (Sweep){ sweep.serial, sweep.base - claim->origin };
     CLAIM_CHECK(check->scene->log, CLAIM_SWEEP, sweep.base == family->base + claim->origin, NULL,
                 insn->address,
-                "the sweep starts at 0x%08" PRIx32
+                "the access starts at 0x%08" PRIx32
                 ", but its distance from another puts it at 0x%08" PRIx32,
                 sweep.base, family->base + claim->origin);
 }
@@ -213,6 +218,8 @@ static void check_sweep(VisitCheck *check, uint32_t access, uint32_t address, co
     const Visit *visit = &flow->visits[check->visit];
     const FlowAccess *claim = &visit->data.accesses[access];
     const OpenFold *open = current_fold(check);
+    if (!open && claim->family != 0)
+        check_family(check, claim, (Sweep){ current_root(check)->serial, address }, insn);
     if (!claim->sweeps || !open)
         return;
     if (!check->sweeps[check->visit])

@@ -10,7 +10,7 @@
 #include "support/snippet.h"
 #include "support/tool.h"
 
-enum { SLICE_SEEDS = 10, TARGETS_PER_PROGRAM = 3, EXIT_NO_BOUND = 3 };
+enum { SLICE_SEEDS = 10, TARGETS_PER_PROGRAM = 3, MAX_CPU_SECONDS = 30, EXIT_NO_BOUND = 3 };
 
 typedef struct {
     uint32_t first, count;
@@ -19,19 +19,21 @@ typedef struct {
 typedef struct {
     Toolchain gcc, clang;
     const char *flags;
-    const char *targets; /* with spaces between */
+    const char *targets;    /* with spaces between */
+    const char *link_flags; /* where the libraries are built for less */
 } Machine;
 
 static const Machine machines[] = {
-    { RV32_GCC, RV32_CLANG, "-march=rv32im", "vexriscv vexriscv generic-rv32 ibex hazard3" },
-    { RV32_GCC, RV32_CLANG, "-march=rv32im", "vexriscv generic-rv32 generic-rv32 picorv32" },
-    { RV32_GCC, RV32_CLANG, "-march=rv32imc", "picorv32 ibex ibex-maxperf hazard3 generic-rv32" },
-    { RV32_GCC, RV32_CLANG, "-march=rv32imac_zba_zbb_zbs", "hazard3" },
-    { RV32_GCC, RV32_CLANG, "-march=rv32i -msave-restore", "picorv32 vexriscv ibex-maxperf" },
-    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m0", "cortex-m0 cortex-m0plus cortex-m3" },
-    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m3", "cortex-m3 cortex-m4 stm32f4" },
-    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16",
-      "cortex-m4 stm32f4" },
+    { RV32_GCC, RV32_CLANG, "-march=rv32im", "vexriscv vexriscv generic-rv32 ibex hazard3", NULL },
+    { RV32_GCC, RV32_CLANG, "-march=rv32im", "vexriscv generic-rv32 generic-rv32 picorv32", NULL },
+    { RV32_GCC, RV32_CLANG, "-march=rv32imc", "picorv32 ibex ibex-maxperf hazard3 generic-rv32",
+      NULL },
+    { RV32_GCC, RV32_CLANG, "-march=rv32imac_zba_zbb_zbs", "hazard3", "-march=rv32imac" },
+    { RV32_GCC, RV32_CLANG, "-march=rv32i -msave-restore", "picorv32 vexriscv ibex-maxperf", NULL },
+    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m0", "cortex-m0 cortex-m0plus cortex-m3", NULL },
+    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m3", "cortex-m3 cortex-m4 stm32f4 stm32f103", NULL },
+    { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16", "cortex-m4 stm32f4",
+      NULL },
 };
 
 static const char *one_of(Arena *arena, GRand *random, const char *words)
@@ -59,7 +61,9 @@ static const char *cache_settings(Arena *arena, GRand *random, const char *name,
 static const char *choose_target(Arena *arena, GRand *random, const Machine *machine)
 {
     const char *target = one_of(arena, random, machine->targets);
-    if (strcmp(target, "generic-rv32") != 0)
+    /* The test platform's linker script has more RAM than these chips. */
+if (g_str_has_prefix(target, "stm32")) return arena_printf(arena, "%s --set sram.size=256K", target);
+if (strcmp(target, "generic-rv32") != 0)
         return target;
     g_autoptr(GString) text = g_string_new(target);
     int line_bytes = 8 << g_rand_int_range(random, 0, 3);
@@ -93,7 +97,8 @@ static void try_seed(uint32_t seed, Score *score)
     const char *elf = snippet_build(arena, (Snippet){ .name = "generated.c",
                                                       .source = generate_program(arena, seed),
                                                       .toolchain = toolchain,
-                                                      .flags = flags });
+                                                      .flags = flags,
+                                                      .link_flags = machine->link_flags });
     uint32_t failed_before = score->failed;
     const char *previous = "";
     for (int i = 0; i < TARGETS_PER_PROGRAM && score->failed == failed_before; i++) {
@@ -104,8 +109,8 @@ static void try_seed(uint32_t seed, Score *score)
         const char *command = arena_printf(
             arena, BUILD_DIR "/cyclebound validate %s --entry task --target %s --random-starts 1",
             elf, target);
-        /* The shell turns a crash into a status, so that the campaign goes on. */
-        ToolRun run = run_command(arena, "sh -c '%s; exit $?'", command);
+        /* The shell turns a crash or a hang into a status, so that the campaign goes on. */
+        ToolRun run = run_command(arena, "sh -c 'ulimit -t %d; %s; exit $?'", MAX_CPU_SECONDS, command);
         bool failed = run.status != 0 && run.status != EXIT_NO_BOUND;
         score->bounded += run.status == 0;
         score->unbounded += run.status == EXIT_NO_BOUND;

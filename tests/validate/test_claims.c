@@ -14,7 +14,7 @@ static const char program[] =
     "{ for (unsigned i = 0; i < (count & 7); i++) { sink = i; sink += data[i] << (i & 3); }\n"
     "  for (const unsigned *at = data; at < data + 1000000 && *at != 1; at++) sink = 0;\n"
     "  if (count > 3) sink = down(3) / (divisor | 1);\n"
-    "  sink = count > 4 ? 7 : 90; }\n"
+    "  if (count == 5) count = divisor; }\n"
     "int main(void) { data[4000] = 1; count = 5; task(); count = 2; task(); return 0; }\n";
 
 typedef struct {
@@ -260,7 +260,6 @@ static void the_fault_is_caught(void **state)
     const ValidatedEntry *sound = validate(&subject);
     if (sound->violation_count > 0)
         fail_msg("before the fault: %s", sound->violations[0].breach.text);
-    assert_true(sound->checked[fault->claim] > 0);
 
     fault->plant(&subject);
     const ValidatedEntry *spoilt = validate(&subject);

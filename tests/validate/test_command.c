@@ -86,6 +86,7 @@ static void a_wrong_annotation_is_named(void **state)
           "went to slow, which is not among the stated targets" },
         { "takes", "<cb:value function='takes' of='n' min='0' max='4'/>", "0x9, outside 0x0..0x4" },
         { "guards", "<cb:infeasible source='subject.c' line='10'/>", "stated never to run" },
+        { "loops", "<loop source='subject.c' line='4' cb:wait='12'/>", "still waiting after 12" },
         { "walks", "<cb:recursion function='walks' depth='4'/>", "more than 4 times at once" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -96,8 +97,8 @@ static void a_wrong_annotation_is_named(void **state)
         run_tool_json(arena, 0, "%s --max-calls 1", arguments);
         json_t *violation =
             json_at(run_tool_json(arena, 1, "%s", arguments), "entries.0.violations.0");
-        assert_contains(json_string_at(violation, "text"), cases[i].text);
         assert_string_equal(json_string_at(violation, "culprit"), "annotation");
+        assert_contains(json_string_at(violation, "text"), cases[i].text);
         assert_int_equal(json_integer_at(violation, "annotation_line"), 2);
         assert_int_equal(json_integer_at(violation, "call"), 2);
         assert_contains(json_string_at(violation, "file"), "subject.c");
