@@ -95,7 +95,7 @@ static void move_activations(CallCheck *check, const FlowEdge *edge, uint32_t sp
         Activation callee = { .context = context, .sp = sp };
         g_array_append_val(check->activations, callee);
         count_check_activation(check->counts, context, true);
-fact_check_enter(check->facts, context, sp);
+        fact_check_enter(check->facts, context, sp);
     } else if (edge->kind == FLOW_EDGE_RETURN || context != top(check)->context) {
         for (uint32_t depth = waiting_depth(check, context); check->activations->len > depth;) {
             retire(check, top(check));

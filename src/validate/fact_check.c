@@ -14,7 +14,7 @@ struct FactCheck {
     const CheckScene *scene;
     Binder *binder;
     GHashTable *lookups;
- const BindFunction **functions; /* by context, looked up when first needed */
+    const BindFunction **functions; /* by context, looked up when first needed */
     const BindMemory *memory;
     size_t memory_count;
 
@@ -34,7 +34,7 @@ FactCheck *fact_check_new(const CheckScene *scene)
     check->saved = arena_adopt(scene->arena, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
                                (GDestroyNotify)g_array_unref);
     check->functions = ARENA_NEW(scene->arena, const BindFunction *, scene->flow->context_count);
-check->memory = bind_memory(check->binder, &check->memory_count);
+    check->memory = bind_memory(check->binder, &check->memory_count);
     return check;
 }
 
@@ -157,7 +157,9 @@ static bool check_stated_memory(const FactCheck *check, SimAccess load, uint32_t
                         load.address, load.value, first_value);
         if (area->kind == BIND_MEMORY_RANGE && load.bytes == area->element_bytes)
             CLAIM_CHECK(scene->log, CLAIM_ANNOTATION,
-                        range_contains(area->range, area->is_signed ? extend_sign(load.value, load.bytes) : load.value),
+                        range_contains(area->range, area->is_signed
+                                                        ? extend_sign(load.value, load.bytes)
+                                                        : load.value),
                         area->fact, address, "0x%08" PRIx32 " held 0x%" PRIx32 ", outside %s",
                         load.address, load.value, RANGE_TEXT(area->range));
     }
@@ -253,12 +255,14 @@ void fact_check_enter(FactCheck *check, uint32_t context, uint32_t frame_sp)
     uint32_t address = scene->flow->contexts[context].function->address;
     if (!check->functions[context]) {
         g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(FlowCallStep));
-        BindFunction stated = bind_function(check->binder, address, path_to(scene->flow, context, steps));
+        BindFunction stated =
+            bind_function(check->binder, address, path_to(scene->flow, context, steps));
         check->functions[context] = ARENA_COPY(scene->arena, BindFunction, &stated, 1);
     }
     check->context = context;
     check->frame_sp = frame_sp;
-    check_values(check, check->functions[context]->values, check->functions[context]->value_count, address);
+    check_values(check, check->functions[context]->values, check->functions[context]->value_count,
+                 address);
 }
 
 void fact_check_arrive(FactCheck *check, uint32_t context, uint32_t address, uint32_t frame_sp)

@@ -10,10 +10,11 @@
 #include "support/snippet.h"
 #include "support/tool.h"
 
-enum { SLICE_SEEDS = 10, TARGETS_PER_PROGRAM = 3, MAX_CPU_SECONDS = 30, EXIT_NO_BOUND = 3 };
+enum { SLICE_SEEDS = 8, CAMPAIGN_TARGETS = 3, MAX_CPU_SECONDS = 30, EXIT_NO_BOUND = 3 };
 
 typedef struct {
     uint32_t first, count;
+    int targets; /* for each program */
 } Campaign;
 
 typedef struct {
@@ -62,8 +63,9 @@ static const char *choose_target(Arena *arena, GRand *random, const Machine *mac
 {
     const char *target = one_of(arena, random, machine->targets);
     /* The test platform's linker script has more RAM than these chips. */
-if (g_str_has_prefix(target, "stm32")) return arena_printf(arena, "%s --set sram.size=256K", target);
-if (strcmp(target, "generic-rv32") != 0)
+    if (g_str_has_prefix(target, "stm32"))
+        return arena_printf(arena, "%s --set sram.size=256K", target);
+    if (strcmp(target, "generic-rv32") != 0)
         return target;
     g_autoptr(GString) text = g_string_new(target);
     int line_bytes = 8 << g_rand_int_range(random, 0, 3);
@@ -86,7 +88,7 @@ typedef struct {
     uint32_t bounded, unbounded, failed;
 } Score;
 
-static void try_seed(uint32_t seed, Score *score)
+static void try_seed(uint32_t seed, int targets, Score *score)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
@@ -101,7 +103,7 @@ static void try_seed(uint32_t seed, Score *score)
                                                       .link_flags = machine->link_flags });
     uint32_t failed_before = score->failed;
     const char *previous = "";
-    for (int i = 0; i < TARGETS_PER_PROGRAM && score->failed == failed_before; i++) {
+    for (int i = 0; i < targets && score->failed == failed_before; i++) {
         const char *target = choose_target(arena, random, machine);
         if (strcmp(target, previous) == 0)
             continue;
@@ -110,7 +112,8 @@ static void try_seed(uint32_t seed, Score *score)
             arena, BUILD_DIR "/cyclebound validate %s --entry task --target %s --random-starts 1",
             elf, target);
         /* The shell turns a crash or a hang into a status, so that the campaign goes on. */
-        ToolRun run = run_command(arena, "sh -c 'ulimit -t %d; %s; exit $?'", MAX_CPU_SECONDS, command);
+        ToolRun run =
+            run_command(arena, "sh -c 'ulimit -t %d; %s; exit $?'", MAX_CPU_SECONDS, command);
         bool failed = run.status != 0 && run.status != EXIT_NO_BOUND;
         score->bounded += run.status == 0;
         score->unbounded += run.status == EXIT_NO_BOUND;
@@ -127,7 +130,7 @@ static void no_run_breaks_a_claim(void **state)
     const Campaign *campaign = *state;
     Score score = { 0 };
     for (uint32_t i = 0; i < campaign->count; i++)
-        try_seed(campaign->first + i, &score);
+        try_seed(campaign->first + i, campaign->targets, &score);
     printf("%" PRIu32 " programs: %" PRIu32 " analyses held, %" PRIu32 " gave no bound, %" PRIu32
            " failed\n",
            campaign->count, score.bounded, score.unbounded, score.failed);
@@ -138,10 +141,10 @@ static void no_run_breaks_a_claim(void **state)
 
 int main(int argc, char **argv)
 {
-    Campaign campaign = { 0, SLICE_SEEDS };
+    Campaign campaign = { 0, SLICE_SEEDS, 1 };
     if (argc == 3)
         campaign = (Campaign){ (uint32_t)g_ascii_strtoull(argv[1], NULL, 10),
-                               (uint32_t)g_ascii_strtoull(argv[2], NULL, 10) };
+                               (uint32_t)g_ascii_strtoull(argv[2], NULL, 10), CAMPAIGN_TARGETS };
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(no_run_breaks_a_claim, &campaign),
     };

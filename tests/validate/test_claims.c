@@ -170,10 +170,10 @@ static void narrow_operand(Subject *subject)
             operands->values[1] = range_constant(0);
 }
 
-static void never_skipped(Subject *subject)
+static void never_run(Subject *subject)
 {
     FOR_EACH (FlowNode, node, subject->flow->nodes, subject->flow->node_count)
-        node->data.may_skip = 0;
+        node->data.may_run = 0;
 }
 
 static void small_stack(Subject *subject)
@@ -241,7 +241,7 @@ static const Fault faults[] = {
     { "wrong_stride", wrong_stride, CLAIM_SWEEP, "vexriscv" },
     { "missed_overlap", missed_overlap, CLAIM_OVERLAP, "vexriscv" },
     { "narrow_operand", narrow_operand, CLAIM_OPERAND, "ibex" },
-    { "never_skipped", never_skipped, CLAIM_GUARD, "cortex-m3" },
+    { "never_run", never_run, CLAIM_GUARD, "cortex-m3" },
     { "small_stack", small_stack, CLAIM_STACK, "ibex" },
     { "wrong_sp", wrong_sp, CLAIM_CALLER, "ibex" },
     { "always_hit", always_hit, CLAIM_CACHE_CLASS, "vexriscv" },
