@@ -7,8 +7,8 @@
 #include "flow/rows.h"
 #include "flow/stack.h"
 
-/* A third exploration adds little, and is made only if the second was cheap. */
-enum { MAX_EXPLORATIONS = 3, CHEAP_WORK = 150000 };
+/* A third exploration adds little, and is made only if the second was cheap or left a gap. */
+enum { MAX_EXPLORATIONS = 3, CHEAP_WORK = 60000 };
 
 static Range sp_alignment(const Abi *abi, const FlowCallers *callers)
 {
@@ -26,8 +26,11 @@ static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *re
         Arena *own = arena_new();
         request->keep_apart = round > 0;
         const Exploration *next = explore(own, request, &news);
+        size_t trouble = findings_count_trouble(next);
         news &= round == 0 || next->work < CHEAP_WORK;
-        if (best && findings_count_trouble(next) > findings_count_trouble(best)) {
+        request->desperate = round > 0 && trouble > 0 && findings_count_trouble(best) > 0;
+        news |= request->desperate && next->kept_apart;
+        if (best && trouble > findings_count_trouble(best)) {
             arena_free(own);
             continue;
         }
@@ -44,6 +47,7 @@ static void finish_graph(Arena *arena, const FlowRequest *request, const Graph *
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(FlowRow));
     rows_of_structure(arena, graph, rows);
     rows_of_caps(arena, graph, rows);
+    rows_of_odometers(arena, graph, rows);
     bind_rows(request->binder, graph->flow, rows);
     graph->flow->rows = arena_take_array(arena, rows, &graph->flow->row_count);
     stack_bound(arena, graph);

@@ -20,6 +20,7 @@ typedef struct {
     bool gp_known;
     uint32_t gp;
     bool keep_apart; /* else all states that meet are joined */
+    bool desperate;  /* a bound is missing: spend more on the states that loops' exits tell apart */
 } ExploreRequest;
 
 /* `*news` says whether another exploration, with the same lessons, may give a better result. */

@@ -39,6 +39,8 @@ struct Frame {
     bool stale; /* its CFG has changed, or how it is called: it must be run again */
     States **pending;
     Pass *pass;
+    const Odometer *odometer; /* of the nest that it is in, or NULL */
+    Value odometer_origin;
 };
 
 /* How a block was left by one state. */
@@ -181,6 +183,10 @@ void roots_note_cost(Explorer *x, uint32_t function, uint64_t work, uint64_t wei
 
 /* Runs a loop from the states pending in it, and sends on those that leave it. */
 void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop);
+
+/* Widens `reading` by the frame's odometer in states at the start of a block. */
+void loops_read_odometer(const Frame *frame, uint32_t block, const States *states,
+                         LogReading *reading);
 
 /* ---- partition.c: which states to keep apart ---- */
 

@@ -59,9 +59,11 @@ Induction induction_probe(Explorer *x, Frame *frame, const CfgLoop *loop, const 
     g_autoptr(GArray) guards = g_array_new(FALSE, FALSE, sizeof(Condition));
     Pass pass = { .loop = loop, .guards = guards };
     walk_pass_from(x, frame, &pass, states_of(state_copy(header)));
-    if (pass.back)
+    if (pass.back) {
         invariant_holds(&induction.invariant, header, pass.back);
-    induction.rankings = ranking_guess(&induction.invariant, guards, clock);
+        invariant_relate(&induction.invariant, pass.back);
+    }
+    induction.rankings = ranking_guess(&induction.invariant, guards, pass.back, clock);
     invariant_extrapolate(&induction.invariant);
 
     const Ranking *best =

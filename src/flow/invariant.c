@@ -4,6 +4,7 @@ enum {
     MAX_VARIABLES = 96,
     PATIENT_ROUNDS = 6, /* after these, whatever else turns out to change is given up */
     WIDE_SPAN = 1 << 30,
+    MAX_ALIGNMENT = 4, /* that a guess keeps; more is usually an accident of the first passes */
 };
 
 bool variable_value(const Variable *variable, const State *state, Value *value)
@@ -135,8 +136,10 @@ static bool note_changes(Invariant *invariant, const State *header, const State 
 
 Invariant invariant_new(Machine *machine, const State *start, const State *other, RegSet live)
 {
-    Invariant invariant = { machine, state_copy(start), g_array_new(FALSE, FALSE, sizeof(Variable)),
-                            range_any(), 0 };
+    Invariant invariant = {
+        machine, state_copy(start), g_array_new(FALSE, FALSE, sizeof(Variable)), range_any(), 0,
+        { 0 }
+    };
     state_forget_recent_stores(invariant.base);
     /* A register that is dead but unchanged may be one that a caller knows to be left alone. */
     for (Reg reg = 0; other && reg < REG_ARCH_COUNT; reg++)
@@ -204,7 +207,7 @@ static bool total_drift(const Variable *variable, uint64_t bound, Range *total)
     int64_t most = MAX(range_smax(variable->drift), 0) * (int64_t)bound;
     if (most - least > INT32_MAX)
         return false;
-    uint32_t stride = word_lowest_bit(variable->drift.stride | variable->drift.lo | 1U << 16);
+    uint32_t stride = word_lowest_bit(variable->drift.stride | variable->drift.lo | MAX_ALIGNMENT);
     *total = range_strided((uint32_t)least, (uint32_t)(most - least), stride);
     return true;
 }
@@ -223,13 +226,34 @@ static Value ranged_value(Machine *machine, Variable *variable, State *state, ui
     return value;
 }
 
+/* What a derived variable should be in `state`, after `counter` passes. */
+static bool derive(const Invariant *invariant, const Variable *variable, const State *state,
+                   Value counter, Linear *sum)
+{
+    const Relation *relation = &variable->relation;
+    Linear passes = linear_of(counter);
+    *sum = linear_of(variable->start);
+    linear_add(sum, &passes, relation->step);
+    for (uint32_t i = 0; i < relation->count; i++) {
+        const Variable *source = invariant_variable(invariant, relation->variables[i]);
+        Value value;
+        if (source->kind != VARIABLE_RANGED || !variable_value(source, state, &value) ||
+            state_is_forgotten(invariant->machine, value))
+            return false;
+        Linear moved = linear_difference(value, source->start);
+        if (!linear_add(sum, &moved, relation->factors[i]))
+            return false;
+    }
+    return true;
+}
+
 State *invariant_header_state(Invariant *invariant, Value counter, uint64_t bound)
 {
     Machine *machine = invariant->machine;
     State *state = copy_of_base(invariant);
     for (guint i = 0; i < invariant->variables->len; i++) {
         Variable *variable = invariant_variable(invariant, i);
-        if (variable->kind == VARIABLE_LOST)
+        if (variable->kind == VARIABLE_LOST || variable->kind == VARIABLE_DERIVED)
             continue;
         if (variable->kind == VARIABLE_AFFINE) {
             Linear sum = linear_of(variable->start);
@@ -237,6 +261,19 @@ State *invariant_header_state(Invariant *invariant, Value counter, uint64_t boun
             linear_add(&sum, &passes, variable->drift.lo);
             variable->header = value_of_sum(machine->terms, &state->known, &sum);
         } else {
+            variable->header = ranged_value(machine, variable, state, bound);
+        }
+        assign(variable, state, variable->header);
+    }
+    invariant->counter = counter;
+    for (guint i = 0; i < invariant->variables->len; i++) {
+        Variable *variable = invariant_variable(invariant, i);
+        Linear sum;
+        if (variable->kind != VARIABLE_DERIVED)
+            continue;
+        if (!derive(invariant, variable, state, counter, &sum) ||
+            !linear_intern(machine->terms, &sum, &variable->header)) {
+            variable->kind = VARIABLE_RANGED;
             variable->header = ranged_value(machine, variable, state, bound);
         }
         assign(variable, state, variable->header);
@@ -315,7 +352,7 @@ static Range stretch(Range hull, Range grown, const Range *landmarks)
     }
     Range stretched =
         most - least >= UINT32_MAX ? range_any() : range_between((uint32_t)least, (uint32_t)most);
-    uint32_t low = word_lowest_bit(grown.stride) - 1;
+    uint32_t low = word_lowest_bit(grown.stride | MAX_ALIGNMENT) - 1;
     range_meet_bits(&stretched, ~grown.lo & low, grown.lo & low);
     return stretched;
 }
@@ -366,6 +403,23 @@ static bool check_ranged(const Invariant *invariant, Variable *variable, const M
     return holds;
 }
 
+static bool keeps_relation(const Invariant *invariant, const Variable *variable, const States *back)
+{
+    for (guint i = 0; i < back->len; i++) {
+        const State *state = states_at(back, i);
+        Linear expected;
+        Value value;
+        if (!derive(invariant, variable, state, value_plus(invariant->counter, 1), &expected) ||
+            !variable_value(variable, state, &value))
+            return false;
+        Linear actual = linear_of(value);
+        if (!linear_add(&expected, &actual, UINT32_MAX) ||
+            !range_equal(knowledge_sum_range(&state->known, &expected), range_constant(0)))
+            return false;
+    }
+    return true;
+}
+
 static bool check_variable(Invariant *invariant, Variable *variable, const States *back)
 {
     Motion motion;
@@ -375,6 +429,8 @@ static bool check_variable(Invariant *invariant, Variable *variable, const State
     bool hopeless = !complete || (variable->space != SPACE_REGISTER && !variable->guards_exit &&
                                   motion.drift.span > WIDE_SPAN && motion.values.span > WIDE_SPAN);
     bool keeps_kind = is_from_stack(variable->start) == motion.from_stack;
+    if (variable->kind == VARIABLE_DERIVED && complete && keeps_relation(invariant, variable, back))
+        return holds;
     if (hopeless) {
         lose(invariant, variable);
         return false;
@@ -438,7 +494,7 @@ void invariant_extrapolate(Invariant *invariant)
 {
     for (guint i = 0; i < invariant->variables->len; i++) {
         Variable *variable = invariant_variable(invariant, i);
-        if (variable->kind == VARIABLE_RANGED) {
+        if (variable->kind == VARIABLE_RANGED || variable->kind == VARIABLE_DERIVED) {
             widen_hull(invariant, variable);
         } else if (variable->kind == VARIABLE_NEW) {
             variable->kind = VARIABLE_AFFINE;

@@ -5,7 +5,22 @@
 #pragma once
 #include "flow/explorer.h"
 
-typedef enum { VARIABLE_NEW, VARIABLE_AFFINE, VARIABLE_RANGED, VARIABLE_LOST } VariableKind;
+typedef enum {
+    VARIABLE_NEW,
+    VARIABLE_AFFINE,
+    VARIABLE_DERIVED,
+    VARIABLE_RANGED,
+    VARIABLE_LOST,
+} VariableKind;
+
+/* A derived variable has moved from its start by `step` a pass, plus multiples of how far some
+ * ranged ones have: a pointer beside its index, or a sum that the compiler keeps ready. */
+enum { RELATION_MAX_VARIABLES = 3 };
+typedef struct {
+    uint32_t step, count;
+    guint variables[RELATION_MAX_VARIABLES];
+    uint32_t factors[RELATION_MAX_VARIABLES];
+} Relation;
 
 typedef struct {
     Space space;
@@ -19,6 +34,7 @@ typedef struct {
     Range drift; /* the change in one pass: a constant, if it is affine */
     Range hull;  /* of its values, less sp's base if `on_stack` */
     Range seen;  /* the same, but only as far as the latest pass bore out */
+    Relation relation;
     bool on_stack, from_stack, drift_used, guards_exit;
     uint8_t hull_widenings, drift_widenings;
 } Variable;
@@ -29,6 +45,7 @@ typedef struct {
     GArray *variables;
     Range landmarks; /* what the exits compare with: a likely end for a range that grows */
     uint32_t rounds;
+    Value counter; /* of the latest header state */
 } Invariant;
 
 /* `other` is the header's state in a neighbouring pass, or NULL: a hint at what changes. */
@@ -50,6 +67,8 @@ State *invariant_probe_state(Invariant *invariant);
 State *invariant_header_state(Invariant *invariant, Value counter, uint64_t bound);
 /* Whether the states at the back edges are covered. If not, the invariant is now weaker. */
 bool invariant_holds(Invariant *invariant, const State *header, const States *back);
+/* relations.c: guesses from a probe's back edges which ranged variables are derived. */
+void invariant_relate(Invariant *invariant, const States *back);
 /* Makes a first guess at the ranges, once a probe has shown which way they grow. */
 void invariant_extrapolate(Invariant *invariant);
 /* Takes back widening that a pass has shown to be needless. False if there is little to gain. */

@@ -2,10 +2,13 @@
 
 #include <string.h>
 
-/* How many operations, and how many recorded sums, a query looks through. */
-enum { FULL_DEPTH = 3, QUICK_DEPTH = 1 };
+/* How many operations a query looks through. */
+enum { FULL_DEPTH = 2, QUICK_DEPTH = 1 };
+/* How many recorded sums it tries that would bring in another atom. */
+enum { MAX_DETOURS = 4 };
 
 static Range sum_range(const Knowledge *known, const Linear *sum, int depth);
+static Range atom_range(const Knowledge *known, const Term *atom, int depth);
 
 const Known *knowledge_find(const Knowledge *known, const Term *term)
 {
@@ -24,6 +27,8 @@ static Range value_range(const Knowledge *known, Value value, int depth)
     if (!(term->support & known->support) &&
         !(term->kind == TERM_SUM && (term->flags & TERM_ROUNDED)))
         return range_offset(term->range, value.offset);
+    if (term->kind != TERM_SUM && depth < FULL_DEPTH)
+        return range_offset(atom_range(known, term, depth), value.offset);
     Linear sum = linear_of(value);
     return sum_range(known, &sum, depth);
 }
@@ -67,6 +72,30 @@ static void eliminate(const Knowledge *known, const Linear *sum, const Linear *p
     range_meet(result, range_add(range_scale(range, multiple), rest_range));
 }
 
+/* The newest atom of a recorded sum that the query has too, and how many it lacks. */
+static const Term *find_pivot(const Linear *sum, const Term *recorded, uint32_t *strangers)
+{
+    const Term *pivot = NULL;
+    *strangers = 0;
+    for (uint32_t a = 0; a < recorded->count; a++) {
+        if (linear_factor_of(sum, recorded->atoms[a]) != 0)
+            pivot = recorded->atoms[a];
+        else
+            ++*strangers;
+    }
+    return pivot;
+}
+
+static bool is_beside_its_operand(const Linear *sum, const Term *atom)
+{
+    if (sum->count < 2 || !(atom->flags & TERM_ROUNDED))
+        return false;
+    const Term *operand = atom->operands[0].term;
+    uint32_t strangers = 0;
+    return operand->kind == TERM_SUM ? find_pivot(sum, operand, &strangers) != NULL
+                                     : linear_factor_of(sum, operand) != 0;
+}
+
 /* An operand exceeds its rounded form only by the bits that were dropped. */
 static void undo_rounding(const Knowledge *known, const Linear *sum, Term *atom, int depth,
                           Range *result)
@@ -96,22 +125,22 @@ static Range sum_range(const Knowledge *known, const Linear *sum, int depth)
     uint64_t support = 0;
     for (uint32_t i = 0; i < sum->count; i++) {
         support |= sum->atoms[i]->support;
-        if (sum->count > 1 && (sum->atoms[i]->flags & TERM_ROUNDED))
+        if (depth == FULL_DEPTH && is_beside_its_operand(sum, sum->atoms[i]))
             undo_rounding(known, sum, sum->atoms[i], depth, &range);
     }
-    if (!(support & known->support))
-        return range;
-    for (uint32_t i = 0; i < known->count && !range_is_constant(range); i++) {
+    int detours = depth == FULL_DEPTH ? MAX_DETOURS : 0;
+    for (uint32_t i = known->count; (support & known->support) && i-- > 0 && range.span > 0;) {
         const Known *item = &known->items[i];
-        if (item->term->kind != TERM_SUM || !(item->term->support & support))
+        uint32_t strangers = 0;
+        const Term *pivot = item->term->kind == TERM_SUM && (item->term->support & support)
+                                ? find_pivot(sum, item->term, &strangers)
+                                : NULL;
+        /* A lone atom was narrowed when the sum was recorded, so little is left to gain. */
+        bool promising = sum->count > 1 || item->pinned || range_is_constant(item->range);
+        if (!pivot || (strangers > 0 && (strangers > 1 || !promising || detours-- <= 0)))
             continue;
-        for (uint32_t a = item->term->count; a-- > 0;) {
-            if (linear_factor_of(sum, item->term->atoms[a]) != 0) {
-                Linear part = linear_of((Value){ item->term, 0 });
-                eliminate(known, sum, &part, item->range, part.atoms[a], depth, &range);
-                break;
-            }
-        }
+        Linear part = linear_of((Value){ item->term, 0 });
+        eliminate(known, sum, &part, item->range, pivot, depth, &range);
     }
     return range;
 }

@@ -3,8 +3,14 @@
 #pragma once
 #include "flow/analysis.h"
 #include "flow/bind.h"
+#include "flow/odometer.h"
 
 #define LOG_EXIT (FLOW_NONE - 1)
+
+/* Of an odometer, from where the first state to enter its nest had it. */
+typedef struct {
+    int32_t least, most;
+} LogReading;
 
 /* One run of a block, for all the states that reached it together. */
 typedef struct {
@@ -13,6 +19,7 @@ typedef struct {
     uint32_t first_access, first_operand;
     uint32_t may_run, may_skip;
     uint32_t stack_bytes; /* below the root's sp; UINT32_MAX if there is no telling */
+    LogReading reading;   /* at its start, in a nest that has an odometer */
 } LogVisit;
 
 /* A step is one state's part in a visit, and a link leads from one step to another. */
@@ -50,6 +57,8 @@ typedef struct {
     const BindLoop *stated; /* NULL if nothing is */
     const Fact *fact;       /* that gave `max` */
     LogShare share;
+    const Odometer *odometer;
+    LogReading first_reading;
 } LogEpisode;
 
 typedef struct {

@@ -17,6 +17,7 @@ enum {
 typedef struct {
     uint64_t unrolled_work; /* when it last ended by itself */
     uint32_t failed_rescues, failed_proofs;
+    const Odometer *odometer;
 } LoopRecord;
 
 /* How far unrolling has come. */
@@ -62,6 +63,13 @@ static uint64_t spent(const Loop *l)
 static uint64_t left(const Loop *l)
 {
     return l->allowance - MIN(spent(l), l->allowance);
+}
+
+/* Where unrolling would add little: in a proof, a wait, or a nest that its odometer bounds. */
+static bool is_hurried(const Loop *l)
+{
+    return l->x->split_all || l->stated.wait_fact ||
+           (l->frame->odometer && l->frame->odometer->ends_from_within);
 }
 
 static State *merged_copy(const Loop *l, const States *states)
@@ -189,7 +197,7 @@ static Fold prove_by_paths(Loop *l, const CfgLoop *tallied)
 
 static bool may_prove_by_paths(const Loop *l)
 {
-    return l->entry && l->second && !l->x->split_all && !l->x->unwinding &&
+    return l->entry && l->second && !is_hurried(l) && !l->x->unwinding &&
            l->record->failed_proofs < 2;
 }
 
@@ -247,11 +255,11 @@ static void plan_and_run(Loop *l)
                                           l->entry        ? l->entry
                                           : l->later.back ? states_at(l->later.back, 0)
                                                           : NULL);
-    if (!induction.steady && may_prove_by_paths(l))
+    if (!induction.steady && induction.rankings->len > 0 && may_prove_by_paths(l))
         lower_cap_by_paths(l, induction.estimate);
     uint64_t passes = MIN(count_add(induction.estimate, 1), l->cap);
     uint64_t work = count_mul(passes - MIN(passes, l->later.passes), induction.pass_work);
-    bool hurried = l->x->split_all || l->stated.wait_fact;
+    bool hurried = is_hurried(l);
     bool ended =
         l->cap == 0 || ((passes <= 1 || (work <= left(l) && !hurried)) &&
                         unroll(l, passes, COUNT_UNBOUNDED, 2 * l->allowance + QUICK_WORK, passes));
@@ -325,13 +333,69 @@ static void judge_annotations(Loop *l, LogEpisode *episode)
         explorer_judge(x, stated->min_fact, BIND_NEEDED, NULL);
 }
 
+/* ---- Odometers ---- */
+
+static Value odometer_value(const OdometerReading *reading, const State *state, Reg reg)
+{
+    return value_plus(state->registers[reg], -reading->offsets[reg]);
+}
+
+void loops_read_odometer(const Frame *frame, uint32_t block, const States *states,
+                         LogReading *reading)
+{
+    const OdometerReading *where =
+        &frame->odometer->readings[block - frame->odometer->loop->header];
+    for (guint i = 0; i < states->len; i++) {
+        const State *state = states_at(states, i);
+        Linear distance =
+            linear_difference(odometer_value(where, state, (Reg)__builtin_ctzll(where->registers)),
+                              frame->odometer_origin);
+        Range range = knowledge_sum_range(&state->known, &distance);
+        *reading = (LogReading){ MIN(reading->least, range_smin(range)),
+                                 MAX(reading->most, range_smax(range)) };
+    }
+}
+
+/* It counts only if the registers that are to hold it agree wherever the nest is entered. */
+static bool start_odometer(Loop *l, LogEpisode *episode)
+{
+    const Odometer *odometer = l->record->odometer;
+    Frame *frame = l->frame;
+    if (!odometer || frame->odometer)
+        return false;
+    episode->first_reading = (LogReading){ INT32_MAX, INT32_MIN };
+    for (uint32_t b = l->loop->header; b < l->loop->end; b++) {
+        const OdometerReading *where = &odometer->readings[b - l->loop->header];
+        for (guint i = 0; frame->pending[b] && i < frame->pending[b]->len; i++) {
+            State *state = states_at(frame->pending[b], i);
+            Reg first = (Reg)__builtin_ctzll(where->registers);
+            state_read(&l->x->machine, state, first);
+            if (!frame->odometer)
+                frame->odometer_origin = odometer_value(where, state, first);
+            frame->odometer = odometer;
+            for (RegSet rest = where->registers; rest; rest &= rest - 1) {
+                if (!value_equal(odometer_value(where, state, (Reg)__builtin_ctzll(rest)),
+                                 odometer_value(where, state, first))) {
+                    frame->odometer = NULL;
+                    return false;
+                }
+            }
+        }
+        if (frame->pending[b])
+            loops_read_odometer(frame, b, frame->pending[b], &episode->first_reading);
+    }
+    episode->odometer = odometer;
+    return true;
+}
+
 /* ---- One entry ---- */
 
-static LoopRecord *record_of(Explorer *x, const CfgLoop *loop)
+static LoopRecord *record_of(Explorer *x, const Frame *frame, const CfgLoop *loop)
 {
     LoopRecord *record = g_hash_table_lookup(x->loop_records, loop);
     if (!record) {
         record = ARENA_NEW(x->scratch, LoopRecord, 1);
+        record->odometer = odometer_find(x->arena, frame->function, loop, &x->machine.isa->abi);
         g_hash_table_insert(x->loop_records, (gpointer)loop, record);
     }
     return record;
@@ -361,9 +425,7 @@ static void run_passes(Loop *l)
 
     uint64_t usual = l->record->unrolled_work;
     bool affordable = usual > 0 && usual <= l->allowance;
-    uint64_t passes = x->split_all || l->stated.wait_fact ? 0
-                      : affordable                        ? COUNT_UNBOUNDED
-                                                          : QUICK_PASSES;
+    uint64_t passes = is_hurried(l) ? 0 : affordable ? COUNT_UNBOUNDED : QUICK_PASSES;
     uint64_t work =
         affordable ? MIN(2 * usual, l->allowance) + MIN_ALLOWANCE : MIN(QUICK_WORK, l->allowance);
     if (!unroll(l, passes, affordable ? COUNT_UNBOUNDED : QUICK_PASSES, work, 0) && !x->unwinding)
@@ -381,7 +443,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
         .x = x,
         .frame = frame,
         .loop = loop,
-        .record = record_of(x, loop),
+        .record = record_of(x, frame, loop),
         .cap = COUNT_UNBOUNDED,
         .start_work = x->work,
         .allowance = MAX((limit - MIN(limit, x->work)) / 4 * 3, MIN_ALLOWANCE),
@@ -393,6 +455,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
                           .context = frame->context,
                           .loop = loop,
                           .first_visit = log_count(x->log, LOG_VISITS) };
+    bool has_odometer = start_odometer(&l, &opened);
     x->episode = l.episode = log_add(x->log, LOG_EPISODES, &opened);
     l.entry = entry_state(&l);
     read_annotations(&l);
@@ -406,6 +469,8 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
     episode->share = l.share;
     judge_annotations(&l, episode);
     x->episode = opened.parent;
+    if (has_odometer)
+        frame->odometer = NULL;
     x->work_limit = limit;
 
     arrivals_move(x, frame, l.first.exits, l.later.exits);

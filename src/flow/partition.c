@@ -7,9 +7,11 @@
 #include "flow/refute.h"
 
 enum {
-    MAX_PATHS = 24,
+    MAX_PATHS = 16,
     MAX_BOUNDING_PATHS = 600, /* where a loop's exit depends on the difference */
-    EXTRA_WORK_BUDGET = 1200000,
+    EXTRA_WORK_BUDGET = 200000,
+    DESPERATE_FACTOR = 8,
+    JOIN_WORK = 12,
     MAX_FEATURES = 48,
     LEARNING_DEPTH = 4,
 };
@@ -72,7 +74,7 @@ static void learn_from(const Learning *l, Term *term, int depth)
             term->tested_at = l->site;
         }
     }
-    bool traced = term->flags & TERM_TRACED && l->relevance == RELEVANT_TO_PATHS;
+    bool traced = (term->flags & TERM_TRACED) && (l->relevance == RELEVANT_TO_PATHS || !l->watch);
     if (term->kind != TERM_JOIN || traced || depth >= LEARNING_DEPTH)
         return;
     term->flags |= TERM_TRACED;
@@ -99,7 +101,9 @@ static bool is_given_up(const Explorer *x, Location feature)
 
 static bool may_keep_apart(const Explorer *x)
 {
-    return x->request->keep_apart && x->extra_work < (uint64_t)x->effort * EXTRA_WORK_BUDGET;
+    return x->request->keep_apart &&
+           x->extra_work < (uint64_t)x->effort * EXTRA_WORK_BUDGET *
+                               (x->request->desperate ? DESPERATE_FACTOR : 1);
 }
 
 static void drop_decision(State *state, uint32_t index)
@@ -174,7 +178,8 @@ static void add_feature(Features *features, Feature feature)
 static void add_location(Features *features, Location location, uint8_t bytes)
 {
     gpointer relevance = g_hash_table_lookup(features->x->request->lessons->locations, &location);
-    add_feature(features, (Feature){ location, GPOINTER_TO_UINT(relevance), bytes });
+    Relevance most = features->x->request->desperate ? RELEVANT_TO_BOUNDS : RELEVANT_TO_PATHS;
+    add_feature(features, (Feature){ location, MIN(GPOINTER_TO_UINT(relevance), most), bytes });
 }
 
 static void add_cell(void *context, Cell *cell, Cell other)
@@ -304,6 +309,7 @@ static void choose_keys(Explorer *x, const States *states, RegSet live, uint64_t
 static void absorb(Explorer *x, State *state, State *other, RegSet live)
 {
     state_join(&x->machine, state, other, live);
+    x->extra_work += x->request->keep_apart ? JOIN_WORK : 0;
     if (state->links.first != FLOW_NONE) {
         LOG_LINK(x->log, state->links.last)->next = other->links.first;
         state->links.last = other->links.last;

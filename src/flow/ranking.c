@@ -5,6 +5,7 @@ enum { MAX_GUESSES = 4 };
 typedef struct {
     Invariant *invariant;
     uint32_t probe_clock;
+    const States *back;
     GArray *guesses;
 } Guessing;
 
@@ -16,6 +17,43 @@ static bool find_probe(const Invariant *invariant, const Term *atom, guint *inde
     return false;
 }
 
+/* The value of the range that makes its product with `factor` greatest. */
+static uint32_t extreme(Range range, uint32_t factor, bool is_signed)
+{
+    if ((int32_t)factor > 0)
+        return is_signed ? (uint32_t)range_smax(range) : range_umax(range);
+    return is_signed ? (uint32_t)range_smin(range) : range_umin(range);
+}
+
+static bool add_variable(const Guessing *g, Ranking *ranking, guint index, uint32_t factor,
+                         bool is_signed, Range *fall)
+{
+    const Variable *variable = invariant_variable(g->invariant, index);
+    ranking->steady &= variable->kind == VARIABLE_AFFINE;
+    if (variable->kind == VARIABLE_DERIVED && variable->relation.step == 0) {
+        const Relation *relation = &variable->relation;
+        for (uint32_t i = 0; i < relation->count; i++)
+            if (!add_variable(g, ranking, relation->variables[i], factor * relation->factors[i],
+                              is_signed, fall))
+                return false;
+        return true;
+    }
+    /* A small value that goes up and down is data, however the compiler carries it round. */
+    if (variable->kind == VARIABLE_RANGED && range_smin(variable->drift) < 0 &&
+        range_smax(variable->drift) > 0 && variable->seen.span <= UINT16_MAX &&
+        !variable->on_stack) {
+        Linear start =
+            linear_of(value_plus(variable->start, -extreme(variable->seen, factor, is_signed)));
+        return linear_add(&ranking->start, &start, -factor);
+    }
+    if (variable->kind == VARIABLE_LOST || ranking->count == RANKING_MAX_VARIABLES)
+        return false;
+    ranking->variables[ranking->count] = index;
+    ranking->factors[ranking->count++] = factor;
+    *fall = range_add(*fall, range_scale(variable->drift, -factor));
+    return true;
+}
+
 /* Splits a guard's difference into variables and a start. An atom that the pass itself made is
  * replaced by the value that keeps the loop going longest. Gives the fall in one pass. */
 static bool read_difference(const Guessing *g, const Linear *difference, bool is_signed,
@@ -23,30 +61,44 @@ static bool read_difference(const Guessing *g, const Linear *difference, bool is
 {
     *ranking = (Ranking){ .start = *difference, .steady = true };
     *fall = range_constant(0);
-    for (uint32_t i = difference->count; i-- > 0 && difference->atoms[i]->id >= g->probe_clock;) {
+    while (ranking->start.count > 0 &&
+           ranking->start.atoms[ranking->start.count - 1]->id >= g->probe_clock)
+        ranking->start.count--;
+    for (uint32_t i = ranking->start.count; i < difference->count; i++) {
         const Term *atom = difference->atoms[i];
         uint32_t factor = difference->factors[i];
         guint index = 0;
-        linear_remove(&ranking->start, i);
         if (!find_probe(g->invariant, atom, &index)) {
-            bool up = (int32_t)factor > 0;
-            ranking->start.constant +=
-                factor * (is_signed
-                              ? (uint32_t)(up ? range_smax(atom->range) : range_smin(atom->range))
-                          : up ? range_umax(atom->range)
-                               : range_umin(atom->range));
+            ranking->start.constant += factor * extreme(atom->range, factor, is_signed);
             ranking->steady &= range_is_constant(atom->range);
-            continue;
-        }
-        Variable *variable = invariant_variable(g->invariant, index);
-        if (variable->kind == VARIABLE_LOST || ranking->count == RANKING_MAX_VARIABLES)
+        } else if (!add_variable(g, ranking, index, factor, is_signed, fall)) {
             return false;
-        ranking->variables[ranking->count] = index;
-        ranking->factors[ranking->count++] = factor;
-        ranking->steady &= variable->kind == VARIABLE_AFFINE;
-        *fall = range_add(*fall, range_scale(variable->drift, -factor));
+        }
     }
     return ranking->count > 0 && range_smax(*fall) > 0;
+}
+
+/* Whether the guard tests the values that the next pass starts with. If so it holds at the header
+ * as well, and `start` becomes its value there. */
+static bool tests_next_pass(const Guessing *g, const Linear *difference, Ranking *ranking)
+{
+    for (guint s = 0; g->back && s < g->back->len; s++) {
+        Linear rest = *difference;
+        bool fits = true;
+        for (uint32_t i = 0; fits && i < ranking->count; i++) {
+            const Variable *variable = invariant_variable(g->invariant, ranking->variables[i]);
+            Value value;
+            fits = variable_value(variable, states_at(g->back, s), &value);
+            Linear moved = linear_difference(value, variable->start);
+            fits = fits && linear_add(&rest, &moved, -ranking->factors[i]);
+        }
+        if (fits && (rest.count == 0 || rest.atoms[rest.count - 1]->id < g->probe_clock) &&
+            !linear_equal(&rest, &ranking->start)) {
+            ranking->start = rest;
+            return true;
+        }
+    }
+    return false;
 }
 
 /* A pass stays in the loop only if `difference` is at least `least`, or, with `unequal`, not 0. */
@@ -58,13 +110,17 @@ static void guess(const Guessing *g, const Linear *difference, Op test)
         return;
     int64_t slowest = MAX(range_smin(fall), 1);
     int64_t least = test == OP_NE ? slowest : test == OP_LT || test == OP_LTU;
+    bool ahead = !ranking.steady && test != OP_NE && tests_next_pass(g, difference, &ranking);
     Range start = knowledge_sum_range(&g->invariant->base->known, &ranking.start);
-    int64_t slack = test == OP_NE ? 0 : range_smax(fall) - least;
-    if (test != OP_NE &&
-        range_smax(start) - (int64_t)range_smin(start) < range_umax(start) - range_umin(start))
+    int64_t slack = test == OP_NE ? 0 : ahead ? -least : range_smax(fall) - least;
+    bool reads_as_signed =
+        range_smax(start) - (int64_t)range_smin(start) < range_umax(start) - range_umin(start) ||
+        (test <= OP_GE && range_is_constant(start));
+    if (test != OP_NE && (reads_as_signed || range_smin(start) >= 0))
         slack = MAX(slack, -(int64_t)range_smin(start));
-    else if (test != OP_NE && range_is_constant(start) && range_smin(start) < 0 && test <= OP_GE)
-        slack = MAX(slack, -(int64_t)range_smin(start));
+    else
+        slack = MAX(slack, 0);
+    least += ahead ? slowest : 0;
     ranking.slack = (uint32_t)slack;
     ranking.start.constant += ranking.slack;
     ranking.most = range_umax(range_offset(start, ranking.slack));
@@ -91,9 +147,10 @@ static gint compare_bounds(gconstpointer left, gconstpointer right)
     return (a->bound > b->bound) - (a->bound < b->bound);
 }
 
-GArray *ranking_guess(Invariant *invariant, const GArray *guards, uint32_t probe_clock)
+GArray *ranking_guess(Invariant *invariant, const GArray *guards, const States *back,
+                      uint32_t probe_clock)
 {
-    Guessing g = { invariant, probe_clock, g_array_new(FALSE, FALSE, sizeof(Ranking)) };
+    Guessing g = { invariant, probe_clock, back, g_array_new(FALSE, FALSE, sizeof(Ranking)) };
     for (guint i = 0; i < guards->len; i++) {
         Condition guard = g_array_index(guards, Condition, i);
         Linear up = linear_difference(guard.b, guard.a);
@@ -107,6 +164,11 @@ GArray *ranking_guess(Invariant *invariant, const GArray *guards, uint32_t probe
             continue;
         const Knowledge *known = &invariant->base->known;
         Range sides = range_join(knowledge_range(known, guard.a), knowledge_range(known, guard.b));
+        const Ranking *latest = &g_array_index(g.guesses, Ranking, g.guesses->len - 1);
+        for (uint32_t v = 0; v < latest->count; v++)
+            sides = range_join(
+                sides,
+                knowledge_range(known, invariant_variable(invariant, latest->variables[v])->start));
         sides = range_add(sides, range_between(UINT32_MAX, 1));
         invariant->landmarks = before ? range_join(invariant->landmarks, sides) : sides;
     }

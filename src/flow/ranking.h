@@ -19,7 +19,8 @@ typedef struct {
 
 /* Guesses from the conditions under which a probe stayed in the loop, lowest bound first. Atoms
  * from `probe_clock` on were made during the probe. Marks the variables that the exits test. */
-GArray *ranking_guess(Invariant *invariant, const GArray *guards, uint32_t probe_clock);
+GArray *ranking_guess(Invariant *invariant, const GArray *guards, const States *back,
+                      uint32_t probe_clock);
 /* Adds to a header state that the function is from zero to `most`. False if it has no value. */
 bool ranking_assume(const Ranking *ranking, const Invariant *invariant, State *header);
 /* The bound on back edges that a pass from `header` bears out, or COUNT_UNBOUNDED. */

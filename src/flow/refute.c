@@ -1,7 +1,7 @@
 #include "flow/refute.h"
 
 /* Operations further down than this are left unknown. */
-enum { MAX_DEPTH = 6, MAX_TERMS = 48, TRIALS = 48 };
+enum { MAX_DEPTH = 4, MAX_TERMS = 24, TRIALS = 48 };
 
 /* Steps are numbered by the order of discovery, so that the same question about other atoms,
  * as in the next pass of a loop, comes out as the same bytes. */
@@ -39,6 +39,13 @@ static uint32_t emit_unknown(Question *q, Range range)
     return step;
 }
 
+/* Products and quotients cost the solver far more than its count of steps admits. */
+static bool is_spelt_out(const Term *atom)
+{
+    return atom->kind == TERM_OPERATION && (atom->op < OP_MUL || atom->op > OP_REMU ||
+                                            (atom->op >= OP_DIV && !atom->operands[1].term));
+}
+
 static uint32_t emit_value(Question *q, Value value, int depth);
 
 static uint32_t emit_atom(Question *q, const Term *atom, int depth)
@@ -47,7 +54,7 @@ static uint32_t emit_atom(Question *q, const Term *atom, int depth)
         if (q->seen[i].atom == atom)
             return q->seen[i].step;
     uint32_t step = 0;
-    if (atom->kind == TERM_OPERATION && depth < MAX_DEPTH && q->count < MAX_TERMS) {
+    if (is_spelt_out(atom) && depth < MAX_DEPTH && q->count < MAX_TERMS) {
         uint32_t a = emit_value(q, atom->operands[0], depth + 1);
         uint32_t b = emit_value(q, atom->operands[1], depth + 1);
         step = emit(q, (SmtStep){ SMT_OPERATOR, atom->op, a, b });
@@ -66,8 +73,12 @@ static uint32_t emit_value(Question *q, Value value, int depth)
     Linear sum = linear_of(value);
     uint32_t total = emit_constant(q, sum.constant);
     for (uint32_t i = 0; i < sum.count; i++) {
-        uint32_t part = emit_with(q, OP_MUL, emit_atom(q, sum.atoms[i], depth), sum.factors[i]);
-        total = emit(q, (SmtStep){ SMT_OPERATOR, OP_ADD, total, part });
+        uint32_t size = word_magnitude(sum.factors[i]);
+        uint32_t part = emit_atom(q, sum.atoms[i], depth);
+        if (size != 1)
+            part = emit_with(q, OP_MUL, part, size);
+        total = emit(
+            q, (SmtStep){ SMT_OPERATOR, size == sum.factors[i] ? OP_ADD : OP_SUB, total, part });
     }
     return total;
 }

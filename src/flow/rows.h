@@ -19,5 +19,7 @@ void row_end(RowWriter *writer, FlowRowKind kind, uint32_t address, const Fact *
 
 /* Fills in the loops' counts and the recursions, and appends the rows that follow from them. */
 void rows_of_structure(Arena *arena, const Graph *graph, GArray *rows);
+/* odometer_rows.c: appends the rows of counters that run on through a nest of loops. */
+void rows_of_odometers(Arena *arena, const Graph *graph, GArray *rows);
 /* caps.c: appends the rows that unrolling has shown, on single edges and on inner loops' totals. */
 void rows_of_caps(Arena *arena, const Graph *graph, GArray *rows);

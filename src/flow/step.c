@@ -4,6 +4,9 @@
 #include "flow/escape.h"
 #include "flow/explorer.h"
 
+/* What a branch that may go either way counts for, in instructions. */
+enum { BRANCH_WORK = 8 };
+
 /* Which micro-operations compute only flags that nothing reads. */
 typedef struct {
     bool *dead;
@@ -15,7 +18,7 @@ typedef struct {
     Frame *frame;
     const CfgBlock *block;
     const BlockPlan *plan;
-    uint32_t visit;
+    uint32_t visit, first_step;
     GArray *outcomes;
 
     /* Of the instruction that is running. */
@@ -167,11 +170,9 @@ static void observe_stack(Step *s, const State *state)
 /* ---- Tests ---- */
 
 /* Gives the state for each outcome, or NULL. One of them is `state` itself, unless it is freed. */
-static void split(Step *s, State *state, const Uop *uop, bool leaves_loop, State *sides[2])
+static void split(Step *s, State *state, Condition holds, bool leaves_loop, State *sides[2])
 {
     Explorer *x = s->x;
-    Condition holds = condition_simplified(
-        (Condition){ uop->test, read(s, state, uop->a), read(s, state, uop->b) });
     Condition conditions[2] = { condition_negated(holds), holds };
     Range outcome = knowledge_test(x->machine.terms, &state->known, holds);
     sides[0] = sides[1] = NULL;
@@ -179,6 +180,7 @@ static void split(Step *s, State *state, const Uop *uop, bool leaves_loop, State
         sides[outcome.lo] = state;
         return;
     }
+    *(state->step == s->first_step ? &x->work : &x->extra_work) += BRANCH_WORK;
     sides[0] = state_copy(state);
     sides[1] = state;
     for (int side = 0; side < 2; side++)
@@ -205,7 +207,7 @@ static bool stays_in(const CfgLoop *loop, const CfgBlock *block, bool taken)
 }
 
 /* Tells the loops that are being probed what keeps a pass inside. Returns whether it is an exit. */
-static bool note_guards(Step *s, State *state, const Uop *uop)
+static bool note_guards(Step *s, Condition holds)
 {
     bool leaves_loop = false;
     if (s->insn != cfg_last_insn(s->block) || s->insn->control == CONTROL_NEXT)
@@ -216,11 +218,17 @@ static bool note_guards(Step *s, State *state, const Uop *uop)
             continue;
         leaves_loop = true;
         if (pass->guards)
-            condition_split((Condition){ (Op)(uop->test ^ !stays_if_taken), read(s, state, uop->a),
-                                         read(s, state, uop->b) },
-                            pass->guards);
+            condition_split(stays_if_taken ? holds : condition_negated(holds), pass->guards);
     }
     return leaves_loop;
+}
+
+static void test(Step *s, State *state, const Uop *uop, State *sides[2])
+{
+    Condition holds = { uop->test, read(s, state, uop->a), read(s, state, uop->b) };
+    if (holds.a.term || holds.b.term)
+        holds = condition_normalized(s->x->machine.terms, &state->known, holds);
+    split(s, state, holds, note_guards(s, holds), sides);
 }
 
 static void leave(Step *s, Outcome outcome)
@@ -340,7 +348,7 @@ static void run_insn(Step *s, State *state, States *next)
             if (!access(s, state, uop, accesses++))
                 g_clear_pointer(&state, state_free);
         } else if (uop->op == OP_GUARD) {
-            split(s, state, uop, note_guards(s, state, uop), sides);
+            test(s, state, uop, sides);
             LogVisit *visit = LOG_VISIT(s->x->log, s->visit);
             visit->may_skip |= sides[0] ? s->guard_bit : 0;
             visit->may_run |= sides[1] ? s->guard_bit : 0;
@@ -350,7 +358,7 @@ static void run_insn(Step *s, State *state, States *next)
                 leave(s, (Outcome){ sides[0], .skipped = true });
             state = sides[1];
         } else if (uop->op == OP_BRANCH) {
-            split(s, state, uop, note_guards(s, state, uop), sides);
+            test(s, state, uop, sides);
             leave(s, (Outcome){ .state = sides[0] });
             leave(s, (Outcome){ sides[1], .taken = true });
             return;
@@ -418,6 +426,7 @@ void step_block(Explorer *x, Frame *frame, const CfgBlock *block, States *states
     s.block = block;
     s.plan = plan_of(x, frame, block);
     s.visit = open_visit(x, frame, block);
+    s.first_step = log_count(x->log, LOG_STEPS);
     s.outcomes = outcomes;
     s.uop_index = 0;
     s.access_index = LOG_VISIT(x->log, s.visit)->first_access;
@@ -433,6 +442,12 @@ void step_block(Explorer *x, Frame *frame, const CfgBlock *block, States *states
         observe_stack(&s, state);
         if (x->request->request->keep_registers)
             observe_registers(x, frame, block, state);
+    }
+
+    if (frame->odometer) {
+        LogReading *reading = &LOG_VISIT(x->log, s.visit)->reading;
+        *reading = (LogReading){ INT32_MAX, INT32_MIN };
+        loops_read_odometer(frame, (uint32_t)(block - frame->function->blocks), states, reading);
     }
 
     States *next = states_new();

@@ -103,24 +103,24 @@ Term *term_define(Terms *terms, TermKind kind, Op op, Value a, Value b, Range ra
 
 Linear linear_of(Value value)
 {
-    Linear sum = { .constant = value.offset };
-    if (value.term && value.term->kind != TERM_SUM) {
-        sum.count = 1;
-        sum.atoms[0] = value.term;
-        sum.factors[0] = 1;
-    } else if (value.term) {
+    Linear sum; /* This is hot, so what lies beyond `count` stays unset. */
+    sum.constant = value.offset;
+    sum.count = value.term != NULL;
+    sum.atoms[0] = value.term;
+    sum.factors[0] = 1;
+    if (value.term && value.term->kind == TERM_SUM) {
         sum.count = value.term->count;
-        for (uint32_t i = 0; i < sum.count; i++) {
-            sum.atoms[i] = value.term->atoms[i];
-            sum.factors[i] = value.term->factors[i];
-        }
+        memcpy(sum.atoms, value.term->atoms, sizeof value.term->atoms);
+        memcpy(sum.factors, value.term->factors, sizeof value.term->factors);
     }
     return sum;
 }
 
 bool linear_add(Linear *sum, const Linear *other, uint32_t factor)
 {
-    Linear result = { .constant = sum->constant + factor * other->constant };
+    Term *atoms[G_N_ELEMENTS(sum->atoms)];
+    uint32_t factors[G_N_ELEMENTS(sum->atoms)];
+    uint32_t count = 0;
     for (uint32_t i = 0, j = 0; i < sum->count || j < other->count;) {
         uint32_t mine = i < sum->count ? sum->atoms[i]->id : UINT32_MAX;
         uint32_t theirs = j < other->count ? other->atoms[j]->id : UINT32_MAX;
@@ -130,12 +130,17 @@ bool linear_add(Linear *sum, const Linear *other, uint32_t factor)
             total += factor * other->factors[j++];
         if (total == 0)
             continue;
-        if (result.count == G_N_ELEMENTS(result.atoms))
+        if (count == G_N_ELEMENTS(atoms))
             return false;
-        result.atoms[result.count] = atom;
-        result.factors[result.count++] = total;
+        atoms[count] = atom;
+        factors[count++] = total;
     }
-    *sum = result;
+    sum->constant += factor * other->constant;
+    sum->count = count;
+    for (uint32_t i = 0; i < count; i++) {
+        sum->atoms[i] = atoms[i];
+        sum->factors[i] = factors[i];
+    }
     return true;
 }
 

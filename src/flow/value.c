@@ -68,7 +68,8 @@ static Value operation(const Operands *o, Op op, Range range)
     if (range_umax(range) < 32 && op != OP_SHR)
         flags &= (uint8_t)~TERM_FROM_STACK;
     uint32_t by = o->b.offset;
-    if (!o->b.term && (op == OP_AND ? !(~by & -by) : (op == OP_SHR || op == OP_SAR) && by < 32))
+    if (o->a.term && !o->b.term &&
+        (op == OP_AND ? !(~by & -by) : (op == OP_SHR || op == OP_SAR) && by < 32))
         flags |= TERM_ROUNDED;
     return (Value){ term_define(o->terms, TERM_OPERATION, op, o->a, o->b, range, flags), 0 };
 }
@@ -97,7 +98,8 @@ static Term *tested_boolean(Condition condition, bool *passes)
     if (atom->kind != TERM_OPERATION || range_umax(atom->range) > 1)
         return NULL;
     bool if_clear = op_apply(condition.test, a.constant, b.constant);
-    *passes = op_apply(condition.test, a.constant + a.factors[0], b.constant + b.factors[0]);
+    *passes = op_apply(condition.test, a.constant + linear_factor_of(&a, atom),
+                       b.constant + linear_factor_of(&b, atom));
     return *passes != if_clear ? atom : NULL;
 }
 
@@ -137,7 +139,7 @@ static bool fuse(Op op, Value a, Value b, Condition *fused)
     }
 }
 
-Condition condition_simplified(Condition condition)
+static Condition condition_simplified(Condition condition)
 {
     for (;;) {
         bool passes = false;
@@ -167,13 +169,64 @@ void condition_split(Condition condition, GArray *conditions)
                             conditions);
 }
 
+/* The mask of the low bits in which an atom equals its first operand, or 0. */
+static uint32_t kept_bits(const Term *atom)
+{
+    if (!atom || atom->kind != TERM_OPERATION || atom->operands[1].term)
+        return 0;
+    uint32_t by = atom->operands[1].offset;
+    return atom->op == OP_SEXT ? word_mask(by) : atom->op == OP_AND && !(by & (by + 1)) ? by : 0;
+}
+
+/* A value with the same bits under a low mask, with the truncations inside it undone. That keeps a
+ * narrow counter related to where it started. */
+static Value untruncated(Terms *terms, Value value, uint32_t mask)
+{
+    Linear sum = linear_of(value);
+    Linear plain = sum;
+    bool changed = false;
+    for (uint32_t i = 0; i < sum.count; i++) {
+        if (kept_bits(sum.atoms[i]) < mask)
+            continue;
+        Linear dropped = linear_difference(sum.atoms[i]->operands[0], (Value){ sum.atoms[i], 0 });
+        changed |= linear_add(&plain, &dropped, sum.factors[i]);
+    }
+    Value result = value;
+    return changed && linear_intern(terms, &plain, &result) ? result : value;
+}
+
+/* Two values that were truncated alike are equal if their difference is 0 in those bits. */
+static Condition compare_modulo(Terms *terms, Knowledge *known, Condition condition)
+{
+    if (condition.test > OP_NE || !condition.a.term || !condition.b.term)
+        return condition;
+    uint32_t mask = MAX(kept_bits(condition.a.term), kept_bits(condition.b.term));
+    if (mask == 0 || range_join(knowledge_quick_range(known, condition.a),
+                                knowledge_quick_range(known, condition.b))
+                             .span > mask)
+        return condition;
+    Linear plain = linear_difference(untruncated(terms, condition.a, mask),
+                                     untruncated(terms, condition.b, mask));
+    Range range = knowledge_sum_range(known, &plain);
+    Value difference;
+    if (range_smin(range) < -(int64_t)mask || range_smax(range) > (int64_t)mask ||
+        !linear_intern(terms, &plain, &difference))
+        return condition;
+    return (Condition){ condition.test, difference, { 0 } };
+}
+
+Condition condition_normalized(Terms *terms, Knowledge *known, Condition condition)
+{
+    return compare_modulo(terms, known, condition_simplified(condition));
+}
+
 static Value compare(Terms *terms, Knowledge *known, Condition condition)
 {
     if (condition.test >= OP_LTU && value_equal(condition.b, value_constant(1)))
         condition = (Condition){ condition.test == OP_LTU ? OP_EQ : OP_NE, condition.a, { 0 } };
     else if (condition.test >= OP_LTU && value_equal(condition.a, value_constant(0)))
         condition = (Condition){ condition.test == OP_LTU ? OP_NE : OP_EQ, condition.b, { 0 } };
-    condition = condition_simplified(condition);
+    condition = condition_normalized(terms, known, condition);
     bool negated = condition.test & 1;
     condition.test &= ~1U;
     Operands o = { .terms = terms, .known = known, .a = condition.a, .b = condition.b };
@@ -310,7 +363,14 @@ Value value_apply(Terms *terms, Knowledge *known, Op op, Value a, Value b)
     if (range_is_constant(range) && !is_probe(&o))
         return value_constant(range.lo);
     Value result;
-    return rewrite(&o, op, &result) ? result : operation(&o, op, range);
+    if (rewrite(&o, op, &result))
+        return result;
+    uint32_t kept =
+        kept_bits(&(Term){ .kind = TERM_OPERATION, .op = (uint8_t)op, .operands = { o.a, o.b } });
+    if (kept)
+        o.a = untruncated(terms, o.a, kept);
+    return o.a.term ? operation(&o, op, range)
+                    : value_constant(op_apply(op, o.a.offset, o.b.offset));
 }
 
 Value value_extend(Terms *terms, Knowledge *known, Value value, uint32_t bytes, bool is_signed)

@@ -12,8 +12,8 @@ Value value_extend(Terms *terms, Knowledge *known, Value value, uint32_t bytes, 
 /* Takes sp at the root's entry out of a sum that holds it exactly once. */
 bool value_strip_stack_base(Linear *sum);
 
-/* Rewrites a test of a 0 or 1 value as the comparison that gave it. */
-Condition condition_simplified(Condition condition);
+/* The same condition, as a comparison of the values behind any flags and truncations. */
+Condition condition_normalized(Terms *terms, Knowledge *known, Condition condition);
 /* Appends the comparisons that must all hold for `condition` to. */
 void condition_split(Condition condition, GArray *conditions);
 

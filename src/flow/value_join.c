@@ -122,9 +122,10 @@ Value joiner_join(Joiner *joiner, Value a, Value b, uint64_t origin)
     linear_divide(&right, scale);
     Linear atom = linear_of((Value){ shared_atom(joiner, &left, &right, a, b, origin), 0 });
     linear_add(&sum, &atom, scale);
-    if (sum.count > 1 || scale != 1)
-        knowledge_narrow(joiner->terms, joiner->joined, &sum, range);
-    return value_of_sum(joiner->terms, joiner->joined, &sum);
+    Value value = value_of_sum(joiner->terms, joiner->joined, &sum);
+    if (value.term && knowledge_quick_range(joiner->joined, value).span > range.span)
+        knowledge_record(joiner->joined, value.term, range_offset(range, -value.offset), false);
+    return value;
 }
 
 Value value_either(Terms *terms, Knowledge *known, Value a, Value b)

@@ -3,11 +3,11 @@
 #include <z3.h>
 
 enum {
-    STEPS_PER_QUESTION = 60000,
+    STEPS_PER_QUESTION = 20000,
     /* Each refutation earns more questions, so that they go where they pay. */
-    FIRST_QUESTIONS = 12,
-    QUESTIONS_PER_REFUTATION = 6,
-    MAX_QUESTIONS = 150,
+    FIRST_QUESTIONS = 8,
+    QUESTIONS_PER_REFUTATION = 3,
+    MAX_QUESTIONS = 40,
 };
 
 struct SmtSolver {
