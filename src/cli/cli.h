@@ -67,8 +67,8 @@ bool cli_parse_choice(Cli *cli, const char *option, const char *text, const char
 /* With no `remedy`, points to the command's --help. Returns false. */
 bool cli_usage_error(Cli *cli, const char *remedy, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* Where the report goes: the file of --output, or standard output. Call it once, when the report
- * is ready. Like cli_create(), it returns NULL after reporting an error. */
+/* Where the report goes: the file of --output, or standard output. Call it only once.
+ * Like cli_create(), it returns NULL after reporting an error. */
 FILE *cli_output(Cli *cli);
 /* A file that takes the place of `path` when the command ends, unless that is with DIAG_BAD_INPUT
  * or a write failed. "-" is standard output. Neither close it nor check each write. */

@@ -61,7 +61,7 @@ typedef struct {
     Output output;
     uint64_t max_rows;
     TraceLevel record_level;
-    FILE *out; /* opened early only for what is written as it comes */
+    FILE *out;
 } Plan;
 
 void profile_need_level(ProfileJob *job, TraceLevel level, const char *reason)
@@ -189,7 +189,7 @@ static TraceSink *listing_of(ProfileJob *job, const Plan *plan)
     return NULL;
 }
 
-static TraceSink *gatherer(ProfileJob *job, Plan *plan, Gather gather)
+static TraceSink *gatherer(ProfileJob *job, const Plan *plan, Gather gather)
 {
     Arena *arena = job->cli->arena;
     ProfileReport *report = &job->report;
@@ -208,13 +208,12 @@ static TraceSink *gatherer(ProfileJob *job, Plan *plan, Gather gather)
     case GATHER_SAMPLES:
         return samples_sink(arena, report->shown[0], report->sample_period, &report->samples);
     case GATHER_CHROME:
-        plan->out = cli_output(job->cli);
-        return plan->out ? profile_chrome_sink(plan->out, report) : NULL;
+        return profile_chrome_sink(plan->out, report);
     }
     return NULL;
 }
 
-static TraceSink *view_sink(ProfileJob *job, Plan *plan)
+static TraceSink *view_sink(ProfileJob *job, const Plan *plan)
 {
     Arena *arena = job->cli->arena;
     const ProfileOptions *options = &job->options;
@@ -262,7 +261,19 @@ static TraceSink *record_sink(ProfileJob *job, const Plan *plan)
     return filter_level(cli->arena, &info, info.level, sink);
 }
 
-static bool gather(ProfileJob *job, Plan *plan)
+static bool tabulate(ProfileJob *job, const Plan *plan, ProfileView *view)
+{
+    const char *sort = job->options.sort;
+    if (plan->output.tabulate)
+        *view = plan->output.tabulate(&job->report);
+    if (!sort || table_sort(view->tables[0].table, sort))
+        return true;
+    const char *keys = table_keys(view->tables[0].table);
+    return cli_usage_error(job->cli, arena_printf(job->cli->arena, "choose one of: %s", keys),
+                           "this view has no column '%s'", sort);
+}
+
+static bool gather(ProfileJob *job, const Plan *plan)
 {
     Arena *arena = job->cli->arena;
     const ProfileOptions *options = &job->options;
@@ -272,7 +283,8 @@ static bool gather(ProfileJob *job, Plan *plan)
         return false;
     TraceSink *record = options->record ? record_sink(job, plan) : NULL;
     TraceSink *sink = record || !options->record ? view_sink(job, plan) : NULL;
-    if (!sink)
+    /* An empty view shows a wrong --sort before the run, which may be long. */
+    if (!sink || !tabulate(job, plan, &(ProfileView){ 0 }))
         return false;
     if (record)
         sink = filter_tee(arena, record, sink);
@@ -315,24 +327,17 @@ static void note_limits(const ProfileJob *job, const Plan *plan)
 
 static void write_report(ProfileJob *job, const Plan *plan)
 {
-    Cli *cli = job->cli;
     const Output *output = &plan->output;
-    const char *sort = job->options.sort;
     ProfileView view = { 0 };
-    if (output->tabulate)
-        view = output->tabulate(&job->report);
-    if (sort && !table_sort(view.tables[0].table, sort)) {
-        const char *keys = table_keys(view.tables[0].table);
-        cli_usage_error(cli, arena_printf(cli->arena, "choose one of: %s", keys),
-                        "this view has no column '%s'", sort);
+    if (!tabulate(job, plan, &view))
         return;
-    }
     note_limits(job, plan);
-    FILE *out = plan->out ? plan->out : cli_output(cli);
-    if (out && output->tabulate)
-        profile_write_view(out, cli->options.format, &job->report, &view, plan->max_rows);
-    else if (out && output->export)
-        output->export(out, &job->report);
+    cli_show_diagnostics(job->cli);
+    if (output->tabulate)
+        profile_write_view(plan->out, job->cli->options.format, &job->report, &view,
+                           plan->max_rows);
+    else if (output->export)
+        output->export(plan->out, &job->report);
 }
 
 static void run(Cli *cli)
@@ -343,6 +348,9 @@ static void run(Cli *cli)
     job->cli = cli;
     if (!profile_parse_options(job) || !make_plan(job, &plan) || !profile_load_program(job) ||
         !check_program(job, &plan.output))
+        return;
+    plan.out = cli_output(cli);
+    if (!plan.out)
         return;
     report->arena = cli->arena;
     report->info = &job->info;

@@ -118,9 +118,6 @@ static bool find_trigger(ProfileJob *job, const char *option, char **texts, Trig
         if (!cli_parse_count(job->cli, option, *texts + 1, INT64_MAX, &trigger->time))
             return false;
         trigger->timed = true;
-        /* Of a trace, the first event from then on must do. */
-        if (job->origin == FROM_RUN)
-            profile_need_level(job, TRACE_INSTRUCTIONS, option);
     }
     trigger->points = set_of(addresses);
     return true;

@@ -179,6 +179,16 @@ static void play_run(ProfileJob *job, TraceSink *sink, const Window *window)
     Brake brake = { { take_until_over }, sink, window, job->run.sim };
     Probe *probe =
         probe_attach(job->cli->arena, job->run.sim, job->source, window ? &brake.sink : sink);
+    const Trigger *start = &job->window.start;
+    const Trigger *stop = &job->window.stop;
+    uint64_t end = stop->timed ? stop->time : SIM_NO_LIMIT;
+    if (start->timed && start->time > 0 && start->time < end) {
+        probe_skim(probe, start->points.count == 0);
+        if (cli_run_until(&job->run, start->time))
+            probe_skim(probe, false);
+    }
+    if (stop->timed && cli_run_until(&job->run, end))
+        job->run.outcome.end = SIM_STOPPED;
     cli_run_finish(&job->run);
     probe_finish(probe, job->cli->diag);
 }

@@ -110,12 +110,24 @@ Sim *cli_run_start(Cli *cli, CliRun *run, const CliProgram *program)
     return run->sim;
 }
 
+bool cli_run_until(CliRun *run, uint64_t cycle)
+{
+    if (run->interrupted == NULL) {
+        cli_show_diagnostics(run->cli);
+        run->interrupted = signals_catch_interrupt();
+        run->start_time = g_get_monotonic_time();
+    }
+    if (run->outcome.end == SIM_RUNNING)
+        run->outcome = sim_run(run->sim, MIN(cycle, run->max_cycles));
+    if (run->outcome.end == SIM_LIMIT && cycle <= run->max_cycles && cycle != SIM_NO_LIMIT)
+        run->outcome.end = SIM_RUNNING;
+    return run->outcome.end == SIM_RUNNING;
+}
+
 SimOutcome cli_run_finish(CliRun *run)
 {
-    cli_show_diagnostics(run->cli);
-    run->interrupted = signals_catch_interrupt();
-    run->start_time = g_get_monotonic_time();
-    const SimOutcome outcome = sim_run(run->sim, run->max_cycles);
+    cli_run_until(run, SIM_NO_LIMIT);
+    const SimOutcome outcome = run->outcome;
     if (run->line->len > 0)
         show_line(run);
     hide_progress(run);

@@ -17,6 +17,7 @@ typedef struct {
     GString *output; /* the start of what the program printed */
 
     Cli *cli;
+    SimOutcome outcome; /* SIM_RUNNING until it has ended */
     FILE *console;
     GString *line;
     const volatile sig_atomic_t *interrupted;
@@ -36,5 +37,7 @@ typedef struct {
 
 /* A machine just out of reset, or NULL after reporting an error. */
 Sim *cli_run_start(Cli *cli, CliRun *run, const CliProgram *program);
+/* Runs the part before a cycle, if that is within the limit. True if there is more to run. */
+bool cli_run_until(CliRun *run, uint64_t cycle);
 /* Runs it to its end, and reports a fault, the limit, a failing status or Ctrl-C in `diag`. */
 SimOutcome cli_run_finish(CliRun *run);

@@ -8,7 +8,7 @@ enum { MAX_LABEL_BYTES = 200, NEAR_SP_BELOW = 256, NEAR_SP_ABOVE = 64 << 10 };
 
 struct Probe {
     Sim *sim;
-    ProbeSpec spec;
+    ProbeSpec asked, spec; /* they differ while it skims */
     SimObserver observer;
     uint32_t watched[2];
     TraceOutlet out;
@@ -176,22 +176,32 @@ static bool needs_detail(const ProbeSpec *spec)
            (spec->event_count == 2 && spec->events[1] != PMU_INSTRUCTIONS);
 }
 
+static void observe(Probe *probe)
+{
+    bool calls_only = probe->spec.level == TRACE_CALLS && probe->spec.event_count == 1;
+    probe->observer.detailed = needs_detail(&probe->spec);
+    probe->observer.retired = calls_only ? retired_call : retired;
+    sim_add_observer(probe->sim, &probe->observer);
+}
+
 Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *sink)
 {
     Probe *probe = ARENA_NEW(arena, Probe, 1);
     *probe = (Probe){
         .sim = sim,
+        .asked = *spec,
         .spec = *spec,
-        .observer = { probe, needs_detail(spec), wants, retired, paused, stored, probe->watched,
-                      0 },
+        .observer = { .context = probe,
+                      .wants = wants,
+                      .paused = paused,
+                      .stored = stored,
+                      .watched = probe->watched },
         .out = { .next = sink, .metric_count = spec->event_count },
         .tracker = tracker_new(arena, sim_config(sim)->image, &probe->out, &probe->cycles),
         .cycles = sim_cycles(sim),
         .instructions = sim_instructions(sim),
         .stretch_start = sim_pc(sim),
     };
-    if (spec->level == TRACE_CALLS && spec->event_count == 1)
-        probe->observer.retired = retired_call;
     uint32_t task = 0;
     if (spec->task.bytes > 0 && sim_read(sim, spec->task.address, &task, spec->task.bytes)) {
         probe->watched[probe->observer.watched_count++] = word_of(spec->task);
@@ -200,16 +210,33 @@ Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *si
     if (spec->marker.bytes > 0)
         probe->watched[probe->observer.watched_count++] = word_of(spec->marker);
     tracker_start(probe->tracker, sim_pc(sim));
-    sim_add_observer(sim, &probe->observer);
+    observe(probe);
     return probe;
+}
+
+/* Accounts for all that has run since the last instruction seen. */
+static void catch_up(Probe *probe)
+{
+    advance_to(probe, sim_cycles(probe->sim), sim_instructions(probe->sim));
+    end_stretch(probe, sim_pc(probe->sim), false, sim_pc(probe->sim));
+}
+
+void probe_skim(Probe *probe, bool skim)
+{
+    catch_up(probe);
+    outlet_send(
+        &probe->out,
+        &(TraceEvent){ .kind = TRACE_POINT, .time = probe->cycles, .point = TRACE_NO_POINT });
+    sim_remove_observer(probe->sim, &probe->observer);
+    probe->spec.level = skim ? TRACE_CALLS : probe->asked.level;
+    probe->spec.event_count = skim ? 1 : probe->asked.event_count;
+    observe(probe);
 }
 
 void probe_finish(Probe *probe, Diag *diag)
 {
-    Sim *sim = probe->sim;
-    sim_remove_observer(sim, &probe->observer);
-    advance_to(probe, sim_cycles(sim), sim_instructions(sim));
-    end_stretch(probe, sim_pc(sim), false, 0);
+    sim_remove_observer(probe->sim, &probe->observer);
+    catch_up(probe);
     tracker_finish(probe->tracker);
     if (tracker_overflowed(probe->tracker))
         diag_add(diag, DIAG_WARNING, (DiagPlace){ 0 }, "look for endless recursion",

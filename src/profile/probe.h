@@ -22,5 +22,8 @@ typedef struct Probe Probe;
 
 /* Observes the simulator from now on. */
 Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *sink);
+/* Between two calls of sim_run(). Sends TRACE_NO_POINT, so that sinks learn the time. While it
+ * skims it follows only calls and cycles, which is quick, for a part that will be dropped. */
+void probe_skim(Probe *probe, bool skim);
 /* Ends the trace, once the run is over. */
 void probe_finish(Probe *probe, Diag *diag);

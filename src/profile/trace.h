@@ -38,6 +38,7 @@ typedef enum {
     TRACE_POINT, /* control is about to run a place that points.h was asked for; never recorded */
 } TraceKind;
 
+#define TRACE_NO_POINT UINT64_MAX /* of a TRACE_POINT that only tells the time */
 #define TRACE_NO_TASK 0
 #define TRACE_HANDLER_TASK UINT64_MAX /* of all that runs in an interrupt */
 

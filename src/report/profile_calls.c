@@ -113,7 +113,7 @@ ProfileView profile_tree_view(const ProfileReport *report)
     Table *table = TABLE_NEW(report->arena, columns);
     add_further_columns(report, table);
     size_t depth = 0;
-    for (const CallNode *node = report->calls.root->first_child; node;
+    for (const CallNode *node = report->calls.root ? report->calls.root->first_child : NULL; node;
          node = call_node_next(node, &depth))
         add_tree_row(report, table, node, depth);
     return (ProfileView){ { { "tree", heading(report, "Call tree"), table, 0 } } };

@@ -79,6 +79,31 @@ static void energy_is_the_sum_of_the_events_costs(void **state G_GNUC_UNUSED)
     expect(run_tool(arena, "simulate " FIR " -t ibex --set energy.WATTS=1"), 2, "no event");
 }
 
+static void the_counter_header_uses_the_dwt_on_cortex_m(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const Snippet snippet = {
+        "dwt.c",
+        "#include <cyclebound_pmu.h>\n"
+        "__attribute__((noinline)) static void work(void) {\n"
+        "    asm volatile(\".rept 300; adds r0, #1; .endr\" ::: \"r0\", \"cc\");\n"
+        "}\n"
+        "int main(void) {\n"
+        "    const CycleboundEvent events[] = { CYCLEBOUND_CYCLES, CYCLEBOUND_CALLS };\n"
+        "    CycleboundCounters set; uint32_t cycles;\n"
+        "    if (cyclebound_pmu_start(&set, events, 2)) return 1;\n"
+        "    if (!cyclebound_pmu_start(&set, events, 1)) return 2;\n"
+        "    work();\n"
+        "    cyclebound_pmu_stop(&set, &cycles);\n"
+        "    return cycles;\n"
+        "}\n",
+        ARM_GCC, .flags = "-Iruntime -masm-syntax-unified"
+    };
+    json_t *report =
+        run_tool_json(arena, 1, "simulate %s -t cortex-m3", snippet_build(arena, snippet));
+    assert_in_range(json_integer_at(report, "exit_status"), 300, 360);
+}
+
 static void logs_have_a_line_for_each_instruction_and_access(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -267,6 +292,7 @@ int main(void)
         cmocka_unit_test(a_run_is_exact_only_within_the_evidence),
         cmocka_unit_test(each_target_lists_its_own_events),
         cmocka_unit_test(energy_is_the_sum_of_the_events_costs),
+        cmocka_unit_test(the_counter_header_uses_the_dwt_on_cortex_m),
         cmocka_unit_test(logs_have_a_line_for_each_instruction_and_access),
         cmocka_unit_test(recursion_and_tail_calls_are_measured_from_the_outermost_call),
         cmocka_unit_test(a_fault_gives_the_line_and_the_calls),

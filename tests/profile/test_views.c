@@ -161,6 +161,14 @@ static void a_window_keeps_only_its_part(void **state G_GNUC_UNUSED)
     assert_int_equal(column_sum(json_at(timed, "functions"), "exclusive"),
                      json_integer_at(timed, "totals.cycles"));
 
+    json_t *stepped =
+        profile(arena, "ibex", "--start @500 --stop @1500 -v code --event cycles,instructions");
+    json_t *covered = profile(arena, "ibex", "--start @500 --stop @1500 -v coverage");
+    assert_int_equal(column_sum(json_at(stepped, "code"), "cycles"),
+                     json_integer_at(timed, "totals.cycles"));
+    assert_int_equal(json_integer_at(covered, "coverage.0.instructions_covered"),
+                     json_array_size(json_at(stepped, "code")));
+
     json_t *excluded = profile(arena, "ibex", "--exclude leaf");
     assert_null(row_where(json_at(excluded, "functions"), "name", "leaf"));
     assert_int_equal(function_value(excluded, "jumps_to_leaf", "exclusive"),

@@ -85,18 +85,19 @@ static void add_step(void *context, const SimStep *step)
         ((PmuCounts *)context)->of[event] += step->events[event];
 }
 
-static void compare_executors(const char *elf, const char *target)
+static void compare_executors(const Image *image, const char *target)
 {
     g_autoptr(Arena) arena = arena_new();
-    Sim *fast = load(arena, elf, target);
-    Sim *slow = load(arena, elf, target);
+    const SimConfig config = test_config(arena, image, target);
+    Sim *fast = test_sim(arena, &config);
+    Sim *slow = test_sim(arena, &config);
     PmuCounts seen = { 0 };
     const SimObserver observer = { .context = &seen, .detailed = true, .retired = add_step };
     sim_add_observer(slow, &observer);
     test_run_to_exit(fast);
     test_run_to_exit(slow);
     if (memcmp(sim_counts(fast), &seen, sizeof seen) != 0)
-        fail_msg("the counts of %s on %s differ", elf, target);
+        fail_msg("the counts of %s on %s differ", image_info(image)->path, target);
     assert_int_equal(sim_cycles(fast), seen.of[PMU_CYCLES]);
     check_sums(sim_config(fast)->core, &seen);
 }
@@ -106,9 +107,24 @@ static void compare_programs(const char *target, const char *build)
     static const char *const programs[] = { "bigcode", "dispatch", "interp",   "memops",
                                             "pid",     "queue",    "softfloat" };
     for (size_t i = 0; i < G_N_ELEMENTS(programs); i++) {
-        g_autofree char *elf = g_strdup_printf("%s.%s.elf", programs[i], build);
-        compare_executors(elf, target);
+        g_autoptr(Arena) arena = arena_new();
+        const char *elf = arena_printf(arena, REFERENCE "elf/%s.%s.elf", programs[i], build);
+        compare_executors(test_load_image(arena, elf), target);
     }
+}
+
+/* For a chip whose flash is not where the reference programs are linked. */
+static const Image *relinked_program(Arena *arena, uint32_t flash)
+{
+    g_autofree char *script = NULL;
+    assert_true(g_file_get_contents("benchmarks/platform/link.ld", &script, NULL, NULL));
+    g_autoptr(GString) moved = g_string_new(script);
+    g_string_replace(moved, "DEFINED(__rom) ? __rom : 0x00010000", arena_printf(arena, "%u", flash),
+                     1);
+    return snippet_load(arena,
+                        (Snippet){ "softfloat.c",
+                                   "#include \"../programs/softfloat.c\"\n#include \"main.c\"\n",
+                                   ARM_GCC, "-mcpu=cortex-m0", .linker_script = moved->str });
 }
 
 static void executors_agree_and_events_add_up_on_every_target(void **state G_GNUC_UNUSED)
@@ -118,13 +134,18 @@ static void executors_agree_and_events_add_up_on_every_target(void **state G_GNU
         const Target *target =
             target_load(arena, &(TargetRequest){ .name = *name }, diag_new(arena));
         const char *roomy = *name;
-        for (const Region *it = target->regions; it < target->regions + target->region_count; it++)
+        const Region *flash = NULL;
+        for (const Region *it = target->regions; it < target->regions + target->region_count;
+             it++) {
             if (strcmp(it->name, "sram") == 0 && it->last - it->first < 0x3ffff)
                 roomy = arena_printf(arena, "%s sram.size=256K", *name);
-        const Region *code = target_region_at(target, 0x10080);
+            flash = strcmp(it->name, "flash") == 0 ? it : flash;
+        }
         if (g_str_has_prefix(target->isa, "rv32"))
             compare_programs(roomy, "rv32im-O2");
-        else if (code != NULL && target_region_at(target, 0)->last >= 0x10080)
+        else if (flash != NULL && target_region_at(target, 0x10080) == NULL)
+            compare_executors(relinked_program(arena, flash->first), roomy);
+        else
             compare_programs(roomy, g_str_has_prefix(target->isa, "armv6") ? "m0-Os" : "m3-O2");
     }
 }
