@@ -1,6 +1,6 @@
 #include "smt/smt.h"
 
-#include <z3.h>
+#include "smt/encode.h"
 
 enum {
     STEPS_PER_QUESTION = 20000,
@@ -56,81 +56,6 @@ static void start(SmtSolver *s)
     Z3_params_dec_ref(s->z3, params);
 }
 
-static Z3_ast constant(const SmtSolver *s, uint32_t word)
-{
-    return Z3_mk_unsigned_int(s->z3, word, s->word);
-}
-
-static Z3_ast test(const SmtSolver *s, Op op, Z3_ast a, Z3_ast b)
-{
-    Op positive = op & ~1U;
-    Z3_ast holds = positive == OP_EQ   ? Z3_mk_eq(s->z3, a, b)
-                   : positive == OP_LT ? Z3_mk_bvslt(s->z3, a, b)
-                                       : Z3_mk_bvult(s->z3, a, b);
-    return op == positive ? holds : Z3_mk_not(s->z3, holds);
-}
-
-static Z3_ast high_product(const SmtSolver *s, Op op, Z3_ast a, Z3_ast b)
-{
-    Z3_ast left = (op == OP_MULHU ? Z3_mk_zero_ext : Z3_mk_sign_ext)(s->z3, 32, a);
-    Z3_ast right = (op == OP_MULH ? Z3_mk_sign_ext : Z3_mk_zero_ext)(s->z3, 32, b);
-    return Z3_mk_extract(s->z3, 63, 32, Z3_mk_bvmul(s->z3, left, right));
-}
-
-static Z3_ast count_bits(const SmtSolver *s, Op op, Z3_ast a)
-{
-    Z3_ast count = constant(s, op == OP_POPCOUNT ? 0 : 32);
-    for (uint32_t i = 0; i < 32; i++) {
-        uint32_t bit = op == OP_CTZ ? 31 - i : i;
-        Z3_ast set = test(s, OP_NE, Z3_mk_bvand(s->z3, a, constant(s, 1U << bit)), constant(s, 0));
-        Z3_ast then =
-            op == OP_POPCOUNT ? Z3_mk_bvadd(s->z3, count, constant(s, 1)) : constant(s, 31 - i);
-        count = Z3_mk_ite(s->z3, set, then, count);
-    }
-    return count;
-}
-
-static Z3_ast apply(const SmtSolver *s, Op op, Z3_ast a, Z3_ast b)
-{
-    static Z3_ast (*const direct[OP_OPERATOR_COUNT])(Z3_context, Z3_ast, Z3_ast) = {
-        [OP_ADD] = Z3_mk_bvadd,   [OP_SUB] = Z3_mk_bvsub,   [OP_AND] = Z3_mk_bvand,
-        [OP_OR] = Z3_mk_bvor,     [OP_XOR] = Z3_mk_bvxor,   [OP_SHL] = Z3_mk_bvshl,
-        [OP_SHR] = Z3_mk_bvlshr,  [OP_SAR] = Z3_mk_bvashr,  [OP_ROR] = Z3_mk_ext_rotate_right,
-        [OP_MUL] = Z3_mk_bvmul,   [OP_DIVU] = Z3_mk_bvudiv, [OP_REM] = Z3_mk_bvsrem,
-        [OP_REMU] = Z3_mk_bvurem,
-    };
-    Z3_context z3 = s->z3;
-    if (op >= OP_SHL && op <= OP_ROR)
-        b = Z3_mk_bvand(z3, b, constant(s, 31));
-    if (direct[op])
-        return direct[op](z3, a, b);
-    switch (op) {
-    case OP_MULH:
-    case OP_MULHU:
-    case OP_MULHSU:
-        return high_product(s, op, a, b);
-    case OP_DIV:
-        return Z3_mk_ite(z3, test(s, OP_EQ, b, constant(s, 0)), constant(s, UINT32_MAX),
-                         Z3_mk_bvsdiv(z3, a, b));
-    case OP_MIN:
-    case OP_MINU:
-        return Z3_mk_ite(z3, test(s, op == OP_MIN ? OP_LT : OP_LTU, a, b), a, b);
-    case OP_MAX:
-    case OP_MAXU:
-        return Z3_mk_ite(z3, test(s, op == OP_MAX ? OP_LT : OP_LTU, a, b), b, a);
-    case OP_SEXT: {
-        Z3_ast unused_bits = Z3_mk_bvsub(z3, constant(s, 32), b);
-        return Z3_mk_bvashr(z3, Z3_mk_bvshl(z3, a, unused_bits), unused_bits);
-    }
-    case OP_CLZ:
-    case OP_CTZ:
-    case OP_POPCOUNT:
-        return count_bits(s, op, a);
-    default:
-        return Z3_mk_ite(z3, test(s, op, a, b), constant(s, 1), constant(s, 0));
-    }
-}
-
 static bool ask(SmtSolver *s, const SmtStep *steps, size_t count)
 {
     if (!s->z3)
@@ -140,13 +65,14 @@ static bool ask(SmtSolver *s, const SmtStep *steps, size_t count)
     for (size_t i = 0; i < count; i++) {
         const SmtStep *step = &steps[i];
         if (step->kind == SMT_CONSTANT)
-            values[i] = constant(s, step->a);
+            values[i] = encode_constant(s->z3, step->a);
         else if (step->kind == SMT_UNKNOWN)
             values[i] = Z3_mk_const(s->z3, Z3_mk_int_symbol(s->z3, (int)i), s->word);
         else if (step->kind == SMT_OPERATOR)
-            values[i] = apply(s, step->op, values[step->a], values[step->b]);
+            values[i] = encode_apply(s->z3, step->op, values[step->a], values[step->b]);
         else
-            Z3_solver_assert(s->z3, s->solver, test(s, step->op, values[step->a], values[step->b]));
+            Z3_solver_assert(s->z3, s->solver,
+                             encode_test(s->z3, step->op, values[step->a], values[step->b]));
     }
     bool impossible =
         Z3_solver_check(s->z3, s->solver) == Z3_L_FALSE && Z3_get_error_code(s->z3) == Z3_OK;
