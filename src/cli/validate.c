@@ -48,7 +48,7 @@ static ValidatedEntry *run_entries(Cli *cli, CliRun *run, const AnalysisReport *
         validator_new(cli->arena, run->sim, entries, analysis->entry_count, options);
     while (cli_run_finish(run).end == SIM_STOPPED && !*run->interrupted &&
            validator_resume(validator))
-        continue;
+        run->outcome.end = SIM_RUNNING;
     validator_finish(validator);
     validator_diagnose(validator, cli->diag);
     return entries;
