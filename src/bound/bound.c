@@ -20,6 +20,7 @@ FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder
         .sp = request->sp,
         .keep_registers = request->keep_registers,
         .effort = request->effort,
+        .setting = request->setting,
     };
     for (size_t i = 0; i < region_count; i++)
         if (target->regions[i].kind == REGION_RAM)
@@ -38,6 +39,7 @@ static bool bound_paths(Arena *arena, const BoundRequest *request, BoundResult *
     }
     result->wcet = worst.answer.bound;
     result->wcet_problem = worst.answer.problem;
+    result->wcet_certificate = worst.answer.solution.certificate;
     result->worst = worst_path(arena, ipet, &worst);
     result->events =
         events_bound(arena, request->target, ipet, &worst.answer, &result->event_count);
@@ -86,6 +88,8 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
                            .core = core,
                            .flow = result->flow,
                            .is_handler = request->is_handler,
+                           .plain_frames = request->plain_frames,
+                           .start_states = request->start_states,
                            .effort = request->effort };
     result->caches = cachemodel_analyze(arena, &model);
     result->pipeline = pipemodel_analyze(arena, &model, result->caches, diag);

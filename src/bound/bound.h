@@ -2,10 +2,11 @@
 #pragma once
 #include "flow/bind.h"
 
-typedef struct Target Target;         /* target/target.h */
-typedef struct CacheModel CacheModel; /* cachemodel/cachemodel.h */
-typedef struct PipeModel PipeModel;   /* pipemodel/pipemodel.h */
-typedef struct IlpProblem IlpProblem; /* cert/problem.h */
+typedef struct Target Target;           /* target/target.h */
+typedef struct CacheModel CacheModel;   /* cachemodel/cachemodel.h */
+typedef struct PipeModel PipeModel;     /* pipemodel/pipemodel.h */
+typedef struct IlpProblem IlpProblem;   /* cert/problem.h */
+typedef struct Certificate Certificate; /* cert/cert.h */
 
 typedef struct {
     const Image *image;
@@ -16,8 +17,11 @@ typedef struct {
     bool is_handler; /* of an exception, so that its entry and return are timed too */
     bool sp_given;
     uint32_t sp;
-    bool keep_registers; /* fill in FlowNode.registers, for checking them against runs */
-    uint32_t effort;     /* multiplies every budget; 0 counts as 1 */
+    bool keep_registers;        /* fill in FlowNode.registers, for checking them against runs */
+    uint32_t effort;            /* multiplies every budget; 0 counts as 1 */
+    const FlowSetting *setting; /* this and the next two may be left 0 */
+    const GArray *start_states; /* as in ModelRequest */
+    bool plain_frames;
 } BoundRequest;
 
 typedef struct {
@@ -76,7 +80,8 @@ typedef struct {
     const FlowResult *flow;
     const CacheModel *caches;
     const PipeModel *pipeline;
-    const IlpProblem *wcet_problem; /* for ilp_write_lp() in ilp/lp_file.h */
+    const IlpProblem *wcet_problem;      /* for ilp_write_lp() in ilp/lp_file.h */
+    const Certificate *wcet_certificate; /* proves `wcet` of that problem */
 } BoundResult;
 
 /* Never NULL. Gaps are data and add no diagnostic. Annotations that no path can satisfy are

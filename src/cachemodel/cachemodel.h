@@ -10,8 +10,10 @@ typedef struct {
     const Isa *isa;
     const Core *core;
     const FlowResult *flow;
-    bool is_handler; /* the entry is an exception handler: its entry and return are timed too */
-    uint32_t effort; /* multiplies every budget; 0 counts as 1 */
+    bool is_handler;   /* the entry is an exception handler: its entry and return are timed too */
+    uint32_t effort;   /* multiplies every budget; 0 counts as 1 */
+    bool plain_frames; /* no floating-point state is saved or restored for that handler */
+    const GArray *start_states; /* of CoreState; if NULL, those that a call leaves */
 } ModelRequest;
 
 typedef enum {

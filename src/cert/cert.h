@@ -11,7 +11,7 @@
 #include "cert/problem.h"
 
 /* Multipliers and potentials are fractions over one denominator. */
-typedef struct {
+typedef struct Certificate {
     mpz_t denominator;
     mpz_t *multipliers; /* by row */
     mpz_t *potentials;  /* by node */

@@ -17,6 +17,9 @@ struct Cfg {
     GHashTable *targets;   /* by site: a GArray of addresses */
     GHashTable *demoted, *noreturn;
     uint32_t lookahead;
+    GHashTable *cuts;
+    bool cut_at_system_registers;
+    uint32_t stopped_function, stop; /* CFG_NONE if there is none */
 };
 
 /* A place in the code, with what the instruction before it passes on. */
@@ -24,6 +27,7 @@ typedef struct {
     uint32_t address;
     IsaMode mode;
     bool paired; /* its target was set up by the instruction before it, as with auipc */
+    bool stops;
 } Place;
 
 typedef struct {
@@ -69,6 +73,8 @@ Cfg *cfg_new(Arena *arena, const Image *image, const Isa *isa)
         .targets = new_table(arena, (GDestroyNotify)g_array_unref),
         .demoted = new_table(arena, NULL),
         .noreturn = new_table(arena, NULL),
+        .cuts = new_table(arena, NULL),
+        .stopped_function = CFG_NONE,
     };
     return cfg;
 }
@@ -126,7 +132,15 @@ static gboolean place_equal(gconstpointer left, gconstpointer right)
 {
     const Place *a = left;
     const Place *b = right;
-    return a->address == b->address && a->mode == b->mode && a->paired == b->paired;
+    return a->address == b->address && a->mode == b->mode && a->paired == b->paired &&
+           a->stops == b->stops;
+}
+
+static bool is_cut(const Cfg *cfg, const Insn *before, const Site *site)
+{
+    return site->place.stops || g_hash_table_contains(cfg->cuts, key_of(site->place.address)) ||
+           (cfg->cut_at_system_registers && (before->timing_class == CLASS_SYSTEM_REGISTER ||
+                                             site->insn.timing_class == CLASS_SYSTEM_REGISTER));
 }
 
 /* Finds or decodes the instruction at `address`. `before` is the one that runs into it, if any. */
@@ -134,7 +148,9 @@ static uint32_t reach(Walk *walk, uint32_t address, const Insn *before)
 {
     const Cfg *cfg = walk->cfg;
     Site *site = ARENA_NEW(walk->scratch, Site, 1);
-    site->place = (Place){ address, before ? before->next_mode : 0, false };
+    site->place = (Place){ address, before ? before->next_mode : 0, false,
+                           walk->entry == cfg->stopped_function && address == cfg->stop &&
+                               walk->sites->len > 0 };
     site->status =
         cfg_decode(cfg->arena, cfg->image, cfg->isa, address, site->place.mode, &site->insn);
     site->place.paired = before && site->status == DECODE_OK &&
@@ -146,7 +162,8 @@ static uint32_t reach(Walk *walk, uint32_t address, const Insn *before)
         site_at(walk, known - 1)->leader = true;
         return known - 1;
     }
-    site->leader = !before || before->control != CONTROL_NEXT || site->status != DECODE_OK;
+    site->leader = !before || before->control != CONTROL_NEXT || site->status != DECODE_OK ||
+                   is_cut(cfg, before, site);
     g_ptr_array_add(walk->sites, site);
     g_hash_table_insert(walk->site_indices, &site->place, GUINT_TO_POINTER(walk->sites->len));
     return walk->sites->len - 1;
@@ -210,6 +227,8 @@ static bool stays_in_symbol(const Image *image, const Insn *insn)
 
 bool cfg_is_tail_call(const Cfg *cfg, uint32_t function, uint32_t target)
 {
+    if (function == cfg->stopped_function && target == cfg->stop)
+        return false;
     return target != function && image_function_starting_at(cfg->image, target);
 }
 
@@ -252,6 +271,11 @@ static void follow(Walk *walk, Site *site)
         site->exits = true; /* Nothing is known of it, so it must not be left out. */
         return;
     }
+    if (site->place.stops) {
+        site->end = BLOCK_STOP;
+        site->exits = true;
+        return;
+    }
     Control control = insn->control;
     if (site->place.paired)
         control = control == CONTROL_CALL_REG ? CONTROL_CALL : CONTROL_JUMP;
@@ -285,6 +309,11 @@ static void follow(Walk *walk, Site *site)
         site->end = BLOCK_FAULT;
         break;
     }
+    if (walk->entry == walk->cfg->stopped_function &&
+        (control == CONTROL_RETURN || site->end == BLOCK_TAIL_CALL || site->end == BLOCK_LEAVE)) {
+        site->end = BLOCK_FAULT;
+        site->exits = false;
+    }
     if (control == CONTROL_NEXT || control == CONTROL_BRANCH || control == CONTROL_SERVICE ||
         insn->guarded)
         add_edge(walk, site, insn_end(insn), false);
@@ -305,7 +334,7 @@ static CfgBlock form_block(Walk *walk, const Site *site)
         block.access_count += site->insn.access_count;
         block.timed_count += insn_has_timed_operands(&site->insn);
         guards += site->insn.guarded;
-        if (site->insn.control != CONTROL_NEXT)
+        if (site->insn.control != CONTROL_NEXT || site->place.stops)
             break;
         Site *next = site_at(walk, edges_of(walk, site)->block);
         next->leader |= guards == MAX_GUARDS;
@@ -421,4 +450,23 @@ bool cfg_add_noreturn(Cfg *cfg, uint32_t function)
 void cfg_forget(Cfg *cfg, uint32_t function)
 {
     g_hash_table_remove(cfg->functions, key_of(function));
+}
+
+void cfg_add_cut(Cfg *cfg, uint32_t address)
+{
+    g_hash_table_add(cfg->cuts, key_of(address));
+    g_hash_table_remove_all(cfg->functions);
+}
+
+void cfg_cut_at_system_registers(Cfg *cfg)
+{
+    cfg->cut_at_system_registers = true;
+    g_hash_table_remove_all(cfg->functions);
+}
+
+void cfg_set_stop(Cfg *cfg, uint32_t function, uint32_t stop)
+{
+    cfg->stopped_function = function;
+    cfg->stop = stop;
+    g_hash_table_remove_all(cfg->functions);
 }

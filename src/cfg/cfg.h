@@ -17,6 +17,7 @@ typedef enum {
     BLOCK_LEAVE,     /* a return from a trap */
     BLOCK_FAULT,
     BLOCK_INVALID, /* no instruction could be decoded here; the block is empty */
+    BLOCK_STOP,    /* see cfg_set_stop(); its one instruction does not run */
 } BlockEnd;
 
 typedef struct {
@@ -76,6 +77,14 @@ bool cfg_add_target(Cfg *cfg, uint32_t site, uint32_t target);
 /* The call at `site` is a jump within its function that happens to set the link register. */
 bool cfg_demote_call(Cfg *cfg, uint32_t site);
 bool cfg_add_noreturn(Cfg *cfg, uint32_t function);
+
+/* These three forget every function that has been decoded. */
+/* A block starts at `address`. */
+void cfg_add_cut(Cfg *cfg, uint32_t address);
+/* Each access to a system register is a block of its own. */
+void cfg_cut_at_system_registers(Cfg *cfg);
+/* The only way out of `function`, which may be any address, is to come to `stop`. */
+void cfg_set_stop(Cfg *cfg, uint32_t function, uint32_t stop);
 
 /* Whether a jump from `function` to `target` starts another function. */
 bool cfg_is_tail_call(const Cfg *cfg, uint32_t function, uint32_t target);

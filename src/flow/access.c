@@ -251,8 +251,9 @@ static MemoryKind kind_of(Machine *machine, const State *state, const Site *site
                           const Window *window)
 {
     if (site->reach.kind == REACH_STACK) {
-        bool changing = escape_touches(state, (int32_t)(window->first - STACK_BIAS),
-                                       (int32_t)(window->last - STACK_BIAS), true);
+        bool changing =
+            escape_touches(state, (int32_t)(window->first - STACK_BIAS),
+                           (int32_t)(window->last - STACK_BIAS), !machine->escapes_change);
         bool saved =
             range_is_constant(window->starts) && cells_at(state->stack, window->first).saved;
         return changing && !saved ? MEMORY_CHANGING : MEMORY_STABLE;

@@ -5,6 +5,7 @@
 #include "flow/explore.h"
 #include "flow/findings.h"
 #include "flow/rows.h"
+#include "flow/setting_use.h"
 #include "flow/stack.h"
 
 /* A third exploration adds little, and is made only if the second was cheap or left a gap. */
@@ -57,6 +58,8 @@ FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
 {
     Cfg *cfg = cfg_new(arena, request->image, request->isa);
     FlowCallers callers = callers_find(arena, request, cfg);
+    callers.complete &= !request->setting || !request->setting->span;
+    setting_shape_cfg(request, cfg);
     g_autoptr(Arena) scratch = arena_new();
     ExploreRequest explore_request = {
         .request = request,

@@ -2,7 +2,8 @@
 #pragma once
 #include "flow/flow.h"
 
-typedef struct Binder Binder; /* flow/bind.h */
+typedef struct Binder Binder;           /* flow/bind.h */
+typedef struct FlowSetting FlowSetting; /* flow/setting.h */
 
 typedef struct {
     uint32_t first, last; /* both included */
@@ -17,8 +18,9 @@ typedef struct {
     size_t ram_count;
     bool sp_given;
     uint32_t sp;
-    bool keep_registers; /* fill in FlowNode.registers, for checking them against runs */
-    uint32_t effort;     /* multiplies every budget; 0 counts as 1 */
+    bool keep_registers;        /* fill in FlowNode.registers, for checking them against runs */
+    uint32_t effort;            /* multiplies every budget; 0 counts as 1 */
+    const FlowSetting *setting; /* may be NULL */
 } FlowRequest;
 
 typedef enum {

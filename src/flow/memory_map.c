@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "flow/setting_use.h"
 #include "flow/value.h"
 #include "image/variables.h"
 
@@ -96,9 +97,10 @@ static MemoryKind default_kind(const FlowRequest *request, uint32_t first, uint3
 
 MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last)
 {
-    if (last < first)
+    const FlowSetting *setting = map->request->setting;
+    if (last < first || setting_overwrites(setting, first, last))
         return MEMORY_CHANGING;
-    MemoryKind kind = default_kind(map->request, first, last);
+    MemoryKind kind = setting_default_kind(setting, default_kind(map->request, first, last));
     MemoryKind most = MEMORY_CONSTANT;
     for (const BindMemory *s = map->stated; s < map->stated + map->stated_count; s++) {
         if (!touches(s->extent, first, last) || s->kind == BIND_MEMORY_RANGE)

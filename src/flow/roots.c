@@ -3,6 +3,7 @@
 #include "flow/access.h"
 #include "flow/escape.h"
 #include "flow/explorer.h"
+#include "flow/setting_use.h"
 
 enum {
     /* Past this much work, a function that has taken MIN_SHARED_WORK is worth sharing. */
@@ -166,6 +167,8 @@ static State *start_state(Explorer *x, const Frame *frame, bool is_entry)
     State *state = state_new(&x->machine);
     if (abi->gp != REG_ZERO && x->request->gp_known)
         state->registers[abi->gp] = value_constant(x->request->gp);
+    if (is_entry)
+        setting_start(x->request->request->setting, &x->machine, state);
     state->step = FLOW_NONE;
     explorer_link(x, state, FLOW_EDGE_CALL, true);
     size_t count = 0;

@@ -111,6 +111,7 @@ typedef struct {
     Value forgotten, forgotten_address;
     const StackUser *running;
     uint32_t relied_on;
+    bool escapes_change; /* other code may write any local that has escaped */
 } Machine;
 
 /* Every register but sp holds an atom of its own, and memory holds anything. */

@@ -86,6 +86,8 @@ void arrivals_move(Explorer *x, const Frame *frame, GArray *to, GArray *from)
 void walk_send(Explorer *x, Frame *frame, Arrival arrival)
 {
     Pass *pass = frame->pass;
+    if (arrival.block != CFG_NONE && frame->function->blocks[arrival.block].end == BLOCK_STOP)
+        arrival = (Arrival){ CFG_NONE, FLOW_NONE, arrival.states };
     if (arrival.block == CFG_NONE || (pass->loop && !cfg_loop_holds(pass->loop, arrival.block)))
         arrivals_add(x, frame, pass->exits, arrival);
     else if (pass->loop && arrival.block == pass->loop->header)

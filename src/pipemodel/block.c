@@ -101,7 +101,7 @@ static void explore_way(BlockTimer *timer, uint32_t node, uint32_t insn, const S
     for (guint i = 0; i < timer->before_return->len; i++) {
         const Outcome *step = &g_array_index(timer->before_return, Outcome, i);
         const guint first = timer->outcomes->len;
-        for (int float_frame = 0; float_frame < 2; float_frame++) {
+        for (int float_frame = 0; float_frame <= !explorer->request->plain_frames; float_frame++) {
             const CoreException leave = { EXCEPTION_RETURN, way->step.next_pc, float_frame };
             explore_exception(explorer, leave, step->state, timer->outcomes);
         }

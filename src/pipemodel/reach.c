@@ -62,11 +62,15 @@ static void find_starts(Explorer *explorer, GArray *starts)
     g_autoptr(GArray) states = new_states();
     for (size_t i = 0; i < explorer->steps.caller_count; i++)
         add_entry_states(explorer, &explorer->steps.callers[i], 0, states);
+    for (guint i = 0; request->start_states && i < request->start_states->len; i++)
+        states_add(states,
+                   explorer_state(explorer, &g_array_index(request->start_states, CoreState, i)));
     if (states->len == 0)
         reach_after_anything(explorer, 0, states);
     for (guint i = 0; i < states->len; i++) {
         const Outcome start = { .state = g_array_index(states, StateId, i) };
-        for (int float_frame = 0; request->is_handler && float_frame < 2; float_frame++) {
+        for (int float_frame = 0; request->is_handler && float_frame <= !request->plain_frames;
+             float_frame++) {
             const CoreException enter = { EXCEPTION_ENTRY, request->flow->nodes[0].block->address,
                                           float_frame };
             explore_exception(explorer, enter, start.state, starts);

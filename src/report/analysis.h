@@ -18,6 +18,7 @@ typedef struct {
     size_t entry_count;
     const char *const *source_dirs; /* ends with NULL */
     bool all;                       /* the text leaves nothing out */
+    uint64_t deadline;              /* cycles, for each entry; 0 if there is none */
 } AnalysisReport;
 
 void report_analysis_text(FILE *out, const AnalysisReport *report);

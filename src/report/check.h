@@ -1,0 +1,28 @@
+/* report/check.h - The report of `check`. docs/check.md describes each part. */
+#pragma once
+#include "report/analysis.h"
+#include "report/table.h"
+#include "sched/check.h"
+
+typedef struct {
+    const CheckResult *result;
+    AnalysisReport analysis; /* each task that has code, and then any dispatcher */
+} CheckReport;
+
+/* All but the first two are empty unless the result is bounded. */
+Table *check_finding_table(Arena *arena, Findings findings);
+Table *check_annotation_table(Arena *arena, const CheckResult *result);
+Table *check_task_table(Arena *arena, const CheckResult *result);
+Table *check_response_table(Arena *arena, const CheckResult *result);
+Table *check_latency_table(Arena *arena, const CheckResult *result);
+Table *check_mask_table(Arena *arena, const CheckResult *result);
+Table *check_section_table(Arena *arena, const CheckResult *result);
+Table *check_stack_table(Arena *arena, const CheckResult *result);
+Table *check_simulation_table(Arena *arena, const CheckResult *result);
+
+/* "motor on cortex-m4 at 168 MHz: all 12 checks hold". */
+const char *check_verdict_text(Arena *arena, const CheckResult *result);
+
+void report_check_text(FILE *out, const CheckReport *report);
+void report_check_markdown(FILE *out, const CheckReport *report);
+json_t *report_check_json(const CheckReport *report);

@@ -1,0 +1,89 @@
+/* sched/check.h - Checks a whole system: bounds each task, and then their sharing of the core.
+ * All times are in cycles. COUNT_UNBOUNDED stands for one that has no bound. */
+#pragma once
+#include "bound/bound.h"
+#include "sched/finding.h"
+#include "sched/system.h"
+
+/* The longest time for which one task keeps interrupts masked to one level. */
+typedef struct {
+    uint32_t basepri; /* it masks this priority byte and all above; 0 for every interrupt */
+    uint64_t cycles;
+    uint32_t from, to; /* the instructions that start and end it; SYSTEM_NONE if it is stated */
+} CheckMask;
+
+/* A response time, and the parts that add up to it. */
+typedef struct {
+    uint64_t cycles;
+    uint64_t jitter, blocking, execution;
+    uint64_t interference; /* other jobs, and earlier ones of its own */
+    uint64_t preemption;   /* refilling caches and the pipeline */
+} CheckResponse;
+
+/* Simulated jobs, from their release. */
+typedef struct {
+    uint64_t jobs, min, max;
+    double mean;
+    uint64_t max_latency; /* to the first instruction */
+    bool from_start;      /* their release could not be seen, so they count from their start */
+} CheckObserved;
+
+typedef struct {
+    const SystemTask *spec;
+    uint32_t address;         /* where its code starts */
+    const BoundResult *bound; /* of that code alone; NULL if its time is stated */
+    bool is_exception;        /* `bound` includes an exception's entry and return */
+
+    /* The rest is set only if CheckResult.bounded, and the times not for the background. */
+    uint64_t wcet; /* of its code, in the presence of the others */
+    uint64_t cost; /* of one job: with entry and return, context switches and suspensions */
+    uint64_t period, deadline, jitter;
+    CheckResponse response;
+    uint64_t latency; /* of an interrupt: from its request to its first instruction */
+    double utilisation;
+
+    const CheckMask *masks; /* by ascending `basepri` */
+    size_t mask_count;
+    const uint64_t *sections;      /* by SystemTask.sections */
+    const char *preemption_method; /* a sentence on how the cost of preempting it is bounded */
+
+    uint64_t stack_own;    /* bytes of its own frames */
+    uint64_t stack_needed; /* with what interrupts and the kernel put there too */
+    CheckObserved observed;
+} CheckTask;
+
+typedef struct {
+    const System *system;
+    const Image *image;
+    const Target *target;
+    const Isa *isa;
+    const Annotations *annotations;
+    uint32_t effort;
+} CheckRequest;
+
+typedef struct Schedule Schedule; /* sched/response.h */
+
+typedef struct {
+    CheckRequest request;
+    CheckTask *tasks; /* by System.tasks */
+    size_t task_count;
+    const BoundResult *dispatcher; /* less the handlers that it calls; NULL if there is none */
+    uint32_t dispatcher_address;
+    bool bounded; /* all code has a bound; if not, some `bound` has gaps */
+
+    /* Set only if `bounded`. */
+    const Schedule *schedule;
+    double utilisation;
+    uint64_t lowest_clock_hz; /* that meets every deadline; 0 if none does, or no time needs one */
+    uint64_t main_stack_needed;
+    uint64_t phasings; /* that were simulated */
+
+    Findings findings;
+    Evidence evidence;
+    const char *evidence_text;
+    const FlowAssumption *assumptions; /* of the system; each bound has its own besides */
+    size_t assumption_count;
+} CheckResult;
+
+/* NULL after an error in `diag`. A check that fails is a finding, and adds no diagnostic. */
+CheckResult *check_system(Arena *arena, const CheckRequest *request, Diag *diag);
