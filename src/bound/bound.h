@@ -43,6 +43,9 @@ typedef struct {
     const BoundTally *nodes;
     bool integral; /* false if the optimum mixes several paths, so that the runs are rounded */
 
+    /* For each of Target.caches, by edge of the flow graph. */
+    const double *const *misses;
+
     const BoundShare *contexts;  /* by context of the flow graph */
     const BoundShare *functions; /* the most self_cycles first */
     size_t function_count;

@@ -143,6 +143,24 @@ static uint64_t waiting_cycles(const FlowResult *flow, const BoundTally *nodes)
     return cycles;
 }
 
+static const double *const *tally_misses(Arena *arena, const Ipet *ipet, const IpetAnswer *answer)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    const PipeModel *pipeline = ipet->pipeline;
+    const double **by_cache = ARENA_NEW(arena, const double *, TARGET_MAX_CACHES);
+    double *amounts = ARENA_NEW(scratch, double, pipeline->edge_count);
+    for (size_t cache = 0; cache < TARGET_MAX_CACHES; cache++) {
+        for (size_t edge = 0; edge < pipeline->edge_count; edge++)
+            amounts[edge] = pipeline->edges[edge].tallies[cache].max;
+        const EdgeTally *tallies = tally_flow_edges(scratch, ipet, answer->runs, amounts);
+        double *misses = ARENA_NEW(arena, double, ipet->flow->edge_count);
+        for (size_t edge = 0; edge < ipet->flow->edge_count; edge++)
+            misses[edge] = tallies[edge].amount;
+        by_cache[cache] = misses;
+    }
+    return by_cache;
+}
+
 BoundPath worst_path(Arena *arena, const Ipet *ipet, const Extreme *worst)
 {
     const FlowResult *flow = ipet->flow;
@@ -160,6 +178,7 @@ BoundPath worst_path(Arena *arena, const Ipet *ipet, const Extreme *worst)
     }
     share_out(tallies, flow->edge_count, worst->answer.bound, edges);
 
+    path.misses = tally_misses(arena, ipet, &worst->answer);
     path.nodes = tally_nodes(arena, flow, edges);
     path.contexts = share_by_context(arena, flow, &path);
     share_by_function(arena, flow, &path);

@@ -87,3 +87,12 @@ const char *isa_explain(Arena *arena, const Isa *isa, const Insn *insn, DecodeSt
     return arena_printf(arena, "the target (%s) lacks `%s`, which is in %s", isa->name, text->str,
                         isa->extension_of(insn));
 }
+
+const uint8_t *isa_call_stub(const Image *image, size_t *size)
+{
+    static const uint8_t rv32[] = { 0xe7, 0x00, 0x03, 0x00, 0x13, 0, 0, 0 }; /* jalr t1; nop */
+    static const uint8_t thumb[] = { 0xe0, 0x47, 0x00, 0xbf };               /* blx r12; nop */
+    const bool arm = image_info(image)->machine == IMAGE_ARM;
+    *size = arm ? sizeof thumb : sizeof rv32;
+    return arm ? thumb : rv32;
+}

@@ -15,3 +15,6 @@ const Isa *isa_select_widest(Arena *arena, const Image *image, Diag *diag);
 
 /* Why an instruction was not decoded, as in "the target lacks `mul a0, a0, a1`, which is in M". */
 const char *isa_explain(Arena *arena, const Isa *isa, const Insn *insn, DecodeStatus status);
+
+/* A call through a register that carries no argument, and then an instruction that does nothing. */
+const uint8_t *isa_call_stub(const Image *image, size_t *size);

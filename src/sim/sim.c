@@ -129,6 +129,29 @@ bool sim_write(Sim *sim, uint32_t address, const void *bytes, size_t count)
     return memory_write(&sim->memory, address, bytes, count);
 }
 
+bool sim_preset(Sim *sim, uint32_t address, const void *bytes, size_t count)
+{
+    if (sim_write(sim, address, bytes, count))
+        return true;
+    for (uint32_t i = 0; i < count; i++) {
+        const Location location = memory_locate(&sim->memory, address + i);
+        if (location.page == NULL || location.region == NULL)
+            return false;
+        memory_store(&sim->memory, location, 1, ((const uint8_t *)bytes)[i]);
+    }
+    return true;
+}
+
+bool sim_models_device(const Sim *sim, uint32_t address)
+{
+    return has_device(sim, address, address);
+}
+
+size_t sim_memory_bytes(const Sim *sim)
+{
+    return (size_t)sim->memory.pages->len * PAGE_BYTES;
+}
+
 bool sim_read_word(Sim *sim, uint32_t address, uint32_t *value)
 {
     uint32_t word = 0;

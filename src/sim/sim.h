@@ -75,6 +75,12 @@ uint32_t *sim_registers(Sim *sim);
  * notice. False if part of the range is not memory. */
 bool sim_read(Sim *sim, uint32_t address, void *bytes, size_t count);
 bool sim_write(Sim *sim, uint32_t address, const void *bytes, size_t count);
+/* Like sim_write(), but it also sets what registers of devices that are not modelled read as. */
+bool sim_preset(Sim *sim, uint32_t address, const void *bytes, size_t count);
+/* Whether the stimulus or the core itself answers at this address. */
+bool sim_models_device(const Sim *sim, uint32_t address);
+/* Of simulated memory that has been touched. A snapshot or a restore takes time in proportion. */
+size_t sim_memory_bytes(const Sim *sim);
 /* The caches and predictor tables, to scramble or overwrite. Ask again before each change. */
 Hardware *sim_hardware(Sim *sim);
 CoreState sim_core_state(const Sim *sim);
