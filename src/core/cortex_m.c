@@ -89,7 +89,7 @@ void cortex_list_fetches(const Step *step, CortexFetches fetches, AccessList *li
         if (core_code_is_cached(step->core, address) && needs_lookup(step->core, fetches, address))
             access_list_add(list, step->core,
                             (CoreAccess){ ASK_FETCH, (uint8_t)(fetches.slot + i), 0, address,
-                                          fetches.purpose, true });
+                                          (uint8_t)fetches.purpose, true });
     }
 }
 

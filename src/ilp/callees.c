@@ -204,7 +204,8 @@ static void add_sites(Surgery *surgery, const GArray *sites, Callee *callee)
 
 /* A call keeps its cycles and its flow edge. A return keeps its cycles in the callee, and its flow
  * edge passes to an added edge at the site. */
-static void reroute(Surgery *surgery, size_t index, uint32_t after_entry, uint32_t *latch_edges)
+static void reroute(Surgery *surgery, size_t index, uint32_t after_entry,
+                    const uint32_t *latch_edges)
 {
     PipeEdge edge = surgery->pipeline->edges[index];
     edge.to = edge.to == PIPE_NONE ? state_of(surgery, after_entry) : edge.to;

@@ -24,7 +24,7 @@ void table_add_column(Table *table, TableColumn column);
 void table_none(Table *table);                   /* blank, or null */
 void table_text(Table *table, const char *text); /* NULL is table_none() */
 void table_printf(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void table_count(Table *table, uint64_t count); /* COUNT_UNBOUNDED is "unbounded", or null */
+void table_count(Table *table, uint64_t count);        /* COUNT_UNBOUNDED is "unbounded", or null */
 void table_sparse_count(Table *table, uint64_t count); /* 0 is blank in the text */
 void table_integer(Table *table, int64_t value);
 void table_address(Table *table, uint64_t address);

@@ -183,7 +183,8 @@ static void every_policy_covers_its_concrete_caches(void **state)
     for (CachePolicy policy = POLICY_LRU; policy <= POLICY_RANDOM; policy++) {
         Bench bench = { .random = random };
         for (int trial = 0; trial < TRIALS; trial++) {
-            g_autoptr(Arena) arena = bench.arena = arena_new();
+            g_autoptr(Arena) arena = arena_new();
+            bench.arena = arena;
             choose_cache(&bench, policy);
             Contents *contents = contents_new(&bench.layout);
             for (int branch = 0; branch < BRANCHES; branch++) {

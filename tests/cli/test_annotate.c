@@ -18,16 +18,9 @@ static const char every_gap[] = "volatile unsigned busy;\n"
                                 "    hook();\n"
                                 "}\n";
 
-static char *contents(Arena *arena, const char *path)
-{
-    char *text = NULL;
-    assert_true(g_file_get_contents(path, &text, NULL, NULL));
-    return arena_adopt(arena, text, g_free);
-}
-
 static void edit(Arena *arena, const char *path, const char *from, const char *to)
 {
-    g_autoptr(GString) text = g_string_new(contents(arena, path));
+    g_autoptr(GString) text = g_string_new(file_contents(arena, path));
     assert_true(g_string_replace(text, from, to, 0) > 0);
     assert_true(g_file_set_contents(path, text->str, -1, NULL));
 }
@@ -49,18 +42,18 @@ static void filling_in_the_file_leads_to_a_bound(void **state G_GNUC_UNUSED)
     const char *elf = snippet_build(arena, (Snippet){ .name = "gaps.c", .source = every_gap });
     const char *path = scratch_path(arena, "task.ffx");
     assert_contains(annotate(arena, elf, path).err, "added 3 annotations");
-    const char *first = contents(arena, path);
+    const char *first = file_contents(arena, path);
     assert_contains(first, "gaps.c:8: while (busy) busy- -;");
     assert_contains(first, "<loop source=\"gaps.c\" line=\"8\" maxcount=\"?\"/>");
     assert_int_equal(annotate(arena, elf, path).status, 0);
-    assert_string_equal(contents(arena, path), first);
+    assert_string_equal(file_contents(arena, path), first);
     analyze(arena, 3, elf, first);
 
     edit(arena, path, "label=\"?\"", "label='handler'");
     edit(arena, path, "\"?\"", "'4' cb:justification='Mine.'");
-    const char *filled = contents(arena, path);
+    const char *filled = file_contents(arena, path);
     assert_contains(annotate(arena, elf, path).err, "added 1 annotation");
-    const char *grown = contents(arena, path);
+    const char *grown = file_contents(arena, path);
     assert_memory_equal(grown, filled, strlen(filled) - strlen("</flowfacts>\n"));
     assert_contains(grown, "line=\"3\" maxcount=\"?\"");
 
@@ -69,8 +62,8 @@ static void filling_in_the_file_leads_to_a_bound(void **state G_GNUC_UNUSED)
     const char *rebuilt =
         snippet_build(arena, (Snippet){ .name = "gaps.c", .source = every_gap, .flags = "-O0" });
     assert_true(
-        json_integer_at(analyze(arena, 0, rebuilt, contents(arena, path)), "entries.0.wcet") >
-        json_integer_at(analyze(arena, 0, elf, contents(arena, path)), "entries.0.wcet"));
+        json_integer_at(analyze(arena, 0, rebuilt, file_contents(arena, path)), "entries.0.wcet") >
+        json_integer_at(analyze(arena, 0, elf, file_contents(arena, path)), "entries.0.wcet"));
 }
 
 static void adds_to_a_file_in_its_own_style(void **state G_GNUC_UNUSED)
@@ -85,30 +78,28 @@ static void adds_to_a_file_in_its_own_style(void **state G_GNUC_UNUSED)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const char *path = scratch_file(arena, "task.ffx", cases[i][0]);
         assert_int_equal(annotate(arena, listwalk, path).status, 0);
-        assert_contains(contents(arena, path), cases[i][1]);
+        assert_contains(file_contents(arena, path), cases[i][1]);
         assert_contains(annotate(arena, listwalk, path).err, "nothing to add");
     }
 }
 
 static void leaves_a_file_that_it_cannot_read_alone(void **state G_GNUC_UNUSED)
 {
-    static const char *const cases[] = { "<flowfacts><loop</flowfacts>", "loop 4 3;",
-                                         "\x7f"
-                                         "ELF" };
+    static const char *const cases[] = { "<flowfacts><loop</flowfacts>", "loop 4 3;", "\177ELF" };
     g_autoptr(Arena) arena = arena_new();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const char *path = scratch_file(arena, "task.ffx", cases[i]);
         assert_int_equal(annotate(arena, listwalk, path).status, 2);
-        assert_string_equal(contents(arena, path), cases[i]);
+        assert_string_equal(file_contents(arena, path), cases[i]);
     }
 }
 
 static void the_example_needs_each_of_its_annotations(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *elf =
-        snippet_build(arena, (Snippet){ .name = "uart.c",
-                                        .source = contents(arena, "annotations/examples/uart.c") });
+    const char *elf = snippet_build(
+        arena, (Snippet){ .name = "uart.c",
+                          .source = file_contents(arena, "annotations/examples/uart.c") });
     const ToolRun run = run_tool(
         arena,
         "analyze %s --target ibex --entry handle --annotations annotations/examples/uart.ffx", elf);

@@ -75,7 +75,7 @@ static const char *folder_of(Arena *arena, const Snippet *snippet)
  * own and renames the result into place. */
 static void build(Arena *arena, const Snippet *snippet, const char *folder, const char *elf)
 {
-    bool clang = snippet->toolchain == RV32_CLANG || snippet->toolchain == ARM_CLANG;
+    bool clang = toolchain_is_clang(snippet->toolchain);
     const Machine *machine = snippet->toolchain <= RV32_CLANG ? &rv32 : &arm;
     const char *flags = or_empty(snippet->flags);
     const char *names[] = { snippet->name, snippet->second_name };

@@ -4,6 +4,11 @@
 
 typedef enum { RV32_GCC, RV32_CLANG, ARM_GCC, ARM_CLANG } Toolchain;
 
+static inline bool toolchain_is_clang(Toolchain toolchain)
+{
+    return toolchain == RV32_CLANG || toolchain == ARM_CLANG;
+}
+
 typedef struct {
     const char *name; /* the source file's; it ends in .c or .S */
     const char *source;

@@ -111,6 +111,14 @@ const char *scratch_file(Arena *arena, const char *name, const char *text)
     return path;
 }
 
+const char *file_contents(Arena *arena, const char *path)
+{
+    char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        fail_msg("cannot read %s", path);
+    return arena_adopt(arena, text, g_free);
+}
+
 void assert_contains(const char *text, const char *part)
 {
     if (!text || !strstr(text, part))

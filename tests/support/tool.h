@@ -24,5 +24,6 @@ const char *json_string_at(json_t *root, const char *path);
 /* A path in a new folder of the build's, which is removed with the arena. */
 const char *scratch_path(Arena *arena, const char *name);
 const char *scratch_file(Arena *arena, const char *name, const char *text);
+const char *file_contents(Arena *arena, const char *path);
 
 void assert_contains(const char *text, const char *part);
