@@ -8,13 +8,23 @@
 #include "flow/setting_use.h"
 #include "flow/stack.h"
 
-/* A third exploration adds little, and is made only if the second was cheap or left a gap. */
-enum { MAX_EXPLORATIONS = 3, CHEAP_WORK = 60000 };
+/* Unless a gap is left, a second exploration is not made if the first was costly, and a third only
+ * if the second was cheap. */
+enum { MAX_EXPLORATIONS = 3, CHEAP_WORK = 60000, COSTLY_WORK = 1000000 };
 
 static Range sp_alignment(const Abi *abi, const FlowCallers *callers)
 {
     uint32_t misalignment = callers->sp_known ? callers->sp % abi->stack_align : 0;
     return range_strided(misalignment, UINT32_MAX, abi->stack_align);
+}
+
+/* Keeping states apart can lose precision too, where it runs out of budget half way. */
+static bool is_worse(const Exploration *next, const Exploration *best)
+{
+    size_t trouble = findings_count_trouble(next);
+    size_t before = findings_count_trouble(best);
+    return trouble != before ? trouble > before
+                             : next->roots[0].log->weight / 2 > best->roots[0].log->weight;
 }
 
 /* The first exploration joins all states that meet, and shows which of them should not be. */
@@ -28,10 +38,13 @@ static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *re
         request->keep_apart = round > 0;
         const Exploration *next = explore(own, request, &news);
         size_t trouble = findings_count_trouble(next);
-        news &= round == 0 || next->work < CHEAP_WORK;
+        news &=
+            next->work < (round > 0 ? CHEAP_WORK
+                                    : (uint64_t)MAX(request->request->effort, 1) * COSTLY_WORK) ||
+            (round == 0 && trouble > 0);
         request->desperate = round > 0 && trouble > 0 && findings_count_trouble(best) > 0;
         news |= request->desperate && next->kept_apart;
-        if (best && trouble > findings_count_trouble(best)) {
+        if (best && is_worse(next, best)) {
             arena_free(own);
             continue;
         }

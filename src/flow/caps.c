@@ -91,9 +91,10 @@ static void count_episode(Capping *c, uint32_t index, uint32_t region)
         const Visit *first = &flow->visits[inner->first];
         if (loop == FLOW_NONE)
             continue;
-        tally(c, item_of(ITEM_ENTRIES, loop), runs_within(first, runs), 0);
+        tally(c, item_of(ITEM_ENTRIES, loop),
+              inner->logged->flattened ? COUNT_UNBOUNDED : runs_within(first, runs), 0);
         tally(c, item_of(ITEM_BACK_EDGES, loop),
-              count_mul(runs_within(first, runs), inner->logged->max),
+              count_mul(runs_within(first, runs), inner->logged->total),
               count_mul(first->min_runs, inner->logged->min));
     }
     for (guint i = 0; i < c->touched->len; i++) {

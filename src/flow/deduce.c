@@ -84,6 +84,20 @@ static bool explain_shift(Deduction d, Op op, Value a, uint32_t amount, Range re
            narrow_value(d, a, source);
 }
 
+/* Neither operand goes beyond the result, and if one cannot be the result, the other is. */
+static bool explain_extreme(Deduction d, Op op, Value a, Value b, Range result)
+{
+    Range within = op == OP_MINU   ? range_between(range_umin(result), UINT32_MAX)
+                   : op == OP_MAXU ? range_between(0, range_umax(result))
+                   : op == OP_MIN
+                       ? range_between((uint32_t)range_smin(result), INT32_MAX)
+                       : range_between((uint32_t)INT32_MIN, (uint32_t)range_smax(result));
+    Range left = knowledge_quick_range(d.known, a);
+    Range right = knowledge_quick_range(d.known, b);
+    return narrow_value(d, a, range_meet(&right, result) ? within : result) &&
+           narrow_value(d, b, range_meet(&left, result) ? within : result);
+}
+
 /* What follows for an operation's operands from the range of its result. */
 static bool explain(Deduction d, const Term *atom, Range result)
 {
@@ -110,6 +124,11 @@ static bool explain(Deduction d, const Term *atom, Range result)
     case OP_SHR:
     case OP_SAR:
         return b.term || explain_shift(d, atom->op, a, b.offset & 31, result);
+    case OP_MIN:
+    case OP_MAX:
+    case OP_MINU:
+    case OP_MAXU:
+        return explain_extreme(d, atom->op, a, b, result);
     case OP_SEXT: {
         uint32_t half = 1U << (b.offset - 1);
         return narrow_low_bits(d, value_plus(a, half), 2 * half - 1, range_offset(result, half));

@@ -41,6 +41,7 @@ struct Frame {
     Pass *pass;
     const Odometer *odometer; /* of the nest that it is in, or NULL */
     Value odometer_origin;
+    bool hurried; /* it is in a nest that would not unroll, and that its odometer bounds */
 };
 
 /* How a block was left by one state. */
@@ -115,6 +116,8 @@ void arrivals_move(Explorer *x, const Frame *frame, GArray *to, GArray *from);
 
 /* Hands states to a block of the frame, or returns them from it. */
 void walk_send(Explorer *x, Frame *frame, Arrival arrival);
+/* Runs one block on the states that wait for it. */
+void walk_block(Explorer *x, Frame *frame, uint32_t index);
 /* Runs the pending blocks of `pass->loop` once. Fills in `pass->back` and `pass->exits`. */
 void walk_pass(Explorer *x, Frame *frame, Pass *pass);
 /* The same, from these states at the header. */
@@ -187,6 +190,20 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop);
 /* Widens `reading` by the frame's odometer in states at the start of a block. */
 void loops_read_odometer(const Frame *frame, uint32_t block, const States *states,
                          LogReading *reading);
+
+/* ---- nest.c ---- */
+
+/* Unrolls a nest from the states pending in it, or returns false with nothing changed if it does
+ * not end within `work`. Appends the Arrivals that leave it. */
+bool nest_unroll(Explorer *x, Frame *frame, const Odometer *odometer, uint64_t work, GArray *exits);
+
+typedef struct {
+    uint64_t max, total; /* back edges per entry, and in all */
+} NestRepeats;
+
+/* Of a loop that the odometer runs in, just after its nest has been unrolled from `start`. */
+NestRepeats nest_count_repeats(const Explorer *x, const Frame *frame, const CfgLoop *loop,
+                               const LogMark *start);
 
 /* ---- partition.c: which states to keep apart ---- */
 

@@ -427,6 +427,8 @@ static void list_episodes(Builder *b, const Part *part, uint32_t *const *loop_sc
         const FlowContext *owner = &b->graph.flow->contexts[context];
         episode.scope = logged->loop ? loop_scopes[context][logged->loop - owner->function->loops]
                                      : owner->scope;
+        if (episode.scope == FLOW_NONE)
+            continue;
         numbers[e] = episodes->len;
         g_array_append_val(episodes, episode);
     }

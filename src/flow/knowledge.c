@@ -86,14 +86,17 @@ static const Term *find_pivot(const Linear *sum, const Term *recorded, uint32_t 
     return pivot;
 }
 
+static bool shares_atom(const Linear *sum, const Term *term)
+{
+    uint32_t strangers = 0;
+    return term->kind == TERM_SUM ? find_pivot(sum, term, &strangers) != NULL
+                                  : linear_factor_of(sum, term) != 0;
+}
+
 static bool is_beside_its_operand(const Linear *sum, const Term *atom)
 {
-    if (sum->count < 2 || !(atom->flags & TERM_ROUNDED))
-        return false;
-    const Term *operand = atom->operands[0].term;
-    uint32_t strangers = 0;
-    return operand->kind == TERM_SUM ? find_pivot(sum, operand, &strangers) != NULL
-                                     : linear_factor_of(sum, operand) != 0;
+    return sum->count > 1 && (atom->flags & TERM_ROUNDED) &&
+           shares_atom(sum, atom->operands[0].term);
 }
 
 /* An operand exceeds its rounded form only by the bits that were dropped. */
@@ -119,6 +122,35 @@ static void undo_rounding(const Knowledge *known, const Linear *sum, Term *atom,
     }
 }
 
+/* The lower of two values lies below each by no more than their distance; the higher, above. */
+static void undo_clamp(const Knowledge *known, const Linear *sum, Term *atom, Range *result)
+{
+    bool is_signed = atom->op == OP_MIN || atom->op == OP_MAX;
+    bool is_lower = atom->op == OP_MIN || atom->op == OP_MINU;
+    Range own = atom_range(known, atom, 0);
+    for (int i = 0; i < 2; i++) {
+        Value operand = atom->operands[i];
+        if (!operand.term || !shares_atom(sum, operand.term))
+            continue;
+        Range other = value_range(known, operand, 0);
+        Range high = is_lower ? other : own;
+        Range low = is_lower ? own : other;
+        int64_t widest = is_signed ? (int64_t)range_smax(high) - range_smin(low)
+                                   : (int64_t)range_umax(high) - range_umin(low);
+        Value clamped = { atom, 0 };
+        Linear gap =
+            is_lower ? linear_difference(operand, clamped) : linear_difference(clamped, operand);
+        eliminate(known, sum, &gap, range_between(0, (uint32_t)MAX(widest, 0)), atom, FULL_DEPTH,
+                  result);
+    }
+}
+
+static bool is_clamp(const Term *atom)
+{
+    return atom->kind == TERM_OPERATION &&
+           (atom->op == OP_MIN || atom->op == OP_MAX || atom->op == OP_MINU || atom->op == OP_MAXU);
+}
+
 static Range sum_range(const Knowledge *known, const Linear *sum, int depth)
 {
     Range range = atomwise_range(known, sum, depth);
@@ -127,6 +159,8 @@ static Range sum_range(const Knowledge *known, const Linear *sum, int depth)
         support |= sum->atoms[i]->support;
         if (depth == FULL_DEPTH && is_beside_its_operand(sum, sum->atoms[i]))
             undo_rounding(known, sum, sum->atoms[i], depth, &range);
+        else if (depth == FULL_DEPTH && sum->count > 1 && is_clamp(sum->atoms[i]))
+            undo_clamp(known, sum, sum->atoms[i], &range);
     }
     int detours = depth == FULL_DEPTH ? MAX_DETOURS : 0;
     for (uint32_t i = known->count; (support & known->support) && i-- > 0 && range.span > 0;) {
@@ -210,6 +244,16 @@ static bool means_the_same_on_any_path(const Term *term)
         return term->kind == TERM_INPUT || term->kind == TERM_JOIN;
     for (uint32_t i = 0; i < term->count; i++)
         if (!means_the_same_on_any_path(term->atoms[i]))
+            return false;
+    return true;
+}
+
+bool knowledge_admits(const Knowledge *known, const Term *term)
+{
+    if (!term || term->kind != TERM_SUM)
+        return !term || means_the_same_on_any_path(term) || knowledge_find(known, term);
+    for (uint32_t i = 0; i < term->count; i++)
+        if (!knowledge_admits(known, term->atoms[i]))
             return false;
     return true;
 }

@@ -53,6 +53,10 @@ typedef struct {
     uint32_t entry_stack_bytes;
 
     uint64_t min, max; /* back edges */
+    /* It stands for all the entries into a loop that was unrolled as part of a nest. It has the
+     * nest's visits, and `total` back edges. */
+    bool flattened;
+    uint64_t total;
     FlowOrigin origin;
     const BindLoop *stated; /* NULL if nothing is */
     const Fact *fact;       /* that gave `max` */

@@ -9,6 +9,7 @@ enum {
     /* Unrolling in the hope of an end that induction does not see. */
     RESCUE_WORK = 400000,
     RESCUE_BUDGET = 3000000,
+    NEST_WORK = 400000,
     RESCUE_PASSES = 300, /* that have a way out; a byte's worth of counting */
     RETRY_PASSES = 70,   /* once that has failed; enough to shift 64 bits */
 };
@@ -16,7 +17,7 @@ enum {
 /* What earlier entries into a loop showed. */
 typedef struct {
     uint64_t unrolled_work; /* when it last ended by itself */
-    uint32_t failed_rescues, failed_proofs;
+    uint32_t failed_rescues, failed_proofs, failed_nests;
     const Odometer *odometer;
 } LoopRecord;
 
@@ -68,8 +69,7 @@ static uint64_t left(const Loop *l)
 /* Where unrolling would add little: in a proof, a wait, or a nest that its odometer bounds. */
 static bool is_hurried(const Loop *l)
 {
-    return l->x->split_all || l->stated.wait_fact ||
-           (l->frame->odometer && l->frame->odometer->ends_from_within);
+    return l->x->split_all || l->stated.wait_fact || l->frame->hurried;
 }
 
 static State *merged_copy(const Loop *l, const States *states)
@@ -307,7 +307,7 @@ static void read_annotations(Loop *l)
     }
 }
 
-static void judge_annotations(Loop *l, LogEpisode *episode)
+static void judge_annotations(Loop *l, LogEpisode *episode, bool never_left)
 {
     Explorer *x = l->x;
     const BindLoop *stated = &l->stated;
@@ -323,7 +323,7 @@ static void judge_annotations(Loop *l, LogEpisode *episode)
     if (l->capped && l->cap_fact) {
         episode->origin = FLOW_BY_ANNOTATION;
         episode->fact = l->cap_fact;
-        bool never_left = l->first.exits->len + l->later.exits->len == 0;
+
         explorer_judge(x, l->cap_fact, never_left ? BIND_DISPROVED : BIND_NEEDED,
                        "the loop always goes round more often than that");
     }
@@ -410,6 +410,55 @@ static State *entry_state(const Loop *l)
     return merged_copy(l, pending[l->loop->header]);
 }
 
+static void log_flattened(const Loop *nest, const CfgLoop *loop, const LogMark *start)
+{
+    Loop l = { .x = nest->x, .frame = nest->frame, .loop = loop, .cap = COUNT_UNBOUNDED };
+    read_annotations(&l);
+    NestRepeats repeats = nest_count_repeats(l.x, l.frame, loop, start);
+    l.capped = l.cap < repeats.max;
+    LogEpisode *episode = LOG_EPISODE(l.x->log, nest->episode + (uint32_t)(loop - nest->loop));
+    episode->end_visit = log_count(l.x->log, LOG_VISITS);
+    episode->max = MIN(repeats.max, l.cap);
+    episode->total = repeats.total;
+    judge_annotations(&l, episode, false);
+}
+
+/* Where inner loops end the nest, their passes are the outer loop's in all but shape. */
+static bool unroll_nest(Loop *l)
+{
+    Explorer *x = l->x;
+    const Odometer *odometer = l->record->odometer;
+    if (!odometer || !odometer->ends_from_within || is_hurried(l))
+        return false;
+    LogMark mark = log_mark(x->log);
+    for (uint32_t i = 1; i < odometer->loop_count; i++) {
+        LogEpisode inner = { .parent = l->episode,
+                             .context = l->frame->context,
+                             .loop = l->loop + i,
+                             .first_visit = log_count(x->log, LOG_VISITS),
+                             .origin = FLOW_BY_EXECUTION,
+                             .flattened = true };
+        inner.end_visit = inner.first_visit;
+        log_add(x->log, LOG_EPISODES, &inner);
+    }
+
+    uint64_t work = MIN(l->allowance + QUICK_WORK, (uint64_t)x->effort * NEST_WORK);
+    if (l->record->failed_nests >= 2 || !nest_unroll(x, l->frame, odometer, work, l->later.exits)) {
+        log_undo(x->log, &mark);
+        l->record->failed_nests++;
+        l->frame->hurried = l->frame->odometer == odometer;
+        return false;
+    }
+    for (uint32_t i = 1; i < odometer->loop_count; i++)
+        if (odometer_runs_in(odometer, l->loop + i))
+            log_flattened(l, l->loop + i, &mark);
+    uint64_t repeats = nest_count_repeats(x, l->frame, l->loop, &mark).max;
+    l->capped = l->cap < repeats && l->later.exits->len > 0;
+    l->later.passes = l->capped ? l->cap : repeats;
+    l->later.first_exit = 0;
+    return true;
+}
+
 static void run_passes(Loop *l)
 {
     Explorer *x = l->x;
@@ -459,15 +508,18 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
     x->episode = l.episode = log_add(x->log, LOG_EPISODES, &opened);
     l.entry = entry_state(&l);
     read_annotations(&l);
-    run_passes(&l);
+    bool hurried = frame->hurried;
+    if (!unroll_nest(&l))
+        run_passes(&l);
+    frame->hurried = hurried;
 
     LogEpisode *episode = LOG_EPISODE(x->log, l.episode);
     episode->end_visit = log_count(x->log, LOG_VISITS);
-    episode->max = l.later.passes;
+    episode->max = episode->total = l.later.passes;
     episode->min = MIN(MIN(l.first.first_exit, l.later.first_exit), episode->max);
     episode->origin = l.capped && !l.cap_fact ? FLOW_BY_INDUCTION : l.origin;
     episode->share = l.share;
-    judge_annotations(&l, episode);
+    judge_annotations(&l, episode, l.first.exits->len + l.later.exits->len == 0);
     x->episode = opened.parent;
     if (has_odometer)
         frame->odometer = NULL;

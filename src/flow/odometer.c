@@ -109,6 +109,30 @@ static bool is_tested_at_exit(const Odometer *odometer, uint32_t index)
     return tested;
 }
 
+static void find_moving_loops(Arena *arena, Odometer *odometer)
+{
+    const CfgFunction *function = odometer->function;
+    const CfgLoop *nest = odometer->loop;
+    while (nest + odometer->loop_count < function->loops + function->loop_count &&
+           nest[odometer->loop_count].header < nest->end)
+        odometer->loop_count++;
+    bool *runs_in = ARENA_NEW(arena, bool, odometer->loop_count);
+    int64_t total = 0;
+    for (uint32_t b = nest->header; b < nest->end; b++) {
+        const CfgBlock *block = &function->blocks[b];
+        for (const CfgEdge *e = block->successors; e < block->successors + block->successor_count;
+             e++) {
+            int32_t move =
+                cfg_loop_holds(nest, e->block) ? odometer_move(odometer, b, e->block) : 0;
+            total += e->block <= b ? move : 0;
+            for (uint32_t l = 0; move != 0 && l < odometer->loop_count; l++)
+                runs_in[l] |= cfg_loop_holds(&nest[l], b) && cfg_loop_holds(&nest[l], e->block);
+        }
+    }
+    odometer->runs_in = runs_in;
+    odometer->direction = total < 0 ? -1 : 1;
+}
+
 static bool has_inner_loop(const CfgFunction *function, const CfgLoop *loop)
 {
     return loop + 1 < function->loops + function->loop_count && loop[1].header < loop->end;
@@ -130,7 +154,7 @@ const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const C
          seeds &= seeds - 1) {
         memset(readings, 0, count * sizeof *readings);
         readings[0].registers = seeds & -seeds;
-        Odometer odometer = { function, loop, abi, readings, false };
+        Odometer odometer = { function, loop, abi, readings, .ends_from_within = false };
         bool moves_within = false;
         bool tested = false;
         if (!propagate(&odometer, readings, &moves_within) || !moves_within)
@@ -145,5 +169,7 @@ const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const C
             best = ARENA_COPY(arena, Odometer, &odometer, 1);
         }
     }
+    if (best)
+        find_moving_loops(arena, best);
     return best;
 }

@@ -18,6 +18,9 @@ typedef struct {
     const Abi *abi;
     const OdometerReading *readings; /* by block, from the header on */
     bool ends_from_within;           /* an inner loop leaves the whole nest by testing it */
+    int direction;                   /* 1 if it counts up, else -1 */
+    uint32_t loop_count;             /* in the nest, from `loop` on */
+    const bool *runs_in; /* by those loops: whether an edge within it moves the counter */
 } Odometer;
 
 /* NULL if there is none that an inner loop moves. Callees are taken to save what they must. */
@@ -25,6 +28,11 @@ const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const C
                               const Abi *abi);
 /* How far it moves from the start of one block of the nest to the start of the next. */
 int32_t odometer_move(const Odometer *odometer, uint32_t from, uint32_t to);
+
+static inline bool odometer_runs_in(const Odometer *odometer, const CfgLoop *loop)
+{
+    return odometer->runs_in[loop - odometer->loop];
+}
 
 /* No reading of a run may be further than this from the first, or the sum might wrap. */
 enum { ODOMETER_REACH = 1 << 28 };

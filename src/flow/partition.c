@@ -123,6 +123,7 @@ void partition_decide(Explorer *x, State *state, Decision decision)
     /* The oldest tend to be modes that hold throughout, so it is a recent one that makes way. */
     if (state->decision_count == MAX_DECISIONS)
         drop_decision(state, MAX_DECISIONS / 2);
+    decision.depth = x->path->len;
     state->decisions[state->decision_count++] = decision;
 }
 
@@ -138,28 +139,31 @@ bool partition_refutes(Explorer *x, const State *state, Condition condition)
 
 /* ---- Features ---- */
 
-static bool is_held(const State *state, const Term *term, RegSet live, int depth)
+static bool is_held(const Machine *machine, const State *state, const Term *term, RegSet live,
+                    int depth)
 {
     if (!term || (term->flags & TERM_STACK_BASE && term->kind != TERM_SUM))
         return false;
     if (term->kind == TERM_SUM) {
         for (uint32_t i = 0; i < term->count; i++)
-            if (is_held(state, term->atoms[i], live, depth))
+            if (is_held(machine, state, term->atoms[i], live, depth))
                 return true;
         return false;
     }
-    return state_holds(state, term, live) ||
+    return state_holds(machine, state, term, live) ||
            (term->kind == TERM_OPERATION && depth < LEARNING_DEPTH &&
-            (is_held(state, term->operands[0].term, live, depth + 1) ||
-             is_held(state, term->operands[1].term, live, depth + 1)));
+            (is_held(machine, state, term->operands[0].term, live, depth + 1) ||
+             is_held(machine, state, term->operands[1].term, live, depth + 1)));
 }
 
-static void expire_decisions(State *state, RegSet live)
+/* A caller's decisions wait for the return; until then the states' groups keep them apart. */
+static void expire_decisions(const Explorer *x, State *state, RegSet live)
 {
     for (uint32_t i = state->decision_count; i-- > 0;) {
-        const Condition *condition = &state->decisions[i].condition;
-        if (!is_held(state, condition->a.term, live, 0) &&
-            !is_held(state, condition->b.term, live, 0))
+        const Decision *decision = &state->decisions[i];
+        if (decision->depth >= x->path->len &&
+            !is_held(&x->machine, state, decision->condition.a.term, live, 0) &&
+            !is_held(&x->machine, state, decision->condition.b.term, live, 0))
             drop_decision(state, i);
     }
 }
@@ -195,7 +199,7 @@ static void find_features(Features *features, const States *states, RegSet live)
     uint32_t function = features->x->machine.running->function;
     for (guint i = 0; i < states->len; i++) {
         State *state = states_at(states, i);
-        expire_decisions(state, live);
+        expire_decisions(features->x, state, live);
         for (uint32_t d = 0; d < state->decision_count; d++)
             add_feature(features, (Feature){ DECISION_FEATURE(state->decisions[d].site),
                                              RELEVANT_TO_PATHS, 0 });
@@ -250,7 +254,7 @@ static void compute_keys(const States *states, const Feature *features, uint32_t
                          bool by_group, uint64_t *keys)
 {
     for (guint i = 0; i < states->len; i++) {
-        keys[i] = by_group ? states_at(states, i)->group : 0;
+        keys[i] = by_group ? (uint64_t)states_at(states, i)->group << 33 : 0;
         for (uint32_t f = 0; f < count; f++) {
             keys[i] = (keys[i] + feature_in(states_at(states, i), &features[f]) + 1) *
                       0x9e3779b97f4a7c15U;

@@ -174,6 +174,8 @@ Range range_join(Range a, Range b)
 
 bool range_meet(Range *a, Range b)
 {
+    if (b.span == UINT32_MAX && !(b.zeros | b.ones))
+        return true;
     uint32_t zeros = a->zeros | b.zeros;
     uint32_t ones = a->ones | b.ones;
     Range common = *a;
@@ -192,6 +194,9 @@ Range range_add(Range a, Range b)
 {
     if (a.span == 0 && b.span == 0)
         return range_constant(a.lo + b.lo);
+    if ((a.span == UINT32_MAX && !(a.zeros | a.ones)) ||
+        (b.span == UINT32_MAX && !(b.zeros | b.ones)))
+        return range_any();
     Range sum = progression(a.lo + b.lo, (uint64_t)a.span + b.span, word_gcd(a.stride, b.stride));
     /* A bit is known if its operands are, and the least and greatest sums carry alike into it. */
     uint32_t least = a.ones + b.ones;

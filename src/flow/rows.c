@@ -262,7 +262,7 @@ static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode
         loop->fact = episode->fact;
     }
     loop->wait_cycles = loop->wait_cycles && wait_cycles ? MAX(loop->wait_cycles, wait_cycles) : 0;
-    loop->total = count_add(loop->total, count_mul(runs, episode->max));
+    loop->total = count_add(loop->total, count_mul(runs, episode->total));
     if (stated.total_fact != all->total_fact)
         all->total_fact = NULL;
     LogShare share = episode->share;

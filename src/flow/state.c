@@ -274,8 +274,9 @@ static void search_cell(void *context, Cell *cell)
     search->found |= mentions(cell->value, search->atom);
 }
 
-bool state_holds(const State *state, const Term *atom, RegSet live)
+bool state_holds(const Machine *machine, const State *state, const Term *atom, RegSet live)
 {
+    enum { FRAME_END_BYTES = 128 };
     for (RegSet rest = live; rest; rest &= rest - 1)
         if (mentions(state->registers[__builtin_ctzll(rest)], atom))
             return true;
@@ -285,7 +286,16 @@ bool state_holds(const State *state, const Term *atom, RegSet live)
         return true;
     Search search = { atom, false };
     Cells *stack = state->stack;
-    cells_edit(&stack, 0, UINT32_MAX, search_cell, &search);
+    Range sp;
+    Range top;
+    if (!state_stack_offset(state, state->registers[machine->isa->abi.sp], &sp) ||
+        !state_stack_offset(state, machine->running->entry_sp, &top))
+        return false;
+    uint32_t first = sp.lo + STACK_BIAS;
+    uint32_t end = top.lo + STACK_BIAS;
+    cells_edit(&stack, first, MIN(first + FRAME_END_BYTES, end) - 1, search_cell, &search);
+    if (!search.found && first + FRAME_END_BYTES < end)
+        cells_edit(&stack, end - FRAME_END_BYTES, end - 1, search_cell, &search);
     return search.found;
 }
 

@@ -57,6 +57,7 @@ typedef struct {
     uint32_t site;
     bool taken;
     Condition condition; /* that held */
+    uint32_t depth;      /* of the call that it was made in */
 } Decision;
 
 /* The links of the log that lead to a state. */
@@ -137,8 +138,9 @@ bool state_is_forgotten(const Machine *machine, Value value);
 void state_join(Machine *machine, State *state, const State *other, RegSet live);
 /* Drops what is known of atoms that nothing holds any more, if room is short. */
 void state_tidy(State *state);
-/* Whether a register of `live`, the stack or the cell it was read from still holds the atom. */
-bool state_holds(const State *state, const Term *atom, RegSet live);
+/* Whether a register of `live`, the running function's frame or the cell it was read from still
+ * holds the atom. Of a large frame it looks only at the ends, where the scalars are. */
+bool state_holds(const Machine *machine, const State *state, const Term *atom, RegSet live);
 
 /* The offset from the root's sp, if the value is an address on the stack. */
 bool state_stack_offset(const State *state, Value value, Range *offset);

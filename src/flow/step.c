@@ -194,7 +194,7 @@ static void split(Step *s, State *state, Condition holds, bool leaves_loop, Stat
             g_clear_pointer(&sides[side], state_free);
         else
             partition_decide(x, sides[side],
-                             (Decision){ s->insn->address, side, conditions[side] });
+                             (Decision){ s->insn->address, side, conditions[side], 0 });
     }
 }
 

@@ -93,6 +93,46 @@ static Term *shared_atom(Joiner *joiner, const Linear *left, const Linear *right
     return atom;
 }
 
+static bool always_holds(const Joiner *joiner, const Knowledge *known, Condition condition)
+{
+    return range_equal(knowledge_test(joiner->terms, known, condition), range_constant(1));
+}
+
+/* Whether both paths have learnt something of the value, as they have if it was just tested. */
+static bool was_tested(const Joiner *joiner, Value value)
+{
+    return !value.term || ((value.term->support & joiner->left->support) &&
+                           (value.term->support & joiner->right->support) &&
+                           !(value.term->flags & (TERM_FROM_STACK | TERM_PROBE)) &&
+                           knowledge_admits(joiner->left, value.term) &&
+                           knowledge_admits(joiner->right, value.term));
+}
+
+/* Each path kept the lower of the two, or each the higher: the join is then that operation, and
+ * follows whatever is learnt of them later. */
+static Value join_as_clamp(const Joiner *joiner, Value a, Value b, Range range)
+{
+    static const struct {
+        Op test, op;
+        bool higher;
+    } clamps[] = { { OP_GEU, OP_MINU, false },
+                   { OP_GE, OP_MIN, false },
+                   { OP_GEU, OP_MAXU, true },
+                   { OP_GE, OP_MAX, true } };
+    if (a.term == b.term || !was_tested(joiner, a) || !was_tested(joiner, b))
+        return (Value){ 0 };
+    for (size_t i = 0; i < G_N_ELEMENTS(clamps); i++) {
+        Value high = clamps[i].higher ? a : b;
+        Value low = clamps[i].higher ? b : a;
+        if (always_holds(joiner, joiner->left, (Condition){ clamps[i].test, high, low }) &&
+            always_holds(joiner, joiner->right, (Condition){ clamps[i].test, low, high }))
+            return (Value){
+                term_define(joiner->terms, TERM_OPERATION, clamps[i].op, a, b, range, 0), 0
+            };
+    }
+    return (Value){ 0 };
+}
+
 Value joiner_join(Joiner *joiner, Value a, Value b, uint64_t origin)
 {
     if (value_equal(a, b))
@@ -105,6 +145,10 @@ Value joiner_join(Joiner *joiner, Value a, Value b, uint64_t origin)
         if (listed.term)
             return listed;
     }
+
+    Value clamp = joiner->left == joiner->right ? (Value){ 0 } : join_as_clamp(joiner, a, b, range);
+    if (clamp.term)
+        return clamp;
 
     Linear left = linear_of(a);
     Linear right = linear_of(b);

@@ -96,7 +96,7 @@ void walk_send(Explorer *x, Frame *frame, Arrival arrival)
         gather(x, &frame->pending[arrival.block], arrival.states, live_at(frame, arrival.block));
 }
 
-static void run_block(Explorer *x, Frame *frame, uint32_t index)
+void walk_block(Explorer *x, Frame *frame, uint32_t index)
 {
     const CfgBlock *block = &frame->function->blocks[index];
     States *states = g_steal_pointer(&frame->pending[index]);
@@ -137,7 +137,7 @@ void walk_pass(Explorer *x, Frame *frame, Pass *pass)
                 loops_run(x, frame, inner);
             b = inner->end - 1;
         } else if (frame->pending[b]) {
-            run_block(x, frame, b);
+            walk_block(x, frame, b);
         }
     }
     frame->pass = pass->outer;

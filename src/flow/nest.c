@@ -1,0 +1,161 @@
+/* Unrolls a whole nest in the order of its odometer, as the one loop that it was in the source.
+ * Each round runs the blocks once, for the states whose counter is furthest behind, so states meet
+ * whichever inner loop they came through. The order affects only precision. */
+#include "flow/explorer.h"
+
+typedef struct {
+    Explorer *x;
+    Frame *frame;
+    const Odometer *odometer;
+    Value origin;
+    bool has_origin;
+    int64_t now;
+
+} Unrolling;
+
+/* How far a state has come. False if that is no constant. */
+static bool read_time(Unrolling *u, uint32_t block, State *state, int64_t *time)
+{
+    RegSet registers = u->odometer->readings[block - u->odometer->loop->header].registers;
+    Value value = state_read(&u->x->machine, state, (Reg)__builtin_ctzll(registers));
+    if (!u->has_origin)
+        u->origin = value;
+    u->has_origin = true;
+    *time = (int64_t)(int32_t)(value.offset - u->origin.offset) * u->odometer->direction;
+    return value.term == u->origin.term;
+}
+
+/* Sets `now` to the earliest time that a state waits at, or to INT64_MAX. */
+static bool find_now(Unrolling *u)
+{
+    u->now = INT64_MAX;
+    for (uint32_t b = u->odometer->loop->header; b < u->odometer->loop->end; b++) {
+        const States *states = u->frame->pending[b];
+        for (guint i = 0; states && i < states->len; i++) {
+            int64_t time = 0;
+            if (!read_time(u, b, states_at(states, i), &time))
+                return false;
+            u->now = MIN(u->now, time);
+        }
+    }
+    return true;
+}
+
+/* Moves the states that are ahead of their time from a block to `later`. */
+static void hold_back(Unrolling *u, uint32_t block, GArray *later)
+{
+    States **pending = &u->frame->pending[block];
+    States *ahead = NULL;
+    for (guint i = *pending ? (*pending)->len : 0; i-- > 0;) {
+        int64_t time = 0;
+        if (read_time(u, block, states_at(*pending, i), &time) && time <= u->now)
+            continue;
+        ahead = ahead ? ahead : states_new();
+        g_ptr_array_add(ahead, g_ptr_array_steal_index(*pending, i));
+    }
+    if (!ahead)
+        return;
+    g_array_append_val(later, ((Arrival){ block, FLOW_NONE, ahead }));
+    if ((*pending)->len == 0)
+        g_clear_pointer(pending, states_free);
+}
+
+/* Runs the block, or the loop that starts with it and leaves the odometer alone. Returns its end.
+ */
+static uint32_t run_unit(Unrolling *u, uint32_t block, GArray *later)
+{
+    const CfgFunction *function = u->frame->function;
+    const CfgLoop *loop = &function->loops[function->blocks[block].loop];
+    bool is_whole = !odometer_runs_in(u->odometer, loop);
+    uint32_t end = is_whole ? loop->end : block + 1;
+    bool entered = false;
+    for (uint32_t b = block; b < end; b++) {
+        hold_back(u, b, later);
+        entered |= u->frame->pending[b] != NULL;
+    }
+    if (!entered)
+        return end;
+
+    if (is_whole)
+        loops_run(u->x, u->frame, loop);
+    else
+        walk_block(u->x, u->frame, block);
+    return end;
+}
+
+static void run_round(Unrolling *u, Pass *pass)
+{
+    g_autoptr(GArray) later = arrivals_new();
+
+    for (uint32_t b = pass->loop->header; b < pass->loop->end;)
+        b = run_unit(u, b, later);
+    for (guint i = 0; i < later->len; i++)
+        walk_send(u->x, u->frame, g_array_index(later, Arrival, i));
+    u->frame->pending[pass->loop->header] = g_steal_pointer(&pass->back);
+}
+
+bool nest_unroll(Explorer *x, Frame *frame, const Odometer *odometer, uint64_t work, GArray *exits)
+{
+    const CfgLoop *loop = odometer->loop;
+    States **pending = &frame->pending[loop->header];
+    uint32_t count = loop->end - loop->header;
+    g_autofree States **entering = g_new0(States *, count);
+    for (uint32_t b = 0; b < count; b++)
+        entering[b] = pending[b] ? states_copy(pending[b]) : NULL;
+
+    Unrolling u = { x, frame, odometer, .has_origin = false };
+    LogMark mark = log_mark(x->log);
+    Pass pass = { .outer = frame->pass, .loop = loop, .exits = arrivals_new() };
+    frame->pass = &pass;
+    uint64_t last_work = x->work + work;
+    bool ordered = find_now(&u);
+    for (; ordered && u.now != INT64_MAX && x->work < last_work; ordered = find_now(&u)) {
+        x->work_limit = x->work + work / 64;
+        run_round(&u, &pass);
+    }
+    frame->pass = pass.outer;
+
+    bool ended = ordered && u.now == INT64_MAX;
+    for (uint32_t b = 0; b < count; b++) {
+        states_free(ended ? entering[b] : pending[b]);
+        pending[b] = ended ? NULL : entering[b];
+    }
+    if (ended)
+        arrivals_move(x, frame, exits, pass.exits);
+    else
+        log_undo(x->log, &mark);
+    pass_clear(&pass);
+    x->kept_apart |= ended;
+    return ended;
+}
+
+static bool is_in_loop(const Frame *frame, const CfgLoop *loop, const LogVisit *visit)
+{
+    return cfg_loop_holds(loop, (uint32_t)(visit->block - frame->function->blocks));
+}
+
+/* Links are logged after all those that lead to their step, but for the back edges of folds. */
+NestRepeats nest_count_repeats(const Explorer *x, const Frame *frame, const CfgLoop *loop,
+                               const LogMark *start)
+{
+    const Log *log = x->log;
+    uint32_t first_step = start->lengths[LOG_STEPS];
+    g_autofree NestRepeats *at = g_new0(NestRepeats, log_count(log, LOG_STEPS) - first_step + 1);
+    NestRepeats most = { 0 };
+    for (uint32_t l = start->lengths[LOG_LINKS]; l < log_count(log, LOG_LINKS); l++) {
+        const LogLink *link = LOG_LINK(log, l);
+        if (link->to >= LOG_EXIT || link->to <= link->from)
+            continue;
+        NestRepeats so_far = at[link->from - first_step];
+        const LogVisit *to = LOG_VISIT(log, LOG_STEP_VISIT(log, link->to));
+        uint32_t from = link->call == FLOW_NONE ? LOG_STEP_VISIT(log, link->from) : link->call;
+        if (to->episode == x->episode && !is_in_loop(frame, loop, LOG_VISIT(log, from)))
+            so_far.max = 0;
+        else if (to->episode == x->episode && to->block == &frame->function->blocks[loop->header])
+            so_far = (NestRepeats){ so_far.max + 1, so_far.total + 1 };
+        NestRepeats *there = &at[link->to - first_step];
+        *there = (NestRepeats){ MAX(there->max, so_far.max), MAX(there->total, so_far.total) };
+        most = (NestRepeats){ MAX(most.max, so_far.max), MAX(most.total, so_far.total) };
+    }
+    return most;
+}
