@@ -26,6 +26,12 @@ static Window window_of(Reach reach, uint32_t bytes)
     return window;
 }
 
+bool access_is_off_stack(const Machine *machine, Range starts, uint32_t bytes)
+{
+    Window window = window_of((Reach){ REACH_GLOBAL, starts }, bytes);
+    return memory_map_is_off_stack(machine->map, window.first, window.last);
+}
+
 Site access_site(const Machine *machine, const State *state, Value address, uint32_t bytes)
 {
     Site site = { .address = address, .exact = true, .bytes = (uint8_t)bytes };
@@ -38,8 +44,7 @@ Site access_site(const Machine *machine, const State *state, Value address, uint
     } else {
         Range range = knowledge_range(&state->known, address);
         bool off_stack =
-            !(value_flags(address) & TERM_STACK_BASE) &&
-            memory_map_is_off_stack(machine->map, range_umin(range), range_umax(range) + bytes - 1);
+            !(value_flags(address) & TERM_STACK_BASE) && access_is_off_stack(machine, range, bytes);
         site.reach = (Reach){ off_stack                                ? REACH_GLOBAL
                               : value_flags(address) & TERM_FROM_STACK ? REACH_LOST
                                                                        : REACH_ANY,

@@ -2,6 +2,8 @@
 #pragma once
 #include "flow/state.h"
 
+/* Whether accesses that start at these absolute addresses can touch no local. */
+bool access_is_off_stack(const Machine *machine, Range starts, uint32_t bytes);
 Site access_site(const Machine *machine, const State *state, Value address, uint32_t bytes);
 Value access_load(Machine *machine, State *state, const Site *site, bool is_signed);
 /* `saves` if a function is saving a register of its caller's, which no pointer may reach. */

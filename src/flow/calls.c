@@ -172,6 +172,8 @@ static void call_through_root(Explorer *x, Frame *frame, Root *root, States *sta
     for (guint i = 0; i < states->len; i++) {
         State *state = states_at(states, i);
         roots_apply(x, root, state);
+        if (x->tallied) /* The root may hold that loop. */
+            state->tally = term_input(x->machine.terms, range_any(), 0);
         explorer_link(x, state, FLOW_EDGE_CALL, true)->through_root = root_index(root);
     }
     return_all(x, frame, states, returns);
@@ -277,6 +279,11 @@ static bool is_outside_image(const Explorer *x, uint32_t address)
 
 void calls_run(Explorer *x, Frame *frame, const Call *call, States *states, GArray *returns)
 {
+    /* After an earlier target of this call gave up: a new root would end the unwinding. */
+    if (x->unwinding) {
+        states_free(states);
+        return;
+    }
     uint32_t site = cfg_last_insn(call->block)->address;
     BindFunction stated = stated_of(x, call);
     uint64_t activations = 0;

@@ -11,12 +11,12 @@ static bool overlap(Offsets a, Offsets b)
     return a.first <= b.last && b.first <= a.last;
 }
 
-static void add(Machine *machine, State *state, Offsets offsets, bool is_volatile)
+/* Returns whether it was news. */
+static bool add(State *state, Offsets offsets, bool is_volatile)
 {
     Escape escape = { (int32_t)MAX(offsets.first, INT32_MIN), (int32_t)MIN(offsets.last, INT32_MAX),
                       is_volatile };
-    if (escape.first <= escape.last && state_add_escape(state, escape))
-        escape_contents(machine, state, escape.first, escape.last);
+    return escape.first <= escape.last && state_add_escape(state, escape);
 }
 
 static bool locate(const Machine *machine, const State *state, const StackUser *user,
@@ -38,21 +38,33 @@ static bool locate(const Machine *machine, const State *state, const StackUser *
     return true;
 }
 
+/* DWARF does not list temporaries. One may follow a variable, or share its slot and be larger. */
+static Offsets up_to_next(const Machine *machine, const State *state, const StackUser *user,
+                          const StackFrame *frame, Offsets area, Offsets extent)
+{
+    int64_t last = MAX(area.last, extent.last);
+    for (size_t i = 0; i < frame->count; i++) {
+        Offsets other;
+        if (locate(machine, state, user, &frame->variables[i], &other) && other.first > extent.last)
+            last = MIN(last, other.first - 1);
+    }
+    return (Offsets){ extent.first, last };
+}
+
 /* A pointer may be one past the end of its object, so `pointed` starts a byte early. */
-static void escape_in_frame(Machine *machine, State *state, const StackUser *user, Offsets area,
+static bool escape_in_frame(Machine *machine, State *state, const StackUser *user, Offsets area,
                             Offsets pointed)
 {
     const StackFrame *frame = image_frame_at(machine->image, user->pc);
-    if (!frame || frame->unlisted_volatile) {
-        add(machine, state, area, true);
-        return;
-    }
+    if (!frame || frame->unlisted_volatile)
+        return add(state, area, true);
     machine->relied_on |= RELIED_ON_EXTENTS;
     bool explained = false;
+    bool news = false;
     for (size_t i = 0; i < frame->count; i++) {
         Offsets extent;
         if (!locate(machine, state, user, &frame->variables[i], &extent))
-            add(machine, state, area, frame->variables[i].holds_volatile);
+            news |= add(state, area, frame->variables[i].holds_volatile);
         else
             explained |= extent.first <= pointed.first + 1 && pointed.last <= extent.last + 1;
     }
@@ -60,13 +72,17 @@ static void escape_in_frame(Machine *machine, State *state, const StackUser *use
      * is no such case. */
     bool whole = (frame->incomplete || !explained) && pointed.first < area.last;
     if (whole)
-        add(machine, state, area, false);
+        news |= add(state, area, false);
     for (size_t i = 0; i < frame->count; i++) {
         Offsets extent;
-        if (locate(machine, state, user, &frame->variables[i], &extent) &&
-            (overlap(extent, pointed) || (whole && frame->variables[i].holds_volatile)))
-            add(machine, state, extent, frame->variables[i].holds_volatile);
+        if (!locate(machine, state, user, &frame->variables[i], &extent))
+            continue;
+        if (overlap(extent, pointed))
+            news |= add(state, up_to_next(machine, state, user, frame, area, extent), false);
+        if (frame->variables[i].holds_volatile && (whole || overlap(extent, pointed)))
+            news |= add(state, extent, true);
     }
+    return news;
 }
 
 static Offsets offsets_of(const State *state, Value value)
@@ -77,10 +93,9 @@ static Offsets offsets_of(const State *state, Value value)
     return (Offsets){ range_smin(range), range_smax(range) };
 }
 
-void escape_value(Machine *machine, State *state, Value value)
+static bool escape_pointee(Machine *machine, State *state, Value value)
 {
-    if (!(value_flags(value) & TERM_FROM_STACK))
-        return;
+    bool news = false;
     Offsets pointed = offsets_of(state, value);
     pointed.first--;
     int64_t bottom = offsets_of(state, state->registers[machine->isa->abi.sp]).first;
@@ -88,9 +103,10 @@ void escape_value(Machine *machine, State *state, Value value)
         Offsets top = offsets_of(state, user->entry_sp);
         Offsets area = { bottom, top.last - 1 };
         if (area.first <= area.last && overlap(area, pointed))
-            escape_in_frame(machine, state, user, area, pointed);
+            news |= escape_in_frame(machine, state, user, area, pointed);
         bottom = top.first;
     }
+    return news;
 }
 
 static void collect_address(void *context, Cell *cell)
@@ -99,13 +115,41 @@ static void collect_address(void *context, Cell *cell)
         g_array_append_val((GArray *)context, cell->value);
 }
 
-void escape_contents(Machine *machine, State *state, int32_t first, int32_t last)
+static bool escape_pointees(Machine *machine, State *state, int32_t first, int32_t last)
 {
     g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(Value));
     cells_edit(&state->stack, (uint32_t)first + STACK_BIAS, (uint32_t)last + STACK_BIAS,
                collect_address, addresses);
+    bool news = false;
     for (guint i = 0; i < addresses->len; i++)
-        escape_value(machine, state, g_array_index(addresses, Value, i));
+        news |= escape_pointee(machine, state, g_array_index(addresses, Value, i));
+    return news;
+}
+
+/* What escaped on only one of two joined paths may hold, from the other, an address that did not.
+ * So all that has escaped is searched, and not only what is new. */
+static void close_escapes(Machine *machine, State *state)
+{
+    for (bool news = true; news;) {
+        news = false;
+        for (uint32_t i = 0; i < state->escape_count; i++)
+            news |=
+                escape_pointees(machine, state, state->escapes[i].first, state->escapes[i].last);
+    }
+}
+
+void escape_value(Machine *machine, State *state, Value value)
+{
+    if (!(value_flags(value) & TERM_FROM_STACK))
+        return;
+    escape_pointee(machine, state, value);
+    close_escapes(machine, state);
+}
+
+void escape_contents(Machine *machine, State *state, int32_t first, int32_t last)
+{
+    escape_pointees(machine, state, first, last);
+    close_escapes(machine, state);
 }
 
 bool escape_touches(const State *state, int32_t first, int32_t last, bool only_volatile)

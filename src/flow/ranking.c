@@ -1,6 +1,6 @@
 #include "flow/ranking.h"
 
-enum { MAX_GUESSES = 4 };
+enum { MAX_GUESSES = 4, GIVEN_DEPTH = 4 };
 
 typedef struct {
     Invariant *invariant;
@@ -54,6 +54,34 @@ static bool add_variable(const Guessing *g, Ranking *ranking, guint index, uint3
     return true;
 }
 
+static bool is_given(const Guessing *g, const Term *atom, int depth);
+
+static bool are_given(const Guessing *g, Linear sum, int depth)
+{
+    for (uint32_t i = 0; i < sum.count; i++)
+        if (!is_given(g, sum.atoms[i], depth))
+            return false;
+    return true;
+}
+
+/* Whether an atom has its value at the header. An operation that an earlier pass worked out behind
+ * a test has not: its range would assume that test. */
+static bool is_given(const Guessing *g, const Term *atom, int depth)
+{
+    const State *base = g->invariant->base;
+    if (atom->id >= g->probe_clock)
+        return false;
+    if (atom->kind != TERM_OPERATION || knowledge_find(&base->known, atom) ||
+        state_holds(base, atom, ~(RegSet)0))
+        return true;
+    const Value *operands = atom->operands;
+    return depth > 0 && are_given(g, linear_of(operands[0]), depth - 1) &&
+           are_given(g, linear_of(operands[1]), depth - 1) &&
+           range_includes(atom->range,
+                          range_apply(atom->op, knowledge_range(&base->known, operands[0]),
+                                      knowledge_range(&base->known, operands[1])));
+}
+
 /* Splits a guard's difference into variables and a start. An atom that the pass itself made is
  * replaced by the value that keeps the loop going longest. Gives the fall in one pass. */
 static bool read_difference(const Guessing *g, const Linear *difference, bool is_signed,
@@ -61,13 +89,16 @@ static bool read_difference(const Guessing *g, const Linear *difference, bool is
 {
     *ranking = (Ranking){ .start = *difference, .steady = true };
     *fall = range_constant(0);
-    while (ranking->start.count > 0 &&
-           ranking->start.atoms[ranking->start.count - 1]->id >= g->probe_clock)
-        ranking->start.count--;
-    for (uint32_t i = ranking->start.count; i < difference->count; i++) {
+    for (uint32_t i = difference->count; i-- > 0;)
+        if (!is_given(g, difference->atoms[i], GIVEN_DEPTH))
+            linear_remove(&ranking->start, i);
+    const Linear given = ranking->start;
+    for (uint32_t i = 0; i < difference->count; i++) {
         const Term *atom = difference->atoms[i];
         uint32_t factor = difference->factors[i];
         guint index = 0;
+        if (linear_factor_of(&given, atom) != 0)
+            continue;
         if (!find_probe(g->invariant, atom, &index)) {
             ranking->start.constant += factor * extreme(atom->range, factor, is_signed);
             ranking->steady &= range_is_constant(atom->range);
@@ -92,8 +123,7 @@ static bool tests_next_pass(const Guessing *g, const Linear *difference, Ranking
             Linear moved = linear_difference(value, variable->start);
             fits = fits && linear_add(&rest, &moved, -ranking->factors[i]);
         }
-        if (fits && (rest.count == 0 || rest.atoms[rest.count - 1]->id < g->probe_clock) &&
-            !linear_equal(&rest, &ranking->start)) {
+        if (fits && are_given(g, rest, GIVEN_DEPTH) && !linear_equal(&rest, &ranking->start)) {
             ranking->start = rest;
             return true;
         }

@@ -95,8 +95,7 @@ static void note_access(Explorer *x, Root *root, const Uop *uop, const FlowAcces
         int64_t end = (int64_t)range_smax(range) + uop->bytes;
         root->argument_bytes = (uint32_t)MAX((int64_t)root->argument_bytes, end);
     } else if (uop->op == OP_STORE) {
-        if (memory_map_is_off_stack(x->machine.map, range_umin(range),
-                                    range_umax(range) + uop->bytes - 1))
+        if (access_is_off_stack(&x->machine, range, uop->bytes))
             add_write(root, (Write){ range, uop->bytes });
         else
             root->writes_anywhere = true;

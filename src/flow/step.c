@@ -280,6 +280,29 @@ static Value opaque(Step *s, State *state, const Uop *uop)
                    : term_input(machine->terms, range_any(), uop->op == OP_PURE ? flags : 0);
 }
 
+static bool is_written_in(const CfgFunction *function, Reg reg)
+{
+    for (const CfgBlock *b = function->blocks; b < function->blocks + function->block_count; b++)
+        for (uint32_t i = 0; i < b->insn_count; i++)
+            if (b->insns[i].writes & REG_BIT(reg))
+                return true;
+    return false;
+}
+
+/* Whether a store keeps a register for the caller. Outlined code stores its caller's data instead,
+ * and clang makes room for locals by pushing registers that it never touches. */
+static bool is_save(const Step *s, const State *state, Reg reg, Value address)
+{
+    const Abi *abi = &s->x->machine.isa->abi;
+    if (reg >= REG_ARCH_COUNT ||
+        !(state->untouched & (abi->preserved | REG_BIT(abi->link)) & REG_BIT(reg)))
+        return false;
+    Value top = s->frame->user.entry_sp;
+    if (address.term == top.term && (int32_t)(address.offset - top.offset) >= 0)
+        return false;
+    return reg == abi->link || s->insn->access_count == 1 || is_written_in(s->frame->function, reg);
+}
+
 /* False if an annotation on the address rules the state out. */
 static bool access(Step *s, State *state, const Uop *uop, uint32_t nth)
 {
@@ -297,9 +320,7 @@ static bool access(Step *s, State *state, const Uop *uop, uint32_t nth)
         state_write(state, uop->dst, access_load(machine, state, &site, uop->op == OP_LOAD_SIGNED));
         return true;
     }
-    const Abi *abi = &machine->isa->abi;
-    bool saves = uop->b < REG_ARCH_COUNT &&
-                 (state->untouched & (abi->preserved | REG_BIT(abi->link)) & REG_BIT(uop->b));
+    bool saves = is_save(s, state, uop->b, address);
     access_store(machine, state, &site, read(s, state, uop->b), saves);
     return true;
 }

@@ -369,8 +369,8 @@ Value value_apply(Terms *terms, Knowledge *known, Op op, Value a, Value b)
         kept_bits(&(Term){ .kind = TERM_OPERATION, .op = (uint8_t)op, .operands = { o.a, o.b } });
     if (kept)
         o.a = untruncated(terms, o.a, kept);
-    return o.a.term ? operation(&o, op, range)
-                    : value_constant(op_apply(op, o.a.offset, o.b.offset));
+    return o.a.term || o.b.term ? operation(&o, op, range)
+                                : value_constant(op_apply(op, o.a.offset, o.b.offset));
 }
 
 Value value_extend(Terms *terms, Knowledge *known, Value value, uint32_t bytes, bool is_signed)
