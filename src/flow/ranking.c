@@ -72,7 +72,7 @@ static bool is_given(const Guessing *g, const Term *atom, int depth)
     if (atom->id >= g->probe_clock)
         return false;
     if (atom->kind != TERM_OPERATION || knowledge_find(&base->known, atom) ||
-        state_holds(base, atom, ~(RegSet)0))
+        state_holds(g->invariant->machine, base, atom, ~(RegSet)0))
         return true;
     const Value *operands = atom->operands;
     return depth > 0 && are_given(g, linear_of(operands[0]), depth - 1) &&
