@@ -15,6 +15,7 @@ typedef enum {
     GATHER_COUNTERPOINTS = 1 << 4,
     GATHER_SAMPLES = 1 << 5,
     GATHER_CHROME = 1 << 6,
+    GATHER_DATA = 1 << 7,
 } Gather;
 
 /* A view has tables; an export is written by itself. */
@@ -39,7 +40,7 @@ static const Output views[] = {
     { "code", TRACE_INSTRUCTIONS, GATHER_SITES, COSTS, profile_code_view, NULL },
     { "listing", TRACE_INSTRUCTIONS, GATHER_SITES | GATHER_LISTING, COSTS, profile_listing_view,
       NULL },
-    { "data", TRACE_INSTRUCTIONS, GATHER_SITES, "CYCLES,STALL_DATA,STALL_REPLAY", profile_data_view,
+    { "data", TRACE_INSTRUCTIONS, GATHER_DATA, "CYCLES,STALL_DATA,STALL_REPLAY", profile_data_view,
       NULL },
     { "coverage", TRACE_FLOW, GATHER_SITES, "", profile_coverage_view, NULL },
     { "counterpoints", TRACE_CALLS, GATHER_COUNTERPOINTS, "CYCLES,INSTRUCTIONS",
@@ -163,8 +164,10 @@ static bool make_plan(ProfileJob *job, Plan *plan)
     profile_need_level(job, plan->record_level, "--level");
     if (options->inlined)
         profile_need_level(job, TRACE_INSTRUCTIONS, "--inlined");
-    if (cli->options.format == REPORT_CALLGRIND && job->origin == FROM_RUN)
-        profile_need_level(job, TRACE_INSTRUCTIONS, "callgrind");
+    /* In a run, bursts give the instructions for less than the flow would cost. */
+    if (job->origin == FROM_RUN &&
+        (cli->options.format == REPORT_CALLGRIND || output->level == TRACE_FLOW))
+        profile_need_level(job, TRACE_INSTRUCTIONS, output->name);
     return true;
 }
 
@@ -197,7 +200,9 @@ static TraceSink *gatherer(ProfileJob *job, const Plan *plan, Gather gather)
     case GATHER_CALLS:
         return calls_sink(arena, &job->info, &report->calls);
     case GATHER_SITES:
-        return sites_sink(arena, &job->info, report->image, report->isa, &report->sites);
+        return sites_code_sink(arena, &job->info, report->image, report->isa, &report->sites);
+    case GATHER_DATA:
+        return sites_data_sink(arena, &job->info, report->image, &report->sites);
     case GATHER_TIMELINE:
         return timeline_sink(arena, &job->info, plan->max_rows, &report->timeline);
     case GATHER_LISTING:

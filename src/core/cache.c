@@ -7,11 +7,10 @@ typedef struct {
     bool dirty;
 } Way;
 
-/* A set's locked lines come first. Under LRU and FIFO the rest are in order, the next victim last.
- * Under tree-PLRU, node n has the children 2n and 2n + 1, and says whether the victim is right. */
+/* A set's locked lines come first. Lines never move: every policy's order follows from the stamps.
+ */
 struct CacheSets {
     Way *ways;
-    bool *trees;
     uint32_t *locked_counts;
     uint32_t random; /* xorshift; never 0 */
 };
@@ -19,26 +18,44 @@ struct CacheSets {
 /* The unlocked part of one set. */
 typedef struct {
     Way *ways;
-    bool *tree;
+    uint64_t *stamps;
     uint32_t count;
 } Set;
+
+enum { HINTS_A_LINE = 4 };
 
 static size_t way_count(const Cache *cache)
 {
     return (size_t)cache->spec->sets * cache->spec->ways;
 }
 
+static size_t set_index(const Cache *cache, uint32_t line)
+{
+    return line & (cache->spec->sets - 1);
+}
+
 static Way *ways_of(const Cache *cache, uint32_t line)
 {
-    return &cache->sets->ways[(size_t)(line & cache->set_mask) * cache->spec->ways];
+    return &cache->sets->ways[set_index(cache, line) * cache->spec->ways];
 }
 
 static Set set_of(const Cache *cache, uint32_t line)
 {
-    const size_t index = line & cache->set_mask;
-    const uint32_t locked = cache->sets->locked_counts[index];
-    return (Set){ ways_of(cache, line) + locked, &cache->sets->trees[index * cache->spec->ways],
-                  cache->spec->ways - locked };
+    const uint32_t locked = cache->sets->locked_counts[set_index(cache, line)];
+    const size_t first = set_index(cache, line) * cache->spec->ways + locked;
+    return (Set){ &cache->sets->ways[first], &cache->stamps[first], cache->spec->ways - locked };
+}
+
+static CacheHint *hint_of(const Cache *cache, uint32_t line)
+{
+    return &cache->hints[line & cache->hint_mask];
+}
+
+static void vacate(Cache *cache, Way *way)
+{
+    if (hint_of(cache, way->line)->line == way->line)
+        hint_of(cache, way->line)->line = CACHE_NO_LINE;
+    *way = (Way){ .line = CACHE_NO_LINE };
 }
 
 static Way *find(Way *ways, uint32_t count, uint32_t line)
@@ -59,22 +76,29 @@ static Way *find_unlocked(const Cache *cache, uint32_t address)
 Cache *cache_new(Arena *arena, const CacheSpec *spec, uint32_t seed)
 {
     Cache *cache = ARENA_NEW(arena, Cache, 1);
+    const size_t hint_count = spec->ways == 1 ? spec->sets
+                                              : (size_t)HINTS_A_LINE * spec->sets
+                                                    << g_bit_storage(spec->ways - 1);
     *cache = (Cache){
         .spec = spec,
         .line_shift = (uint32_t)__builtin_ctz(spec->line_bytes),
-        .set_mask = spec->sets - 1,
-        .latest = ARENA_NEW(arena, uint32_t, spec->sets),
+        .hint_mask = (uint32_t)(hint_count - 1),
+        .hints = ARENA_NEW(arena, CacheHint, hint_count),
+        .hits_reorder =
+            spec->ways > 1 && (spec->policy == POLICY_LRU || spec->policy == POLICY_PLRU),
+        .stamps = ARENA_NEW(arena, uint64_t, (size_t)spec->sets * spec->ways),
         .sets = ARENA_NEW(arena, struct CacheSets, 1),
     };
+    for (size_t i = 0; i < hint_count; i++)
+        cache->hints[i].line = CACHE_NO_LINE;
     *cache->sets = (struct CacheSets){
         .ways = ARENA_NEW(arena, Way, way_count(cache)),
-        .trees = ARENA_NEW(arena, bool, way_count(cache)),
         .locked_counts = ARENA_NEW(arena, uint32_t, spec->sets),
         .random = (2 * seed + 1) * 0x9e3779b9,
     };
     for (size_t i = 0; i < spec->locked_count; i++) {
         const uint32_t line = spec->locked[i] >> cache->line_shift;
-        ways_of(cache, line)[cache->sets->locked_counts[line & cache->set_mask]++].line = line;
+        ways_of(cache, line)[cache->sets->locked_counts[set_index(cache, line)]++].line = line;
     }
     cache_invalidate_all(cache);
     return cache;
@@ -94,32 +118,32 @@ static uint32_t next_random(uint32_t *state)
     return *state;
 }
 
+/* In tree-PLRU, node n has the children 2n and 2n + 1, and the ways are the leaves. */
+static uint64_t newest_below(Set set, uint32_t node)
+{
+    if (node >= set.count)
+        return set.stamps[node - set.count];
+    const uint64_t left = newest_below(set, 2 * node);
+    const uint64_t right = newest_below(set, 2 * node + 1);
+    return MAX(left, right);
+}
+
 static Way *choose_victim(Cache *cache, Set set)
 {
-    Way *invalid = find(set.ways, set.count, CACHE_NO_LINE);
-    if (invalid != NULL)
-        return invalid;
+    uint32_t oldest = 0;
+    for (uint32_t i = 0; i < set.count; i++) {
+        if (set.ways[i].line == CACHE_NO_LINE)
+            return &set.ways[i];
+        oldest = set.stamps[i] < set.stamps[oldest] ? i : oldest;
+    }
     if (cache->spec->policy == POLICY_RANDOM)
         return &set.ways[(uint64_t)next_random(&cache->sets->random) * set.count >> 32];
     if (cache->spec->policy != POLICY_PLRU)
-        return &set.ways[set.count - 1];
-    uint32_t node = 1;
+        return &set.ways[oldest];
+    uint32_t node = 1; /* Each node points away from the latest use below it. */
     while (node < set.count)
-        node = 2 * node + set.tree[node];
+        node = 2 * node + (newest_below(set, 2 * node) > newest_below(set, 2 * node + 1));
     return &set.ways[node - set.count];
-}
-
-static void touch(CachePolicy policy, Set set, const Way *way, bool filled)
-{
-    const uint32_t index = (uint32_t)(way - set.ways);
-    if (policy == POLICY_PLRU) {
-        for (uint32_t node = set.count + index; node > 1; node /= 2)
-            set.tree[node / 2] = node % 2 == 0;
-    } else if (index > 0 && (policy == POLICY_LRU || (policy == POLICY_FIFO && filled))) {
-        const Way newest = *way;
-        memmove(set.ways + 1, set.ways, index * sizeof newest);
-        set.ways[0] = newest;
-    }
 }
 
 CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address)
@@ -127,7 +151,9 @@ CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address)
     const CacheSpec *spec = cache->spec;
     const uint32_t line = address >> cache->line_shift;
     const Set set = set_of(cache, line);
-    Way *way = find(ways_of(cache, line), spec->ways, line);
+    CacheHint *hint = hint_of(cache, line);
+    Way *way = hint->line == line ? &cache->sets->ways[hint->way]
+                                  : find(ways_of(cache, line), spec->ways, line);
     CacheResult result = { .hit = way != NULL, .victim = CACHE_NO_LINE };
     if (way == NULL) {
         if (set.count == 0 || (op == CACHE_WRITE && !spec->write_allocate))
@@ -137,13 +163,13 @@ CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address)
         result.wrote_back = way->dirty;
         if (way->line != CACHE_NO_LINE)
             result.victim = way->line << cache->line_shift;
-        *way = (Way){ .line = line };
+        vacate(cache, way);
+        way->line = line;
     }
-    cache->latest[line & cache->set_mask] = line;
-    if (way >= set.ways) {
-        way->dirty |= op != CACHE_READ && spec->write_back;
-        touch(spec->policy, set, way, result.filled);
-    }
+    *hint = (CacheHint){ line, (uint32_t)(way - cache->sets->ways) };
+    if (cache->hits_reorder || result.filled)
+        cache->stamps[hint->way] = ++cache->clock;
+    way->dirty |= way >= set.ways && op != CACHE_READ && spec->write_back;
     return result;
 }
 
@@ -200,10 +226,8 @@ void cache_list_dirty(const Cache *cache, GArray *addresses)
 void cache_invalidate(Cache *cache, uint32_t address)
 {
     Way *way = find_unlocked(cache, address);
-    if (way != NULL) {
-        cache->latest[way->line & cache->set_mask] = CACHE_NO_LINE;
-        *way = (Way){ .line = CACHE_NO_LINE };
-    }
+    if (way != NULL)
+        vacate(cache, way);
 }
 
 void cache_invalidate_all(Cache *cache)
@@ -211,8 +235,7 @@ void cache_invalidate_all(Cache *cache)
     for (uint32_t index = 0; index < cache->spec->sets; index++) {
         const Set set = set_of(cache, index);
         for (uint32_t i = 0; i < set.count; i++)
-            set.ways[i] = (Way){ .line = CACHE_NO_LINE };
-        cache->latest[index] = CACHE_NO_LINE;
+            vacate(cache, &set.ways[i]);
     }
 }
 
@@ -239,14 +262,16 @@ void cache_scramble(Cache *cache, GRand *random, const uint32_t *likely, size_t 
     for (size_t i = random_below(random, 4 * MIN(count, way_count(cache))); i > 0; i--)
         plant(cache, random, likely[random_below(random, count)], written);
     for (size_t i = 0; i < way_count(cache); i++)
-        cache->sets->trees[i] = g_rand_boolean(random);
+        cache->stamps[i] = (uint64_t)random_below(random, 1 << 16) * way_count(cache) + i;
+    cache->clock = (uint64_t)way_count(cache) << 16;
     cache->sets->random = g_rand_int(random) | 1;
 }
 
 void cache_copy(Cache *to, const Cache *from)
 {
-    memcpy(to->latest, from->latest, from->spec->sets * sizeof *to->latest);
+    memcpy(to->hints, from->hints, ((size_t)from->hint_mask + 1) * sizeof *to->hints);
     memcpy(to->sets->ways, from->sets->ways, way_count(from) * sizeof(Way));
-    memcpy(to->sets->trees, from->sets->trees, way_count(from) * sizeof(bool));
+    memcpy(to->stamps, from->stamps, way_count(from) * sizeof *to->stamps);
+    to->clock = from->clock;
     to->sets->random = from->sets->random;
 }

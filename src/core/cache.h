@@ -6,11 +6,16 @@
 #define CACHE_NO_LINE UINT32_MAX
 
 typedef struct {
+    uint32_t line; /* address >> line_shift, or CACHE_NO_LINE */
+    uint32_t way;  /* of all the cache's */
+} CacheHint;
+
+typedef struct {
     const CacheSpec *spec;
-    uint32_t line_shift, set_mask;
-    /* For each set, a line (address >> line_shift) that it holds and whose lookup would change
-     * nothing, or CACHE_NO_LINE. */
-    uint32_t *latest;
+    uint32_t line_shift, hint_mask;
+    CacheHint *hints; /* by a line's low bits: one that is held, which spares a search */
+    bool hits_reorder;
+    uint64_t clock, *stamps; /* of each way: the later, the further from being evicted */
     struct CacheSets *sets;
 } Cache;
 
@@ -33,11 +38,20 @@ void caches_new(Arena *arena, const Target *target, uint32_t seed,
                 Cache *caches[TARGET_MAX_CACHES]);
 CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address);
 
-/* If true, a read of `address` hits and changes nothing, so cache_access() may be left out. */
+/* If true, a read of `address` hits, and cache_note_hit() may take the place of cache_access().
+ * That changes what this says of no address. */
 static inline bool cache_quick_hit(const Cache *cache, uint32_t address)
 {
     const uint32_t line = address >> cache->line_shift;
-    return cache->latest[line & cache->set_mask] == line;
+    return cache->hints[line & cache->hint_mask].line == line;
+}
+
+/* Does nothing unless `hits_reorder`. */
+static inline void cache_note_hit(Cache *cache, uint32_t address)
+{
+    const CacheHint *hint = &cache->hints[address >> cache->line_shift & cache->hint_mask];
+    if (cache->hits_reorder)
+        cache->stamps[hint->way] = ++cache->clock;
 }
 
 typedef struct {

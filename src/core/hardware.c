@@ -79,7 +79,7 @@ void hardware_copy(Hardware *to, const Hardware *from)
     memcpy(to->btb, from->btb, target->predictor.btb_entries * sizeof(BtbEntry));
 }
 
-const Cache *hardware_first_level(const Hardware *hardware, Port port)
+Cache *hardware_first_level(const Hardware *hardware, Port port)
 {
     return hardware->paths[port][0];
 }

@@ -37,8 +37,9 @@ uint32_t hardware_answer(Hardware *hardware, const Question *question, const Exe
 /* `kind` is ASK_FETCH, ASK_LOAD or ASK_STORE, and `address` is cached. Returns the outcome. */
 uint32_t hardware_access(Hardware *hardware, QuestionKind kind, uint32_t address);
 /* The port's first level, or NULL. Where cache_quick_hit() holds, a fetch or a load is OUTCOME_HIT
- * with no call needed; so is a store, if that level is write-through and the only one. */
-const Cache *hardware_first_level(const Hardware *hardware, Port port);
+ * and needs only cache_note_hit(); so does a store, if that level is write-through and the only
+ * one. */
+Cache *hardware_first_level(const Hardware *hardware, Port port);
 
 static inline uint32_t access_alignment(DataAccess access)
 {

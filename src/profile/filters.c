@@ -50,15 +50,19 @@ TraceSink *filter_totals(Arena *arena, const TraceInfo *info, uint64_t *totals, 
 
 /* ---- Points ---- */
 
+enum { KNOWN_BURSTS = 1 << 14 };
+
 typedef struct {
     TraceSink sink;
     TraceSink *next;
     bool by_instruction;
     const TracePoint *points;
     size_t count;
+    uint64_t arrivals;
+    uint64_t without_points[KNOWN_BURSTS]; /* ids */
 } Points;
 
-static void arrive(const Points *points, uint64_t address, uint64_t time)
+static void arrive(Points *points, uint64_t address, uint64_t time)
 {
     TraceEvent event = { .kind = TRACE_POINT, .time = time, .spent = trace_nothing };
     bool sent = false;
@@ -68,6 +72,7 @@ static void arrive(const Points *points, uint64_t address, uint64_t time)
         if (!sent) {
             event.point = address;
             trace_send(points->next, &event);
+            points->arrivals++;
             sent = true;
         }
         if (points->points[i].label) {
@@ -80,7 +85,15 @@ static void arrive(const Points *points, uint64_t address, uint64_t time)
 
 static void take_points(TraceSink *sink, const TraceEvent *event)
 {
-    const Points *points = (Points *)sink;
+    Points *points = (Points *)sink;
+    uint64_t id = event->kind == TRACE_BURST ? event->burst->id : 0;
+    if (id != 0 && points->without_points[id % KNOWN_BURSTS] != id) {
+        uint64_t before = points->arrivals;
+        trace_expand(sink, event);
+        if (points->arrivals == before)
+            points->without_points[id % KNOWN_BURSTS] = id;
+        return;
+    }
     if (points->by_instruction && event->kind == TRACE_CODE &&
         event->code.end != event->code.address)
         arrive(points, event->code.address, event->time - event->spent[0]);
@@ -93,7 +106,11 @@ TraceSink *filter_points(Arena *arena, const TraceInfo *info, const TracePoint *
                          size_t count, TraceSink *next)
 {
     Points *filter = ARENA_NEW(arena, Points, 1);
-    *filter = (Points){ { take_points }, next, info->level == TRACE_INSTRUCTIONS, points, count };
+    filter->sink.take = take_points;
+    filter->next = next;
+    filter->by_instruction = info->level == TRACE_INSTRUCTIONS;
+    filter->points = points;
+    filter->count = count;
     return &filter->sink;
 }
 
@@ -115,9 +132,16 @@ static void send_reduced(Reducer *reducer, TraceEvent event)
 static void take_reduced(TraceSink *sink, const TraceEvent *event)
 {
     Reducer *reducer = (Reducer *)sink;
+    if (reducer->level > TRACE_CALLS && trace_expand(sink, event))
+        return;
+    if (reducer->level == TRACE_INSTRUCTIONS && event->kind != TRACE_POINT) {
+        trace_send(reducer->out.next, event);
+        return;
+    }
     TraceCode *stretch = &reducer->stretch.code;
-    bool is_code = event->kind == TRACE_CODE;
-    bool continues = event->kind == TRACE_POINT || (is_code && event->code.address == stretch->end);
+    bool is_code = event->kind == TRACE_CODE || event->kind == TRACE_BURST;
+    bool continues = event->kind == TRACE_POINT ||
+                     (event->kind == TRACE_CODE && event->code.address == stretch->end);
     if (stretch->address != stretch->end && !continues)
         send_reduced(reducer, reducer->stretch);
 
@@ -129,7 +153,7 @@ static void take_reduced(TraceSink *sink, const TraceEvent *event)
         reducer->stretch.time = event->time;
         if (stretch->taken)
             send_reduced(reducer, reducer->stretch);
-    } else if (is_code ? reducer->level == TRACE_INSTRUCTIONS : event->kind != TRACE_POINT) {
+    } else if (!is_code && event->kind != TRACE_POINT) {
         send_reduced(reducer, *event);
     }
 }
@@ -249,10 +273,18 @@ typedef struct {
     const SourceInstance *instance; /* the innermost one open in this call, or NULL */
 } InlineFrame;
 
+enum { RECENT_INSTANCES = 1 << 12 };
+
+typedef struct {
+    uint32_t tag; /* an instruction's address with bit 0 set */
+    const SourceInstance *instance;
+} KnownInstance;
+
 typedef struct {
     TraceSink sink;
     TraceSink *next;
     const Image *image;
+    KnownInstance *recent;
     Stacks *stacks;
     uint32_t *first_copy; /* by instance: the first one that is of the same function */
 } Inliner;
@@ -292,10 +324,16 @@ static void move_to(Inliner *inliner, const SourceInstance *wanted, uint64_t tim
 static void take_inlined(TraceSink *sink, const TraceEvent *event)
 {
     Inliner *inliner = (Inliner *)sink;
+    if (trace_expand(sink, event))
+        return;
     uint64_t began = event->time - event->spent[0];
     if (event->kind == TRACE_CODE && stacks_top(inliner->stacks)) {
-        const SourceInstance *instance = image_instance_at(inliner->image, event->code.address);
-        move_to(inliner, inlined_or_null(instance), began);
+        uint32_t address = event->code.address;
+        KnownInstance *known = &inliner->recent[address / 2 % RECENT_INSTANCES];
+        if (known->tag != (address | 1))
+            *known = (KnownInstance){ address | 1,
+                                      inlined_or_null(image_instance_at(inliner->image, address)) };
+        move_to(inliner, known->instance, began);
     } else if (event->kind == TRACE_ENTER) {
         *(InlineFrame *)stacks_push(inliner->stacks) = (InlineFrame){ .task = event->call.task };
     } else if (event->kind == TRACE_LEAVE) {
@@ -315,6 +353,7 @@ TraceSink *filter_inlined(Arena *arena, const Image *image, TraceSink *next)
     *inliner = (Inliner){ { take_inlined },
                           next,
                           image,
+                          ARENA_NEW(arena, KnownInstance, RECENT_INSTANCES),
                           stacks_new(arena, sizeof(InlineFrame)),
                           ARENA_NEW(arena, uint32_t, count) };
     g_autoptr(GHashTable) firsts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

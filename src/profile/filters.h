@@ -18,7 +18,7 @@ typedef struct {
 TraceSink *filter_points(Arena *arena, const TraceInfo *info, const TracePoint *points,
                          size_t count, TraceSink *next);
 
-/* Merges and drops TRACE_CODE to give a lower level, and drops TRACE_POINT. */
+/* Merges and drops TRACE_CODE to give a lower level. Passes on no TRACE_POINT or TRACE_BURST. */
 TraceSink *filter_level(Arena *arena, const TraceInfo *info, TraceLevel level, TraceSink *next);
 
 /* Only the first, or the last, `count` events, with those that open and close the calls around. */

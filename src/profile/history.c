@@ -119,10 +119,15 @@ static void take_listing(TraceSink *sink, const TraceEvent *event)
     const ListingSpec *spec = &self->spec;
     if (event->kind == TRACE_END && spec->sorted)
         keep_highest(self);
-    if (event->kind != TRACE_CODE || event->spent[spec->metric] < spec->at_least)
+    bool is_burst = event->kind == TRACE_BURST;
+    if ((event->kind != TRACE_CODE && !is_burst) || event->spent[spec->metric] < spec->at_least)
         return;
-    bool has_room = self->listing->seen++ < spec->max_rows;
-    if (spec->sorted ? self->was_full && event->spent[spec->metric] <= self->threshold : !has_room)
+    bool may_enter = spec->sorted ? !self->was_full || event->spent[spec->metric] > self->threshold
+                                  : self->listing->seen < spec->max_rows;
+    if ((may_enter || spec->at_least > 0) && trace_expand(sink, event))
+        return;
+    self->listing->seen += is_burst ? event->burst->count : 1;
+    if (!may_enter)
         return;
     size_t spent_bytes = self->metric_count * sizeof *event->spent;
     ListingRow *row = g_malloc(sizeof *row + spent_bytes);

@@ -4,7 +4,8 @@
 
 #include "profile/tracker.h"
 
-enum { MAX_LABEL_BYTES = 200, NEAR_SP_BELOW = 256, NEAR_SP_ABOVE = 64 << 10 };
+/* Only the sp at the end of a burst is known, by when a frame may be gone. */
+enum { MAX_LABEL_BYTES = 200, NEAR_SP_BELOW = 4 << 10, NEAR_SP_ABOVE = 64 << 10 };
 
 struct Probe {
     Sim *sim;
@@ -13,15 +14,16 @@ struct Probe {
     uint32_t watched[2];
     TraceOutlet out;
     Tracker *tracker;
-    uint64_t cycles, instructions; /* accounted for so far */
-    uint32_t last_address;         /* of the latest instruction seen */
-    uint32_t stretch_start;        /* of the code that has run since the last change of flow */
+    uint64_t cycles, instructions;      /* accounted for so far */
+    uint32_t last_address;              /* of the latest instruction seen */
+    uint32_t stretch_start;             /* of the code that has run since the last change of flow */
+    uint8_t metric_of[PMU_EVENT_COUNT]; /* the number of metrics, for an event that is not one */
 };
 
-/* Without a detailed observer only these two are known, and they come as totals. */
+/* Without bursts only these two are known, and they come as totals. */
 static void advance_to(Probe *probe, uint64_t cycles, uint64_t instructions)
 {
-    if (!probe->observer.detailed) {
+    if (!probe->observer.ran) {
         probe->out.unsent[0] += cycles - probe->cycles;
         if (probe->spec.event_count > 1)
             probe->out.unsent[1] += instructions - probe->instructions;
@@ -44,17 +46,65 @@ static void end_stretch(Probe *probe, uint32_t end, bool taken, uint32_t next)
     probe->stretch_start = next;
 }
 
-static void send_instruction(Probe *probe, const SimStep *step)
+typedef struct {
+    TraceBurst burst;
+    const Probe *probe;
+    const SimBurst *source;
+    const DataAccess *accesses;
+} Burst;
+
+static void expand(const TraceBurst *burst, TraceSink *sink)
 {
+    const Burst *self = (const Burst *)burst;
+    const Probe *probe = self->probe;
+    const uint32_t sp = sim_registers(probe->sim)[sim_config(probe->sim)->isa->abi.sp];
+    uint64_t spent[TRACE_MAX_METRICS + 1];
     TraceAccess accesses[UINT8_MAX];
-    uint8_t count = (uint8_t)MIN(step->access_count, G_N_ELEMENTS(accesses));
-    for (size_t i = 0; i < count; i++) {
-        const SimAccess *access = &step->accesses[i];
-        bool near_sp = access->address - step->sp + NEAR_SP_BELOW < NEAR_SP_BELOW + NEAR_SP_ABOVE;
-        accesses[i] = (TraceAccess){ access->address, access->store, access->missed, near_sp };
+    TraceEvent event = { TRACE_CODE, .time = probe->cycles - self->source->events[PMU_CYCLES],
+                         .spent = spent };
+    trace_clear(spent, probe->spec.event_count);
+    for (const SimBurstInsn *it = self->source->insns; it < self->source->insns + burst->count;
+         it++) {
+        for (size_t i = 0; i < it->count_count; i++)
+            spent[probe->metric_of[it->counts[i].event]] = it->counts[i].count;
+        for (size_t i = 0; i < it->access_count; i++) {
+            uint32_t address = self->accesses[it->first_access + i].address;
+            accesses[i] =
+                (TraceAccess){ address, it->stores >> i & 1, it->misses >> i & 1,
+                               address - sp + NEAR_SP_BELOW < NEAR_SP_BELOW + NEAR_SP_ABOVE };
+        }
+        event.time += spent[0];
+        event.code = (TraceCode){ it->insn->address, insn_end(it->insn), it->taken,
+                                  it->access_count, accesses };
+        trace_send(sink, &event);
+        for (size_t i = 1; i < it->count_count; i++)
+            spent[probe->metric_of[it->counts[i].event]] = 0;
     }
-    send_code(probe, (TraceCode){ step->insn->address, insn_end(step->insn), step->taken, count,
-                                  accesses });
+}
+
+static void count_burst(void *context, const SimBurst *burst,
+                        const DataAccess *accesses G_GNUC_UNUSED, uint64_t cycles)
+{
+    Probe *probe = context;
+    const size_t count = probe->spec.event_count;
+    for (size_t i = 0; i < count; i++)
+        probe->out.unsent[i] += burst->events[probe->spec.events[i]];
+    probe->cycles = cycles;
+}
+
+/* Nothing is ever left unsent at this level. */
+static void send_burst(void *context, const SimBurst *source, const DataAccess *accesses,
+                       uint64_t cycles)
+{
+    Probe *probe = context;
+    uint64_t spent[TRACE_MAX_METRICS];
+    for (size_t i = 0; i < probe->spec.event_count; i++)
+        spent[i] = source->events[probe->spec.events[i]];
+    probe->cycles = cycles;
+    probe->last_address = source->insns[source->insn_count - 1].insn->address;
+    const Burst burst = { { source->id, source->insn_count, expand }, probe, source, accesses };
+    trace_send(probe->out.next,
+               &(TraceEvent){ TRACE_BURST, .time = cycles, .spent = spent, .burst = &burst.burst });
 }
 
 static bool wants(void *context, const Insn *insn)
@@ -68,14 +118,7 @@ static bool wants(void *context, const Insn *insn)
 static void retired(void *context, const SimStep *step)
 {
     Probe *probe = context;
-    const ProbeSpec *spec = &probe->spec;
     advance_to(probe, step->cycles, step->instructions);
-    probe->last_address = step->insn->address;
-    if (probe->observer.detailed)
-        for (size_t i = 0; i < spec->event_count; i++)
-            probe->out.unsent[i] += step->events[spec->events[i]];
-    if (spec->level == TRACE_INSTRUCTIONS)
-        send_instruction(probe, step);
     if (!step->taken)
         return;
     end_stretch(probe, insn_end(step->insn), true, step->next_pc);
@@ -96,7 +139,7 @@ static void retired_call(void *context, const SimStep *step)
 static void spend_pause(Probe *probe, const SimPause *pause, uint32_t address)
 {
     advance_to(probe, pause->cycles, pause->instructions);
-    if (probe->observer.detailed)
+    if (probe->observer.ran)
         for (size_t i = 0; i < probe->spec.event_count; i++)
             probe->out.unsent[i] += pause->events->of[probe->spec.events[i]];
     if (probe->spec.level == TRACE_INSTRUCTIONS)
@@ -170,16 +213,15 @@ static void stored(void *context, uint32_t address, uint32_t value)
 
 /* ---- The run ---- */
 
-static bool needs_detail(const ProbeSpec *spec)
-{
-    return spec->level == TRACE_INSTRUCTIONS || spec->event_count > 2 ||
-           (spec->event_count == 2 && spec->events[1] != PMU_INSTRUCTIONS);
-}
-
 static void observe(Probe *probe)
 {
-    bool calls_only = probe->spec.level == TRACE_CALLS && probe->spec.event_count == 1;
-    probe->observer.detailed = needs_detail(&probe->spec);
+    const ProbeSpec *spec = &probe->spec;
+    bool calls_only = spec->level == TRACE_CALLS && spec->event_count == 1;
+    bool totals_suffice =
+        spec->event_count == 1 || (spec->event_count == 2 && spec->events[1] == PMU_INSTRUCTIONS);
+    probe->observer.ran = spec->level == TRACE_INSTRUCTIONS ? send_burst
+                          : totals_suffice                  ? NULL
+                                                            : count_burst;
     probe->observer.retired = calls_only ? retired_call : retired;
     sim_add_observer(probe->sim, &probe->observer);
 }
@@ -202,6 +244,9 @@ Probe *probe_attach(Arena *arena, Sim *sim, const ProbeSpec *spec, TraceSink *si
         .instructions = sim_instructions(sim),
         .stretch_start = sim_pc(sim),
     };
+    memset(probe->metric_of, (int)spec->event_count, sizeof probe->metric_of);
+    for (size_t i = 0; i < spec->event_count; i++)
+        probe->metric_of[spec->events[i]] = (uint8_t)i;
     uint32_t task = 0;
     if (spec->task.bytes > 0 && sim_read(sim, spec->task.address, &task, spec->task.bytes)) {
         probe->watched[probe->observer.watched_count++] = word_of(spec->task);

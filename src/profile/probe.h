@@ -10,9 +10,7 @@ typedef struct {
 
 typedef struct {
     TraceLevel level;
-    /* The trace's metrics, PMU_CYCLES first. Any but that and PMU_INSTRUCTIONS slows the run as
-     * much as TRACE_INSTRUCTIONS does. */
-    const PmuEvent *events;
+    const PmuEvent *events; /* the trace's metrics, PMU_CYCLES first */
     size_t event_count;
     ProbeVariable task;   /* holds the running task's id */
     ProbeVariable marker; /* each store to it is a mark: a number, or the address of a string */

@@ -31,6 +31,9 @@ static void add_samples(Sampler *sampler, uint64_t address, uint64_t count)
 static void take(TraceSink *sink, const TraceEvent *event)
 {
     Sampler *sampler = (Sampler *)sink;
+    if (sampler->counted + event->spent[sampler->metric] >= sampler->period &&
+        trace_expand(sink, event))
+        return;
     sampler->counted += event->spent[sampler->metric];
     if (event->kind == TRACE_CODE && sampler->counted >= sampler->period) {
         add_samples(sampler, event->code.address, sampler->counted / sampler->period);

@@ -8,6 +8,21 @@ typedef struct {
     uint64_t spent[];
 } Stretch;
 
+/* One instruction of a burst. */
+typedef struct {
+    Stretch *stretch;
+    bool taken;
+    uint64_t spent[];
+} Part;
+
+/* A burst's runs reach its instructions only when another takes its place, or at the end. */
+typedef struct {
+    uint64_t id, runs;
+    GArray *parts;
+} KnownBurst;
+
+enum { KNOWN_BURSTS = 1 << 14, RECENT_STRETCHES = 1 << 12 };
+
 typedef struct {
     TraceSink sink;
     Arena *arena;
@@ -15,8 +30,11 @@ typedef struct {
     const Image *image;
     const Isa *isa;
     SiteProfile *profile;
-    GHashTable *stretches, *code_by_address, *data_by_name;
-    GPtrArray *code, *data;
+    GHashTable *stretches, *code_by_address;
+    GPtrArray *code;
+    Stretch **recent;
+    KnownBurst *bursts;
+    GArray *learning; /* the parts of the burst that is being expanded, or NULL */
 } Sites;
 
 static guint extent_hash(const void *key)
@@ -26,54 +44,64 @@ static guint extent_hash(const void *key)
 
 /* ---- During the run ---- */
 
-static DataSite *find_data(Sites *sites, const TraceAccess *access)
+static Stretch *find_stretch(Sites *sites, const TraceCode *code)
 {
-    const ImageSymbol *symbol = image_symbol_at(sites->image, access->address);
-    const char *name = NULL;
-    if (symbol && symbol->size > 0) {
-        name = symbol->name;
-    } else {
-        const ImageSection *section = image_section_at(sites->image, access->address);
-        name = section ? section->name : access->near_sp ? "(stack)" : "(other)";
-        symbol = NULL;
+    uint64_t extent = (uint64_t)code->end << 32 | code->address;
+    Stretch **recent = &sites->recent[extent_hash(&extent) % RECENT_STRETCHES];
+    if (*recent && (*recent)->extent == extent)
+        return *recent;
+    *recent = g_hash_table_lookup(sites->stretches, &extent);
+    if (!*recent) {
+        *recent = arena_alloc(sites->arena, 1,
+                              sizeof(Stretch) + sites->info->metric_count * sizeof(uint64_t));
+        (*recent)->extent = extent;
+        g_hash_table_add(sites->stretches, *recent);
     }
-    /* Two statics may have one name, and even one string for it. */
-    const void *key = symbol ? (const void *)symbol : name;
-    DataSite *site = g_hash_table_lookup(sites->data_by_name, key);
-    if (!site) {
-        site = ARENA_NEW(sites->arena, DataSite, 1);
-        site->name = name;
-        site->symbol = symbol;
-        site->spent = ARENA_NEW(sites->arena, uint64_t, sites->info->metric_count);
-        g_hash_table_insert(sites->data_by_name, (gpointer)key, site);
-        g_ptr_array_add(sites->data, site);
-    }
-    return site;
+    return *recent;
+}
+
+static Part *part_at(GArray *parts, guint index)
+{
+    return (Part *)(void *)(parts->data + (size_t)index * g_array_get_element_size(parts));
 }
 
 static void count_code(Sites *sites, const TraceEvent *event)
 {
-    const TraceCode *code = &event->code;
     size_t metrics = sites->info->metric_count;
-    uint64_t extent = (uint64_t)code->end << 32 | code->address;
-    Stretch *stretch = g_hash_table_lookup(sites->stretches, &extent);
-    if (!stretch) {
-        stretch = arena_alloc(sites->arena, 1, sizeof *stretch + metrics * sizeof(uint64_t));
-        stretch->extent = extent;
-        g_hash_table_add(sites->stretches, stretch);
-    }
+    Stretch *stretch = find_stretch(sites, &event->code);
     stretch->runs++;
-    stretch->taken += code->taken;
+    stretch->taken += event->code.taken;
     trace_add(stretch->spent, event->spent, metrics);
+    if (!sites->learning)
+        return;
+    g_array_set_size(sites->learning, sites->learning->len + 1);
+    Part *part = part_at(sites->learning, sites->learning->len - 1);
+    *part = (Part){ stretch, event->code.taken };
+    memcpy(part->spent, event->spent, metrics * sizeof *part->spent);
+}
 
-    for (size_t i = 0; i < code->access_count; i++) {
-        const TraceAccess *access = &code->accesses[i];
-        DataSite *site = find_data(sites, access);
-        *(access->store ? &site->writes : &site->reads) += 1;
-        *(access->store ? &site->write_misses : &site->read_misses) += access->missed;
-        if (i == 0)
-            trace_add(site->spent, event->spent, metrics);
+static void settle(const Sites *sites, KnownBurst *burst)
+{
+    for (guint i = 0; burst->runs > 0 && i < burst->parts->len; i++) {
+        const Part *part = part_at(burst->parts, i);
+        part->stretch->runs += burst->runs;
+        part->stretch->taken += part->taken ? burst->runs : 0;
+        for (size_t k = 0; k < sites->info->metric_count; k++)
+            part->stretch->spent[k] += burst->runs * part->spent[k];
     }
+    burst->runs = 0;
+}
+
+static G_GNUC_NO_INLINE void learn(Sites *sites, KnownBurst *burst, const TraceEvent *event)
+{
+    settle(sites, burst);
+    if (!burst->parts)
+        burst->parts = arena_array(
+            sites->arena, (guint)(sizeof(Part) + sites->info->metric_count * sizeof(uint64_t)));
+    burst->id = event->burst->id;
+    sites->learning = g_array_set_size(burst->parts, 0);
+    trace_expand(&sites->sink, event);
+    sites->learning = NULL;
 }
 
 /* ---- At its end ---- */
@@ -152,8 +180,10 @@ static int by_address(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void finish(Sites *sites)
+static G_GNUC_NO_INLINE void finish(Sites *sites)
 {
+    for (size_t i = 0; i < KNOWN_BURSTS; i++)
+        settle(sites, &sites->bursts[i]);
     size_t count = 0;
     const ImageSymbol *symbols = image_symbols(sites->image, &count);
     for (size_t i = 0; i < count; i++)
@@ -164,25 +194,28 @@ static void finish(Sites *sites)
     for (gpointer stretch = NULL; g_hash_table_iter_next(&stretches, &stretch, NULL);)
         spread(sites, stretch);
     g_ptr_array_sort(sites->code, by_address);
-    *sites->profile = (SiteProfile){
-        .code = (const CodeSite *const *)sites->code->pdata,
-        .code_count = sites->code->len,
-        .data = (const DataSite *const *)sites->data->pdata,
-        .data_count = sites->data->len,
-    };
+    sites->profile->code = (const CodeSite *const *)sites->code->pdata;
+    sites->profile->code_count = sites->code->len;
 }
 
 static void take(TraceSink *sink, const TraceEvent *event)
 {
     Sites *sites = (Sites *)sink;
-    if (event->kind == TRACE_CODE)
+    if (event->kind == TRACE_BURST) {
+        KnownBurst *known = &sites->bursts[event->burst->id % KNOWN_BURSTS];
+        if (known->id == event->burst->id)
+            known->runs++;
+        else
+            learn(sites, known, event);
+    } else if (event->kind == TRACE_CODE) {
         count_code(sites, event);
-    else if (event->kind == TRACE_END)
+    } else if (event->kind == TRACE_END) {
         finish(sites);
+    }
 }
 
-TraceSink *sites_sink(Arena *arena, const TraceInfo *info, const Image *image, const Isa *isa,
-                      SiteProfile *profile)
+TraceSink *sites_code_sink(Arena *arena, const TraceInfo *info, const Image *image, const Isa *isa,
+                           SiteProfile *profile)
 {
     Sites *sites = ARENA_NEW(arena, Sites, 1);
     *sites = (Sites){
@@ -194,9 +227,9 @@ TraceSink *sites_sink(Arena *arena, const TraceInfo *info, const Image *image, c
         .profile = profile,
         .stretches = arena_hash_table(arena, extent_hash, g_int64_equal),
         .code_by_address = arena_hash_table(arena, NULL, NULL),
-        .data_by_name = arena_hash_table(arena, NULL, NULL),
         .code = arena_ptr_array(arena),
-        .data = arena_ptr_array(arena),
+        .recent = ARENA_NEW(arena, Stretch *, RECENT_STRETCHES),
+        .bursts = ARENA_NEW(arena, KnownBurst, KNOWN_BURSTS),
     };
     return &sites->sink;
 }

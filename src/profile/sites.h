@@ -26,9 +26,11 @@ typedef struct {
     size_t data_count;
 } SiteProfile;
 
-/* Fills in `profile` at TRACE_END. */
-TraceSink *sites_sink(Arena *arena, const TraceInfo *info, const Image *image, const Isa *isa,
-                      SiteProfile *profile);
+/* Each fills in its half of `profile` at TRACE_END. */
+TraceSink *sites_code_sink(Arena *arena, const TraceInfo *info, const Image *image, const Isa *isa,
+                           SiteProfile *profile);
+TraceSink *sites_data_sink(Arena *arena, const TraceInfo *info, const Image *image,
+                           SiteProfile *profile);
 
 /* NULL if there is none. */
 const CodeSite *sites_find(const SiteProfile *profile, uint32_t address);

@@ -36,6 +36,7 @@ typedef enum {
     TRACE_MARK,
     TRACE_END,   /* the last event; every call has been left */
     TRACE_POINT, /* control is about to run a place that points.h was asked for; never recorded */
+    TRACE_BURST, /* stands for several TRACE_CODE of single instructions; never recorded */
 } TraceKind;
 
 #define TRACE_NO_POINT UINT64_MAX /* of a TRACE_POINT that only tells the time */
@@ -64,6 +65,17 @@ typedef struct {
     const TraceAccess *accesses; /* only at TRACE_INSTRUCTIONS */
 } TraceCode;
 
+typedef struct TraceSink TraceSink;
+
+/* Most sinks need only a burst's sum, or can count its runs, which is what makes a profile of every
+ * instruction fast. Two with the same id differ in nothing but their data addresses. */
+typedef struct TraceBurst TraceBurst;
+struct TraceBurst {
+    uint64_t id; /* never 0; those that are in use together are mostly close */
+    uint32_t count;
+    void (*expand)(const TraceBurst *burst, TraceSink *sink);
+};
+
 typedef struct {
     TraceKind kind;
     /* An ENTER of a call that began unseen, or a LEAVE of one that was not seen whole. */
@@ -76,11 +88,11 @@ typedef struct {
         TraceCode code;
         const char *label;
         uint64_t point;
+        const TraceBurst *burst;
     };
 } TraceEvent;
 
 /* The first member of whatever takes events. What an event points to lasts only for the call. */
-typedef struct TraceSink TraceSink;
 struct TraceSink {
     void (*take)(TraceSink *sink, const TraceEvent *event);
 };
@@ -88,6 +100,15 @@ struct TraceSink {
 static inline void trace_send(TraceSink *sink, const TraceEvent *event)
 {
     sink->take(sink, event);
+}
+
+/* Sends the events that a TRACE_BURST stands for. False for any other kind. */
+static inline bool trace_expand(TraceSink *sink, const TraceEvent *event)
+{
+    if (event->kind != TRACE_BURST)
+        return false;
+    event->burst->expand(event->burst, sink);
+    return true;
 }
 
 /* Both are quickest with only time counted, which is the common case. */

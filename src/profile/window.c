@@ -109,7 +109,8 @@ static void account(Window *window, const TraceEvent *event)
     announce_frames(window, event->time - event->spent[0], NULL);
     outlet_spend(&window->out, event->spent);
     TraceEvent passed = *event;
-    if (event->kind == TRACE_CODE || event->kind == TRACE_MARK || event->kind == TRACE_POINT)
+    if (event->kind == TRACE_CODE || event->kind == TRACE_BURST || event->kind == TRACE_MARK ||
+        event->kind == TRACE_POINT)
         outlet_send(&window->out, &passed);
 }
 

@@ -35,9 +35,9 @@ static inline uint32_t dispatch(Sim *sim, const Code *op, Node *node)
 static OUT_OF_LINE uint32_t arrive(Sim *sim, Path *path)
 {
     machine_arrive(sim, path);
-    if (path->exit->observers == 0)
-        return ENGINE_DONE;
-    observers_retired(sim, path, 0);
+    observers_ran(sim, path);
+    if (path->exit->observers != 0)
+        observers_retired(sim, path, 0);
     const Code *code = path->observed_code;
     if (code != NULL && sim->machine.cycles < sim->horizon)
         return code->run(sim, code, path->next[BLOCK_FAST]);
@@ -58,22 +58,28 @@ static OUT_OF_LINE uint32_t resolve_and_go_on(Sim *sim, uint32_t exit, Node *nod
     return go_on(sim, timing_resolve(sim, node, exit, next_pc));
 }
 
+static OUT_OF_LINE uint32_t check_and_go_on(Sim *sim, const Code *op, Node *node, Path *path)
+{
+    if (G_LIKELY(timing_confirm(sim, path)))
+        return go_on(sim, path);
+    return resolve_and_go_on(sim, op->c, node, path->next_pc);
+}
+
 static IN_LINE uint32_t leave(Sim *sim, const Code *op, Node *node)
 {
     Path *path = node->exits[op->c];
-    if (G_UNLIKELY(path == NULL || path->needs_checks))
+    if (G_UNLIKELY(path == NULL))
         return resolve_and_go_on(sim, op->c, node, node->block->exits[op->c].next_pc);
-    return go_on(sim, path);
+    return path->needs_checks ? check_and_go_on(sim, op, node, path) : go_on(sim, path);
 }
 
 static IN_LINE uint32_t leave_to(Sim *sim, const Code *op, Node *node, uint32_t next_pc)
 {
     Path **root = &node->exits[op->c];
     Path *path = sim->translations.jump_cache[jump_cache_index(root, next_pc)];
-    if (G_UNLIKELY(path == NULL || path->root != root || path->next_pc != next_pc ||
-                   path->needs_checks))
+    if (G_UNLIKELY(path == NULL || path->root != root || path->next_pc != next_pc))
         return resolve_and_go_on(sim, op->c, node, next_pc);
-    return go_on(sim, path);
+    return path->needs_checks ? check_and_go_on(sim, op, node, path) : go_on(sim, path);
 }
 
 HANDLER(exit)
@@ -170,6 +176,7 @@ static uint32_t bail_out(Sim *sim, Node *node, uint32_t slot)
         Path *path = timing_resolve(sim, node, item->bail_exit, item->insn.address);
         machine_charge(sim, path);
         machine_arrive(sim, path);
+        observers_ran(sim, path);
     }
 
     uint32_t earlier = slot - item->first_slot;

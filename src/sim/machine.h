@@ -44,9 +44,9 @@ struct Sim {
     uint64_t horizon;    /* the cycle at which the engine must come back */
     Path *via;           /* the path that led to this pc and core state, or NULL */
     Path *pending_paths; /* those that have `runs` */
-    uint64_t code_epoch; /* changes whenever the code port's cache may have */
-    const Cache *first_level[PORT_COUNT];
-    bool stores_are_quick, cache_is_unified;
+    uint64_t code_epoch; /* changes whenever the lines in the code port's cache may have */
+    Cache *first_level[PORT_COUNT];
+    bool stores_are_quick, cache_is_unified, hits_reorder;
     uint32_t slowest_step; /* cycles */
 
     SimConfig config;
@@ -76,6 +76,8 @@ struct Sim {
 
     const SimObserver *observers[SIM_MAX_OBSERVERS]; /* with gaps */
     bool detailed;
+    uint8_t burst_observers; /* a bit for each */
+    uint64_t burst_count;
     bool must_retranslate;
 
     Translations translations;
@@ -154,7 +156,15 @@ void bus_store(Sim *sim, const Insn *insn, uint32_t address, uint32_t bytes, uin
 /* ---- observe.c ---- */
 
 uint8_t observers_wanting(const Sim *sim, const Insn *insn);
-/* Tells those that want it of the last instruction of the path just taken. */
+/* Tells those that want it of the path just taken. */
+static inline void observers_ran(Sim *sim, const Path *path)
+{
+    for (unsigned left = sim->burst_observers; left != 0; left &= left - 1) {
+        const SimObserver *observer = sim->observers[__builtin_ctz(left)];
+        observer->ran(observer->context, &path->burst, sim->accesses, sim->machine.cycles);
+    }
+}
+/* The same for its last instruction. */
 void observers_retired(Sim *sim, const Path *path, size_t access_count);
 void observers_stored(Sim *sim, size_t access_count);
 /* Adds a pause's events to the machine's counts, fills in its totals, and tells the observers. */

@@ -6,8 +6,13 @@ static void observers_changed(Sim *sim)
 {
     sim->must_retranslate = true;
     sim->detailed = false;
-    for (size_t i = 0; i < SIM_MAX_OBSERVERS; i++)
-        sim->detailed |= sim->observers[i] != NULL && sim->observers[i]->detailed;
+    sim->burst_observers = 0;
+    for (size_t i = 0; i < SIM_MAX_OBSERVERS; i++) {
+        const SimObserver *observer = sim->observers[i];
+        sim->detailed |= observer != NULL && observer->detailed;
+        if (observer != NULL && observer->ran != NULL)
+            sim->burst_observers |= (uint8_t)(1U << i);
+    }
 }
 
 void sim_add_observer(Sim *sim, const SimObserver *observer)

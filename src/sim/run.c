@@ -75,7 +75,8 @@ Node *machine_node(Sim *sim, BlockKind kind)
         return node;
     via->next[kind] = node;
     if (kind == BLOCK_FAST && !via->spins && machine->pc != machine->return_address)
-        *(via->exit->observers == 0 ? &via->code : &via->observed_code) = block->code;
+        *((via->exit->observers | sim->burst_observers) == 0 ? &via->code : &via->observed_code) =
+            block->code;
     return node;
 }
 

@@ -35,8 +35,10 @@ static void attach_hardware(Sim *sim, const Target *target)
 {
     sim->hardware = hardware_new(sim->arena, sim->config.core, sim->config.seed);
     sim->code_epoch = 1;
-    for (Port port = 0; port < PORT_COUNT; port++)
+    for (Port port = 0; port < PORT_COUNT; port++) {
         sim->first_level[port] = hardware_first_level(sim->hardware, port);
+        sim->hits_reorder |= sim->first_level[port] && sim->first_level[port]->hits_reorder;
+    }
     const CacheSpec *data = target_cache(target, PORT_DATA, 0);
     sim->stores_are_quick = target->cache_levels[PORT_DATA] == 1 && !data->write_back;
     sim->cache_is_unified = data != NULL && data == target_cache(target, PORT_CODE, 0);

@@ -136,6 +136,29 @@ typedef struct {
     uint32_t operands[2]; /* the values of Insn.timed_operands before it */
 } SimStep;
 
+typedef struct {
+    uint32_t event; /* PmuEvent */
+    uint32_t count;
+} SimCount;
+
+typedef struct {
+    const Insn *insn;
+    const SimCount *counts;  /* those that are not 0, PMU_CYCLES first */
+    uint64_t stores, misses; /* a bit for each of its accesses */
+    uint8_t count_count;
+    uint8_t first_access, access_count;
+    bool taken;
+} SimBurstInsn;
+
+/* Instructions that retired one after the other. Within a Sim, the same id means the same in all.
+ */
+typedef struct {
+    uint64_t id; /* never 0 */
+    const SimBurstInsn *insns;
+    uint32_t insn_count;
+    const uint32_t *events; /* what they added to each PmuEvent */
+} SimBurst;
+
 /* Time that passed between two instructions. */
 typedef struct {
     bool sleep; /* if so, `phase` and `number` mean nothing */
@@ -162,6 +185,9 @@ typedef struct {
     void (*stored)(void *context, uint32_t address, uint32_t value);
     const uint32_t *watched; /* addresses of aligned words */
     size_t watched_count;
+    /* Sees what every instruction cost, for far less than `detailed` takes. It comes before
+     * `retired`, whose instruction ends a burst. `cycles` are the run's, with the burst. */
+    void (*ran)(void *context, const SimBurst *burst, const DataAccess *accesses, uint64_t cycles);
 } SimObserver;
 
 enum { SIM_MAX_OBSERVERS = 8 };

@@ -133,6 +133,7 @@ static void retire(Sim *sim, const Progress *progress)
     Path *path = timing_resolve(sim, node, progress->exit, progress->next_pc);
     machine_charge(sim, path);
     machine_arrive(sim, path);
+    observers_ran(sim, path);
     if (path->exit->observers != 0)
         observers_retired(sim, path, progress->access_count);
     if (sim->stored_to_watch)

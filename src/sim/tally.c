@@ -93,6 +93,22 @@ void tally_step(uint32_t events[PMU_EVENT_COUNT], const Target *target, const Co
     events[PMU_BUS_TRANSFERS] += accesses - MIN(accesses, (uint32_t)__builtin_popcountll(cached));
 }
 
+SimBurstInsn tally_accesses(const CoreInsn *step, const SimAnswer *answers, size_t answer_count)
+{
+    const Insn *insn = step->insn;
+    SimBurstInsn item = { .insn = insn, .taken = step->taken };
+    for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++) {
+        if (uop->op == OP_GUARD && step->skipped)
+            break;
+        if (uop_is_access(uop))
+            item.stores |= (uint64_t)(uop->op == OP_STORE) << item.access_count++;
+    }
+    for (const SimAnswer *it = answers; it < answers + answer_count; it++)
+        if (it->question.kind == ASK_LOAD || it->question.kind == ASK_STORE)
+            item.misses |= (uint64_t)((it->answer & OUTCOME_MISS) != 0) << it->question.access;
+    return item;
+}
+
 void tally_exception(PmuCounts *events, ExceptionPhase phase, const CoreCost *cost)
 {
     uint32_t own[PMU_EVENT_COUNT] = { 0 };

@@ -54,13 +54,21 @@ static uint32_t ask_hardware(Sim *sim, const Path *path, const Asked *asked)
     return hardware_answer(sim->hardware, &asked->question, &execution);
 }
 
+static inline bool hit_quickly(Cache *cache, uint32_t address)
+{
+    if (!cache_quick_hit(cache, address))
+        return false;
+    cache_note_hit(cache, address);
+    return true;
+}
+
 static inline __attribute__((always_inline)) uint32_t answer_check(Sim *sim, const Path *path,
                                                                    const Check *check)
 {
     const DataAccess access = sim->accesses[check->slot];
     switch (check->kind) {
     case ASK_FETCH:
-        if (cache_quick_hit(sim->first_level[PORT_CODE], check->address))
+        if (hit_quickly(sim->first_level[PORT_CODE], check->address))
             return OUTCOME_HIT;
         break;
     case ASK_STORE:
@@ -68,7 +76,7 @@ static inline __attribute__((always_inline)) uint32_t answer_check(Sim *sim, con
             break;
         G_GNUC_FALLTHROUGH;
     case ASK_LOAD:
-        if (cache_quick_hit(sim->first_level[PORT_DATA], access.address + check->address))
+        if (hit_quickly(sim->first_level[PORT_DATA], access.address + check->address))
             return OUTCOME_HIT;
         break;
     case ASK_OVERLAP:
@@ -91,6 +99,7 @@ typedef struct {
     GArray *checks, *asked;
     GArray *answers; /* SimAnswer, of the instruction being stepped */
     uint32_t insn;
+    SimBurstInsn *burst; /* NULL if no observer wants it */
     /* The first `replayed` questions have been put already. All but the last were answered as on
      * `sibling`, and the last with `divergent`. */
     const Path *sibling;
@@ -189,6 +198,31 @@ static void note_evidence(Sim *sim, const Insn *insn)
     sim->first_unmeasured = insn->address;
 }
 
+static void tally(Recorder *recorder, const CoreInsn *step)
+{
+    Sim *sim = recorder->sim;
+    Path *path = &recorder->path;
+    const SimAnswer *answers = (const SimAnswer *)(void *)recorder->answers->data;
+    const Target *target = core_target(sim->config.core);
+    if (recorder->burst == NULL) {
+        tally_step(path->events, target, step, &path->last_cost, answers, recorder->answers->len);
+        return;
+    }
+    uint32_t events[PMU_EVENT_COUNT] = { 0 };
+    tally_step(events, target, step, &path->last_cost, answers, recorder->answers->len);
+    SimBurstInsn *item = &recorder->burst[recorder->insn];
+    *item = tally_accesses(step, answers, recorder->answers->len);
+    item->first_access = path->block->insns[recorder->insn].first_slot;
+
+    SimCount counts[PMU_EVENT_COUNT];
+    for (uint32_t event = 0; event < PMU_EVENT_COUNT; event++) {
+        path->events[event] += events[event];
+        if (events[event] != 0 || event == PMU_CYCLES)
+            counts[item->count_count++] = (SimCount){ event, events[event] };
+    }
+    item->counts = TRANSLATION_COPY(sim, SimCount, counts, item->count_count);
+}
+
 static void step_block(Recorder *recorder)
 {
     Sim *sim = recorder->sim;
@@ -200,8 +234,7 @@ static void step_block(Recorder *recorder)
         const CoreInsn step = step_of(path->block, path->exit, recorder->insn, path->next_pc);
         g_array_set_size(recorder->answers, 0);
         core_step(core, &path->state, &step, &code, &oracle, &path->last_cost);
-        tally_step(path->events, core_target(core), &step, &path->last_cost,
-                   (const SimAnswer *)(void *)recorder->answers->data, recorder->answers->len);
+        tally(recorder, &step);
         note_evidence(sim, step.insn);
         sim->slowest_step = MAX(sim->slowest_step, path->last_cost.cycles);
         if (!step.skipped && (core_question_kinds(core) & 1U << ASK_OVERLAP))
@@ -220,12 +253,16 @@ static CheckGroup group_of(const Sim *sim, const Check *check)
         return check->answer == OUTCOME_HIT ? GROUP_FETCH : GROUP_COUNT;
     case ASK_LOAD:
     case ASK_STORE:
+        /* In one cache, the order of fetches and data would matter. */
+        if (sim->cache_is_unified && sim->hits_reorder)
+            return GROUP_COUNT;
         return check->answer == OUTCOME_HIT && (check->kind == ASK_LOAD || sim->stores_are_quick)
                    ? GROUP_DATA
                    : GROUP_COUNT;
     case ASK_OVERLAP:
         return GROUP_OVERLAP;
     case ASK_REGION:
+        return GROUP_REGION;
     case ASK_ALIGNMENT:
     case ASK_OPERANDS:
     case ASK_UNCERTAIN:
@@ -281,6 +318,7 @@ static Path *record_path(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc, 
     g_autoptr(GArray) asked = g_array_new(false, false, sizeof(Asked));
     g_autoptr(GArray) answers = g_array_new(false, false, sizeof(SimAnswer));
     bool repeatable = true;
+    SimBurstInsn burst[BLOCK_MAX_INSNS];
     Recorder recorder = {
         .sim = sim,
         .path = { .instructions = node->block->exits[exit].insn_count,
@@ -291,6 +329,7 @@ static Path *record_path(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc, 
         .checks = checks,
         .asked = asked,
         .answers = answers,
+        .burst = sim->burst_observers != 0 ? burst : NULL,
         .sibling = sibling,
         .replayed = replayed,
         .divergent = divergent,
@@ -302,6 +341,10 @@ static Path *record_path(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc, 
 
     Path *path = TRANSLATION_COPY(sim, Path, &recorder.path, 1);
     keep_checks(&recorder, path);
+    if (recorder.burst != NULL)
+        path->burst = (SimBurst){ ++sim->burst_count,
+                                  TRANSLATION_COPY(sim, SimBurstInsn, burst, path->instructions),
+                                  path->instructions, path->events };
     if (repeatable) {
         path->root = &node->exits[exit];
         join_forks(&recorder, path);
@@ -314,7 +357,7 @@ static Path *record_path(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc, 
 /* ---- Finding it again ---- */
 
 /* Puts the questions of `path` in order, and switches to another wherever an answer differs. */
-static Path *follow(Sim *sim, Node *node, Path *path)
+static G_GNUC_NO_INLINE Path *follow(Sim *sim, Node *node, Path *path)
 {
     Fork *last_fork = NULL;
     for (uint32_t index = 0; index < path->check_count; index++) {
@@ -335,36 +378,75 @@ static Path *follow(Sim *sim, Node *node, Path *path)
     return path;
 }
 
-/* Whether all answers are sure to be the same again, with nothing changing. Order then does not
- * matter, so each kind gets a tight loop. */
-static bool holds_quietly(Sim *sim, Path *path)
+static G_GNUC_NO_INLINE bool others_hold(Sim *sim, const Path *path)
 {
-    if (path->quiet == NULL)
+    for (uint32_t i = path->group_ends[GROUP_OVERLAP]; i < path->group_ends[GROUP_OTHER]; i++)
+        if (answer_check(sim, path, &path->quiet[i]) != path->quiet[i].answer)
+            return false;
+    return true;
+}
+
+/* Whether all answers are sure to be the same again, with no line moving in or out. Order then does
+ * not matter, so each kind gets a tight loop. */
+static inline bool holds_quietly(Sim *sim, Path *path)
+{
+    const Check *quiet = path->quiet;
+    if (quiet == NULL)
         return false;
-    const Check *check = path->quiet + path->group_ends[GROUP_FETCH];
+    const Check *check = quiet + path->group_ends[GROUP_FETCH];
     if (path->code_epoch != sim->code_epoch) {
-        for (const Check *fetch = path->quiet; fetch < check; fetch++)
+        for (const Check *fetch = quiet; fetch < check; fetch++)
             if (!cache_quick_hit(sim->first_level[PORT_CODE], fetch->address))
                 return false;
         path->code_epoch = sim->code_epoch;
     }
     const DataAccess *accesses = sim->accesses;
-    for (; check < path->quiet + path->group_ends[GROUP_DATA]; check++)
+    for (; check < quiet + path->group_ends[GROUP_DATA]; check++)
         if (!cache_quick_hit(sim->first_level[PORT_DATA],
                              accesses[check->slot].address + check->address))
             return false;
-    for (; check < path->quiet + path->group_ends[GROUP_OVERLAP]; check++)
+    for (; check < quiet + path->group_ends[GROUP_REGION]; check++)
+        if (accesses[check->slot].address - check->address >= check->span)
+            return false;
+    for (; check < quiet + path->group_ends[GROUP_OVERLAP]; check++)
         if (accesses_overlap(accesses[check->slot], accesses[check->store_slot]) != check->answer)
             return false;
-    for (; check < path->quiet + path->group_ends[GROUP_OTHER]; check++)
-        if (answer_check(sim, path, check) != check->answer)
-            return false;
-    return true;
+    return check == quiet + path->group_ends[GROUP_OTHER] || others_hold(sim, path);
 }
 
-static Path *check_path(Sim *sim, Node *node, Path *path)
+/* The copies tell the compiler that writing a stamp changes no cache's shape. */
+static inline void note_hits(Sim *sim, const Path *path)
 {
-    return holds_quietly(sim, path) ? path : follow(sim, node, path);
+    const Check *check = path->quiet;
+    const Check *fetches_end = check + path->group_ends[GROUP_FETCH];
+    const Check *data_end = check + path->group_ends[GROUP_DATA];
+    if (check < fetches_end) {
+        Cache cache = *sim->first_level[PORT_CODE];
+        for (; check < fetches_end; check++)
+            cache_note_hit(&cache, check->address);
+        sim->first_level[PORT_CODE]->clock = cache.clock;
+    }
+    for (; check < data_end; check++)
+        cache_note_hit(sim->first_level[PORT_DATA],
+                       sim->accesses[check->slot].address + check->address);
+}
+
+/* No store moves to an earlier place, so this overwrites none that is still wanted. */
+static inline void keep_recent_stores(Sim *sim, const Path *path)
+{
+    if (path->recent_stores[0] >= FIRST_SLOT)
+        for (int i = HARDWARE_RECENT_STORES - 1; i >= 0; i--)
+            sim->accesses[i] = sim->accesses[path->recent_stores[i]];
+}
+
+bool timing_confirm(Sim *sim, Path *path)
+{
+    if (!holds_quietly(sim, path))
+        return false;
+    if (sim->hits_reorder)
+        note_hits(sim, path);
+    keep_recent_stores(sim, path);
+    return true;
 }
 
 Path *timing_resolve(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc)
@@ -382,15 +464,11 @@ Path *timing_resolve(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc)
             path = g_hash_table_lookup(sim->translations.jumps, &key);
         }
     }
-    path = path != NULL ? check_path(sim, node, path)
-                        : record_path(sim, node, exit, next_pc, NULL, 0, 0);
+    path =
+        path != NULL ? follow(sim, node, path) : record_path(sim, node, exit, next_pc, NULL, 0, 0);
     if (path->root != NULL)
         *latest = path;
-
-    /* No store moves to an earlier place, so this overwrites none that is still wanted. */
-    if (path->recent_stores[0] >= FIRST_SLOT)
-        for (int i = HARDWARE_RECENT_STORES - 1; i >= 0; i--)
-            sim->accesses[i] = sim->accesses[path->recent_stores[i]];
+    keep_recent_stores(sim, path);
     return path;
 }
 

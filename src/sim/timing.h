@@ -10,7 +10,14 @@ typedef struct Node Node;
 typedef struct Check Check;
 typedef struct Asked Asked;
 
-typedef enum { GROUP_FETCH, GROUP_DATA, GROUP_OVERLAP, GROUP_OTHER, GROUP_COUNT } CheckGroup;
+typedef enum {
+    GROUP_FETCH,
+    GROUP_DATA,
+    GROUP_REGION,
+    GROUP_OVERLAP,
+    GROUP_OTHER,
+    GROUP_COUNT,
+} CheckGroup;
 
 /* One way from a node to one of its exits, with one set of answers. */
 typedef struct Path Path;
@@ -20,15 +27,15 @@ struct Path {
     uint64_t runs;                /* that are not yet in the machine's counts */
     uint32_t cycles, instructions;
     uint32_t next_pc;
-    bool needs_checks; /* it holds only once timing_resolve() has said so */
+    bool needs_checks; /* it holds only once timing_resolve() or timing_confirm() has said so */
     bool spins;        /* it ends in a jump to itself that changes nothing */
     uint8_t recent_stores[HARDWARE_RECENT_STORES]; /* their slots */
     Path **root;                                   /* its exit in its node */
 
-    /* If none of its answers changes the hardware, the checks again, sorted by CheckGroup. */
+    /* If its answers change no more than the order in caches: the checks, sorted by CheckGroup. */
     const Check *quiet;
     uint16_t group_ends[GROUP_COUNT];
-    uint64_t code_epoch; /* at which all its fetches were hits that changed nothing */
+    uint64_t code_epoch; /* at which all its fetches were quick hits */
 
     const Code *observed_code; /* like `code`, but observers must be told first */
     Path *next_pending;
@@ -37,6 +44,7 @@ struct Path {
     uint32_t check_count;
     const Block *block;
     const Exit *exit;
+    SimBurst burst;     /* if an observer wants it */
     CoreState state;    /* at its end */
     CoreCost last_cost; /* of its last instruction */
     uint32_t events[PMU_EVENT_COUNT];
@@ -64,6 +72,8 @@ Node *timing_node(Sim *sim, const Block *block, const CoreState *state);
 /* The path that the block has just taken, given the accesses and operands that it left in `sim`.
  * This is what updates the caches and predictors. */
 Path *timing_resolve(Sim *sim, Node *node, uint32_t exit, uint32_t next_pc);
+/* Does the same, quicker, if that is sure to be `path` again. Otherwise it changes nothing. */
+bool timing_confirm(Sim *sim, Path *path);
 /* Puts a BLOCK_SINGLE's questions and answers at the start of an array of SimAnswer. */
 void timing_list_answers(const Path *path, GArray *answers);
 /* Brings the machine's counts up to date. */

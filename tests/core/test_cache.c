@@ -151,10 +151,12 @@ static void a_copy_that_skips_quick_hits_behaves_the_same(void **state G_GNUC_UN
             const CacheOp op = i % 3 == 0 ? CACHE_WRITE : CACHE_READ;
             const CacheResult expected = cache_access(full, op, address);
             CacheResult found = { .hit = true, .victim = CACHE_NO_LINE };
-            if (op == CACHE_READ && cache_quick_hit(quick, address))
+            if (op == CACHE_READ && cache_quick_hit(quick, address)) {
+                cache_note_hit(quick, address);
                 skipped++;
-            else
+            } else {
                 found = cache_access(quick, op, address);
+            }
             assert_true(found.hit == expected.hit && found.victim == expected.victim &&
                         found.wrote_back == expected.wrote_back);
         }
