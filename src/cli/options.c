@@ -10,7 +10,7 @@ static const char *const format_names[REPORT_FORMAT_COUNT] = {
     [REPORT_TEXT] = "text", [REPORT_JSON] = "json",     [REPORT_CSV] = "csv",
     [REPORT_DOT] = "dot",   [REPORT_XML] = "xml",       [REPORT_CALLGRIND] = "callgrind",
     [REPORT_GMON] = "gmon", [REPORT_CHROME] = "chrome", [REPORT_FOLDED] = "folded",
-    [REPORT_LCOV] = "lcov",
+    [REPORT_LCOV] = "lcov", [REPORT_HTML] = "html",
 };
 
 typedef struct {

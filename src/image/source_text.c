@@ -50,13 +50,13 @@ static GPtrArray *read_lines(const SourceText *text, const SourceFile *file)
         char *end = strchr(line, '\n');
         if (end)
             *end++ = '\0';
-        g_ptr_array_add(lines, g_strstrip(g_strdelimit(line, "\t", ' ')));
+        g_ptr_array_add(lines, g_strchomp(line));
         line = end;
     }
     return lines;
 }
 
-const char *source_text_line(SourceText *text, SourcePosition position)
+const char *source_text_indented(SourceText *text, SourcePosition position)
 {
     if (!position.file || position.line == 0)
         return NULL;
@@ -66,4 +66,10 @@ const char *source_text_line(SourceText *text, SourcePosition position)
         g_hash_table_insert(text->files, (gpointer)position.file, lines);
     }
     return position.line <= lines->len ? g_ptr_array_index(lines, position.line - 1) : NULL;
+}
+
+const char *source_text_line(SourceText *text, SourcePosition position)
+{
+    const char *line = source_text_indented(text, position);
+    return line ? g_strchug(g_strdelimit(arena_strdup(text->arena, line), "\t", ' ')) : NULL;
 }

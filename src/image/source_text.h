@@ -12,3 +12,5 @@ SourceText *source_text_new(Arena *arena, const char *const *dirs);
 /* The line without the blanks around it, and with tabs as spaces; NULL if it cannot be had.
  * A file is read when it is first asked for. */
 const char *source_text_line(SourceText *text, SourcePosition position);
+/* The same, but with its tabs and the blanks before it. */
+const char *source_text_indented(SourceText *text, SourcePosition position);

@@ -306,3 +306,46 @@ AnalysisEvidence analysis_evidence(Arena *arena, const AnalysisReport *report,
                      place_text(arena, report->image, bound->unmeasured->address)),
     };
 }
+
+const BoundResult *analysis_least_evident(const AnalysisReport *report)
+{
+    const BoundResult *weakest = NULL;
+    for (size_t i = 0; i < report->entry_count; i++) {
+        const BoundResult *bound = report->entries[i].bound;
+        if (bound->bounded && (!weakest || bound->unmeasured))
+            weakest = bound;
+    }
+    return weakest;
+}
+
+const GPtrArray *analysis_assumptions(Arena *arena, const AnalysisReport *report)
+{
+    enum { MAX_NAMED_ENTRIES = 3 };
+    GPtrArray *texts = arena_ptr_array(arena);
+    GHashTable *users = arena_hash_table(arena, g_str_hash, g_str_equal);
+    size_t bounded = 0;
+    for (size_t i = 0; i < report->entry_count; i++) {
+        const BoundResult *bound = report->entries[i].bound;
+        bounded += bound->bounded;
+        for (size_t k = 0; k < bound->assumption_count; k++) {
+            gpointer text = (gpointer)bound->assumptions[k].text;
+            if (!g_hash_table_contains(users, text)) {
+                g_hash_table_insert(users, text, arena_ptr_array(arena));
+                g_ptr_array_add(texts, text);
+            }
+            g_ptr_array_add(g_hash_table_lookup(users, text), (gpointer)report->entries[i].name);
+        }
+    }
+    for (guint i = 0; i < texts->len; i++) {
+        g_autoptr(GString) line = g_string_new(g_ptr_array_index(texts, i));
+        const GPtrArray *names = g_hash_table_lookup(users, line->str);
+        guint shown = report->all ? names->len : MIN(names->len, MAX_NAMED_ENTRIES);
+        for (guint k = 0; names->len < bounded && k < shown; k++)
+            g_string_append_printf(line, "%s%s", k == 0 ? " (For " : ", ",
+                                   (const char *)g_ptr_array_index(names, k));
+        if (names->len < bounded)
+            g_string_append(line, shown < names->len ? " and others.)" : ".)");
+        g_ptr_array_index(texts, i) = arena_strdup(arena, line->str);
+    }
+    return texts;
+}

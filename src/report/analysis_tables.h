@@ -22,3 +22,7 @@ typedef struct {
 /* The target's evidence, weakened if the entry has an instruction that it does not cover. */
 AnalysisEvidence analysis_evidence(Arena *arena, const AnalysisReport *report,
                                    const BoundResult *bound);
+/* The bounded entry whose evidence is weakest, or NULL if none is bounded. */
+const BoundResult *analysis_least_evident(const AnalysisReport *report);
+/* Sentences, each once, with the entries that rest on it unless all do. */
+const GPtrArray *analysis_assumptions(Arena *arena, const AnalysisReport *report);

@@ -162,49 +162,16 @@ static void write_summary(const Writer *writer)
     table_write_text(table, writer->out, "  ", TABLE_ALL_ROWS);
 }
 
-/* Each once, with the entries that rest on it unless all do. */
-static void write_assumptions(const Writer *writer)
+static void write_basis(const Writer *writer)
 {
     const AnalysisReport *report = writer->report;
-    GPtrArray *texts = arena_ptr_array(writer->arena);
-    GHashTable *users = arena_hash_table(writer->arena, g_str_hash, g_str_equal);
-    size_t bounded = 0;
-    for (size_t i = 0; i < report->entry_count; i++) {
-        const BoundResult *bound = report->entries[i].bound;
-        bounded += bound->bounded;
-        for (size_t k = 0; k < bound->assumption_count; k++) {
-            gpointer text = (gpointer)bound->assumptions[k].text;
-            if (!g_hash_table_contains(users, text)) {
-                g_hash_table_insert(users, text, arena_ptr_array(writer->arena));
-                g_ptr_array_add(texts, text);
-            }
-            g_ptr_array_add(g_hash_table_lookup(users, text), (gpointer)report->entries[i].name);
-        }
-    }
-    if (texts->len > 0)
+    const GPtrArray *assumptions = analysis_assumptions(writer->arena, report);
+    if (assumptions->len > 0)
         fputs("\nAssumptions\n", writer->out);
-    for (guint i = 0; i < texts->len; i++) {
-        g_autoptr(GString) line = g_string_new(g_ptr_array_index(texts, i));
-        const GPtrArray *names = g_hash_table_lookup(users, line->str);
-        guint shown = report->all ? names->len : MIN(names->len, MAX_DETAILED_ENTRIES);
-        for (guint k = 0; names->len < bounded && k < shown; k++)
-            g_string_append_printf(line, "%s%s", k == 0 ? " (For " : ", ",
-                                   (const char *)g_ptr_array_index(names, k));
-        if (names->len < bounded)
-            g_string_append(line, shown < names->len ? " and others.)" : ".)");
-        text_print_wrapped(writer->out, "  - ", line->str);
-    }
-}
+    for (guint i = 0; i < assumptions->len; i++)
+        text_print_wrapped(writer->out, "  - ", g_ptr_array_index(assumptions, i));
 
-static void write_evidence(const Writer *writer)
-{
-    const AnalysisReport *report = writer->report;
-    const BoundResult *weakest = NULL;
-    for (size_t i = 0; i < report->entry_count; i++) {
-        const BoundResult *bound = report->entries[i].bound;
-        if (bound->bounded && (!weakest || bound->unmeasured))
-            weakest = bound;
-    }
+    const BoundResult *weakest = analysis_least_evident(report);
     if (!weakest)
         return;
     AnalysisEvidence evidence = analysis_evidence(writer->arena, report, weakest);
@@ -237,8 +204,7 @@ void report_analysis_text(FILE *out, const AnalysisReport *report)
         else
             write_unbounded(&writer, entry);
     }
-    write_assumptions(&writer);
-    write_evidence(&writer);
+    write_basis(&writer);
     if (writer.shortened)
         fputs("\nThis report is shortened; --all gives all of it.\n", out);
 }

@@ -211,20 +211,31 @@ static void count_classes(const CacheReport *report, uint64_t counts[CLASS_NAMES
         counts[g_array_index(report->accesses, Row, i).cache_class]++;
 }
 
-static void write_heading(FILE *out, const CacheReport *report)
+static const char *heading_of(const CacheReport *report)
 {
     uint64_t counts[CLASS_NAMES];
     count_classes(report, counts);
-    text_print(out, "\nAccesses to %s", report->target->caches[report->cache].name);
+    g_autoptr(GString) text = g_string_new("Accesses to ");
+    g_string_append(text, report->target->caches[report->cache].name);
     const char *separator = ": ";
     for (CacheClass each = CACHE_ALWAYS_HIT; each <= CACHE_UNKNOWN; each++) {
         if (counts[each] == 0)
             continue;
-        text_print(out, "%s%s %s", separator, text_count(report->arena, counts[each]),
-                   cache_class_name(each));
+        g_string_append_printf(text, "%s%s %s", separator, text_count(report->arena, counts[each]),
+                               cache_class_name(each));
         separator = ", ";
     }
-    text_print(out, "%s\n", report->accesses->len == 0 ? ": none" : "");
+    return arena_printf(report->arena, "%s%s", text->str, report->accesses->len ? "" : ": none");
+}
+
+CacheTables report_cache_tables(Arena *arena, const Image *image, const Target *target,
+                                const BoundResult *bound, uint32_t cache)
+{
+    const CacheReport report = gather(arena, image, target, bound, cache);
+    CacheTables tables = { heading_of(&report), line_table(&report, false),
+                           conflict_table(&report) };
+    table_sort(tables.lines, "max_misses");
+    return tables;
 }
 
 bool report_cache_text(FILE *out, const Image *image, const Target *target,
@@ -233,10 +244,9 @@ bool report_cache_text(FILE *out, const Image *image, const Target *target,
     bool shortened = false;
     for (uint32_t cache = 0; cache < target->cache_count; cache++) {
         g_autoptr(Arena) arena = arena_new();
-        const CacheReport report = gather(arena, image, target, bound, cache);
-        Table *tables[] = { line_table(&report, false), conflict_table(&report) };
-        table_sort(tables[0], "max_misses");
-        write_heading(out, &report);
+        const CacheTables parts = report_cache_tables(arena, image, target, bound, cache);
+        const Table *tables[] = { parts.lines, parts.conflicts };
+        text_print(out, "\n%s\n", parts.heading);
         for (size_t i = 0; i < G_N_ELEMENTS(tables) && table_row_count(tables[i]) > 0; i++) {
             text_print(out, "%s", i > 0 ? "\n" : "");
             table_write_text(tables[i], out, "  ", max_rows);

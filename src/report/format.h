@@ -12,6 +12,7 @@ typedef enum {
     REPORT_CHROME,
     REPORT_FOLDED,
     REPORT_LCOV,
+    REPORT_HTML,
     REPORT_FORMAT_COUNT,
 } ReportFormat;
 

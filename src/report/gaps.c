@@ -90,15 +90,14 @@ static json_t *path_json(Arena *arena, const Image *image, const FlowGap *gap)
     return table_json(table);
 }
 
-json_t *report_gaps_json(const Image *image, const BoundResult *bound)
+Table *report_gaps_table(Arena *arena, const Image *image, const BoundResult *bound)
 {
     static const TableColumn columns[] = {
-        { "kind", NULL },       { "place", NULL },
-        { "address", NULL },    TABLE_POSITION_COLUMNS(NULL),
-        { "reason", NULL },     { "refusal", NULL },
-        { "annotation", NULL },
+        { "kind", "Kind" },           { "place", "Place" },
+        { "address", NULL },          TABLE_POSITION_COLUMNS("Line"),
+        { "reason", "Why" },          { "refusal", "Not used" },
+        { "annotation", "Annotate" }, { NULL, "Call path" },
     };
-    g_autoptr(Arena) arena = arena_new();
     Table *table = TABLE_NEW(arena, columns);
     for (size_t i = 0; i < bound->gap_count; i++) {
         const FlowGap *gap = &bound->gaps[i];
@@ -109,8 +108,15 @@ json_t *report_gaps_json(const Image *image, const BoundResult *bound)
         table_text(table, gap->reason);
         table_text(table, refusal_of(bound, gap));
         table_text(table, bind_suggest(bound->binder, gap));
+        table_text(table, gap_path_text(arena, image, gap));
     }
-    json_t *gaps = table_json(table);
+    return table;
+}
+
+json_t *report_gaps_json(const Image *image, const BoundResult *bound)
+{
+    g_autoptr(Arena) arena = arena_new();
+    json_t *gaps = table_json(report_gaps_table(arena, image, bound));
     for (size_t i = 0; i < bound->gap_count; i++)
         json_object_set_new(json_array_get(gaps, i), "call_path",
                             path_json(arena, image, &bound->gaps[i]));

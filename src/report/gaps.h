@@ -2,10 +2,11 @@
 #pragma once
 #include "bound/bound.h"
 #include "image/source_text.h"
-#include "report/json.h"
+#include "report/table.h"
 
 /* "task (task.c:12) > send". */
 const char *gap_path_text(Arena *arena, const Image *image, const FlowGap *gap);
 void report_gaps_text(FILE *out, const Image *image, SourceText *sources, const BoundResult *bound);
+Table *report_gaps_table(Arena *arena, const Image *image, const BoundResult *bound);
 /* An array. */
 json_t *report_gaps_json(const Image *image, const BoundResult *bound);

@@ -57,6 +57,13 @@ static const TableColumn *column_at(const Table *table, size_t column)
     return &g_array_index(table->columns, TableColumn, column);
 }
 
+void table_set_title(Table *table, const char *key, const char *title)
+{
+    for (size_t column = 0; column < table->columns->len; column++)
+        if (g_strcmp0(column_at(table, column)->key, key) == 0)
+            g_array_index(table->columns, TableColumn, column).title = title;
+}
+
 static Cell *cell_at(const Table *table, size_t row, size_t column)
 {
     return (Cell *)g_ptr_array_index(table->rows, row) + column;
@@ -239,6 +246,36 @@ static const char *shown_cell(Arena *arena, const Cell *cell)
         break;
     }
     return "";
+}
+
+const TableColumn *table_columns(const Table *table, size_t *count)
+{
+    *count = table->columns->len;
+    return column_at(table, 0);
+}
+
+TableCell table_cell(Arena *arena, const Table *table, size_t row, size_t column)
+{
+    const Cell *cell = cell_at(table, row, column);
+    const char *text = shown_cell(arena, cell);
+    switch (cell->kind) {
+    case CELL_TEXT:
+        return (TableCell){ .text = text, .raw = cell->text };
+    case CELL_ADDRESS:
+        return (TableCell){ text, NULL, TABLE_ADDRESS, (double)cell->count };
+    case CELL_COUNT:
+        return (TableCell){ text, NULL, TABLE_NUMBER, (double)cell->count };
+    case CELL_INTEGER:
+        return (TableCell){ text, NULL, TABLE_NUMBER, (double)cell->integer };
+    case CELL_RATIO:
+        return (TableCell){ text, NULL, TABLE_NUMBER, cell->real };
+    case CELL_SHARE:
+        return (TableCell){ text, NULL, TABLE_SHARE, cell->real };
+    case CELL_FLAG:
+    case CELL_NONE:
+        break;
+    }
+    return (TableCell){ .text = text };
 }
 
 static void write_text_row(FILE *out, const char *indent, const char *const *texts,

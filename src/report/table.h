@@ -20,6 +20,8 @@ Table *table_new(Arena *arena, const TableColumn *columns, size_t count);
 #define TABLE_NEW(arena, columns) table_new(arena, columns, G_N_ELEMENTS(columns))
 /* Only before the first cell. */
 void table_add_column(Table *table, TableColumn column);
+/* Shows the column that has this key, if there is one, under another title; NULL hides it. */
+void table_set_title(Table *table, const char *key, const char *title);
 
 void table_none(Table *table);                   /* blank, or null */
 void table_text(Table *table, const char *text); /* NULL is table_none() */
@@ -41,6 +43,17 @@ bool table_sort(Table *table, const char *key);
 const char *table_keys(const Table *table);
 /* Keeps the first `count` rows. */
 void table_truncate(Table *table, size_t count);
+
+/* For writers of other formats. */
+typedef struct {
+    const char *text; /* as the text shows it: safe, and empty if it is blank */
+    const char *raw;  /* of text, as it was given; else NULL */
+    enum { TABLE_OTHER, TABLE_ADDRESS, TABLE_NUMBER, TABLE_SHARE } kind;
+    double value; /* unless it is TABLE_OTHER */
+} TableCell;
+
+const TableColumn *table_columns(const Table *table, size_t *count);
+TableCell table_cell(Arena *arena, const Table *table, size_t row, size_t column);
 
 /* Each line starts with `indent`. A last line counts the rows past `max_rows`. Columns that are
  * blank throughout are left out. */
