@@ -18,6 +18,7 @@ Lessons *lessons_new(Arena *arena, uint32_t effort)
     lessons->locations = new_table(arena, g_int64_hash, g_int64_equal, g_free);
     lessons->correlated = new_table(arena, NULL, NULL, NULL);
     lessons->summarized = new_table(arena, NULL, NULL, NULL);
+    lessons->unwound = new_table(arena, g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref);
     lessons->solver = smt_new(arena, MAX(effort, 1));
     return lessons;
 }

@@ -56,6 +56,8 @@ struct Lessons {
     GHashTable *locations;  /* Location: a Relevance */
     GHashTable *correlated; /* addresses of branches that later ones depend on */
     GHashTable *summarized; /* functions whose recursion could not be unrolled */
+    GHashTable *unwound;    /* what unwind.c has tried to prove */
+    uint64_t unwinding_steps;
     uint32_t count;
     SmtSolver *solver; /* with the answers that it remembers */
 };

@@ -1,5 +1,6 @@
 /* Chooses how to cover each entry into a loop: pass by pass, by induction, or both. */
 #include "flow/induction.h"
+#include "flow/unwind.h"
 
 enum {
     MIN_ALLOWANCE = 150,
@@ -10,8 +11,9 @@ enum {
     RESCUE_WORK = 400000,
     RESCUE_BUDGET = 3000000,
     NEST_WORK = 400000,
-    RESCUE_PASSES = 300, /* that have a way out; a byte's worth of counting */
-    RETRY_PASSES = 70,   /* once that has failed; enough to shift 64 bits */
+    RESCUE_PASSES = 300,      /* that have a way out; a byte's worth of counting */
+    RETRY_PASSES = 70,        /* once that has failed; enough to shift 64 bits */
+    SUSPECT_PASSES = 1 << 24, /* so many suggest that a counter was taken to wrap around */
 };
 
 /* What earlier entries into a loop showed. */
@@ -248,6 +250,17 @@ static void lower_cap_by_paths(Loop *l, uint64_t estimate)
         rewind_passes(l);
 }
 
+static void unroll_if_short(Loop *l)
+{
+    uint64_t most = unwind_prove(l->x, l->frame, l->loop);
+    if (most == COUNT_UNBOUNDED)
+        return;
+    rewind_passes(l);
+    l->cap = most;
+    l->cap_fact = NULL;
+    unroll(l, COUNT_UNBOUNDED, COUNT_UNBOUNDED, COUNT_UNBOUNDED, most);
+}
+
 static void plan_and_run(Loop *l)
 {
     g_autoptr(State) second = merged_copy(l, l->second);
@@ -277,6 +290,9 @@ static void plan_and_run(Loop *l)
                 fold(l, &induction);
         }
     }
+    if (l->later.passes >= SUSPECT_PASSES && !induction.exact && !l->x->split_all &&
+        !l->x->unwinding)
+        unroll_if_short(l);
     if (l->later.passes == COUNT_UNBOUNDED)
         report_unbounded(l, induction.doubt);
     induction_clear(&induction);
@@ -493,7 +509,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
         .frame = frame,
         .loop = loop,
         .record = record_of(x, frame, loop),
-        .cap = COUNT_UNBOUNDED,
+        .cap = unwind_recall(x, frame, loop),
         .start_work = x->work,
         .allowance = MAX((limit - MIN(limit, x->work)) / 4 * 3, MIN_ALLOWANCE),
         .first = { .exits = arrivals_new(), .first_exit = COUNT_UNBOUNDED },

@@ -248,6 +248,8 @@ void state_join(Machine *machine, State *state, const State *other, RegSet live)
         join_site(&state->recent_stores[i], &other->recent_stores[i]);
     join_decisions(state, other);
     state->group = MIN(state->group, other->group);
+    /* Or a long run of joins would crowd out the oldest knowledge, such as that of a length. */
+    state_tidy(state);
 }
 
 /* ---- Liveness of atoms ---- */

@@ -7,9 +7,12 @@
 /* What a branch that may go either way counts for, in instructions. */
 enum { BRANCH_WORK = 8 };
 
-/* Which micro-operations compute only flags that nothing reads. */
+/* How many states one may become while the flags that tell them apart are still to be read. */
+enum { MAX_GUARD_SPLITS = 8 };
+
 typedef struct {
-    bool *dead;
+    bool *dead;       /* by micro-operation: it computes only flags that nothing reads */
+    bool *flags_live; /* by instruction: a flag that it leaves is read */
     bool annotated;
 } BlockPlan;
 
@@ -67,9 +70,12 @@ static const BlockPlan *plan_of(Explorer *x, const Frame *frame, const CfgBlock 
 
     plan = ARENA_NEW(x->scratch, BlockPlan, 1);
     plan->dead = ARENA_NEW(x->scratch, bool, uops);
+    plan->flags_live = ARENA_NEW(x->scratch, bool, block->insn_count);
     plan->annotated = bind_touches(x->binder, block);
     for (uint32_t i = block->insn_count; flags && i-- > 0;) {
         uops -= block->insns[i].uop_count;
+        for (RegSet rest = flags; rest; rest &= rest - 1)
+            plan->flags_live[i] |= live[__builtin_ctzll(rest)];
         plan_insn(&block->insns[i], flags, live, plan->dead + uops);
     }
     g_hash_table_insert(x->block_plans, (gpointer)block, plan);
@@ -418,7 +424,7 @@ static uint32_t open_visit(Explorer *x, const Frame *frame, const CfgBlock *bloc
     return log_add(x->log, LOG_VISITS, &visit);
 }
 
-/* States that a run of guarded instructions split are joined when it ends, step by step. */
+/* States that a run of guarded instructions split are joined again, step by step. */
 static void rejoin(Step *s, States *states)
 {
     States *joined = states_new();
@@ -472,6 +478,8 @@ void step_block(Explorer *x, Frame *frame, const CfgBlock *block, States *states
     }
 
     States *next = states_new();
+    const guint entered = states->len;
+    guint joined = entered;
     for (s.insn = block->insns; s.insn < block->insns + block->insn_count; s.insn++) {
         frame->user.pc = s.insn->address;
         s.stated =
@@ -483,8 +491,12 @@ void step_block(Explorer *x, Frame *frame, const CfgBlock *block, States *states
         states = next;
         next = done;
         g_ptr_array_set_size(next, 0);
-        if (s.insn->guarded && s.insn->next_mode == 0 && states->len > 1)
+        if (s.insn->next_mode == 0 && states->len > joined &&
+            (!s.plan->flags_live[s.insn - block->insns] ||
+             states->len > MAX_GUARD_SPLITS * entered)) {
             rejoin(&s, states);
+            joined = states->len;
+        }
         s.uop_index += s.insn->uop_count;
         s.access_index += s.insn->access_count;
         s.operand_index += insn_has_timed_operands(s.insn);
