@@ -2,6 +2,7 @@
 #include "cli/bounds.h"
 #include "cli/commands.h"
 #include "ilp/lp_file.h"
+#include "report/html/reports.h"
 
 static bool dump_lp(Cli *cli, const char *path, const AnalysisReport *report)
 {
@@ -28,6 +29,8 @@ static void write_report(Cli *cli, const AnalysisReport *report)
         json_write(out, report_analysis_json(report));
     else if (cli->options.format == REPORT_DOT)
         report_analysis_dot(out, report);
+    else if (cli->options.format == REPORT_HTML)
+        report_analysis_html(out, report, cli->diag);
     else
         report_analysis_text(out, report);
 }
@@ -63,6 +66,7 @@ const CliCommand analyze_command = {
     .example = "cyclebound analyze firmware.elf --target ibex --entry task --clock 50MHz\n"
                "cyclebound analyze firmware.elf -t ibex -e task --format dot | dot -Tsvg >task.svg",
     .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
-    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_DOT),
+    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_DOT) |
+               REPORT_BIT(REPORT_HTML),
     .run = run,
 };

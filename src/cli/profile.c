@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "profile/trace_file.h"
+#include "report/html/reports.h"
 #include "report/text.h"
 
 enum { TEXT_ROWS = 30, DEFAULT_HISTORY_ROWS = 100000, MAX_HISTORY_ROWS = 1000000 };
@@ -56,6 +57,7 @@ static const Output exports[REPORT_FORMAT_COUNT] = {
     [REPORT_FOLDED] = { "folded", TRACE_CALLS, GATHER_CALLS, "", NULL, profile_write_folded },
     [REPORT_LCOV] = { "lcov", TRACE_FLOW, GATHER_CALLS | GATHER_SITES, "", NULL,
                       profile_write_lcov },
+    [REPORT_HTML] = { "html", TRACE_CALLS, GATHER_CALLS | GATHER_TIMELINE, COSTS, NULL, NULL },
 };
 
 typedef struct {
@@ -166,7 +168,8 @@ static bool make_plan(ProfileJob *job, Plan *plan)
         profile_need_level(job, TRACE_INSTRUCTIONS, "--inlined");
     /* In a run, bursts give the instructions for less than the flow would cost. */
     if (job->origin == FROM_RUN &&
-        (cli->options.format == REPORT_CALLGRIND || output->level == TRACE_FLOW))
+        (cli->options.format == REPORT_CALLGRIND || cli->options.format == REPORT_HTML ||
+         output->level == TRACE_FLOW))
         profile_need_level(job, TRACE_INSTRUCTIONS, output->name);
     return true;
 }
@@ -227,6 +230,8 @@ static TraceSink *view_sink(ProfileJob *job, const Plan *plan)
     if (job->cli->options.format == REPORT_CALLGRIND && job->info.level == TRACE_INSTRUCTIONS &&
         !options->inlined && !*options->excluded)
         gathers |= GATHER_SITES;
+    if (job->cli->options.format == REPORT_HTML && job->info.level == TRACE_INSTRUCTIONS)
+        gathers |= GATHER_SITES | GATHER_DATA;
     TraceSink *sink = NULL;
     for (unsigned gather = 1; gather <= gathers; gather <<= 1) {
         if (!(gathers & gather))
@@ -319,7 +324,8 @@ static void note_limits(const ProfileJob *job, const Plan *plan)
 {
     Cli *cli = job->cli;
     uint64_t seen = MAX(job->report.timeline.seen, job->report.listing.seen);
-    if (seen > plan->max_rows && cli->options.format != REPORT_TEXT && !job->options.rows)
+    if (seen > plan->max_rows && plan->output.tabulate && cli->options.format != REPORT_TEXT &&
+        !job->options.rows)
         diag_add(cli->diag, DIAG_NOTE, (DiagPlace){ 0 },
                  "choose a part with --start and --stop, or raise --rows",
                  "only %s of %s rows are written", text_count(cli->arena, plan->max_rows),
@@ -343,6 +349,8 @@ static void write_report(ProfileJob *job, const Plan *plan)
                            plan->max_rows);
     else if (output->export)
         output->export(plan->out, &job->report);
+    else if (job->cli->options.format == REPORT_HTML)
+        report_profile_html(plan->out, &job->report, job->cli->diag);
 }
 
 static void run(Cli *cli)
@@ -378,6 +386,6 @@ const CliCommand profile_command = {
     .shared = CLI_ELF | CLI_TARGET | CLI_SOURCES,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_CSV) |
                REPORT_BIT(REPORT_CALLGRIND) | REPORT_BIT(REPORT_GMON) | REPORT_BIT(REPORT_CHROME) |
-               REPORT_BIT(REPORT_FOLDED) | REPORT_BIT(REPORT_LCOV),
+               REPORT_BIT(REPORT_FOLDED) | REPORT_BIT(REPORT_LCOV) | REPORT_BIT(REPORT_HTML),
     .run = run,
 };

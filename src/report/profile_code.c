@@ -78,11 +78,6 @@ ProfileView profile_lines_view(const ProfileReport *report)
 
 /* ---- Instructions ---- */
 
-typedef struct {
-    size_t first, end; /* in SiteProfile.code */
-    uint64_t spent;
-} CodeGroup;
-
 static int by_falling_cost(const void *left, const void *right)
 {
     uint64_t a = ((const CodeGroup *)left)->spent;
@@ -90,8 +85,7 @@ static int by_falling_cost(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-/* Each function's instructions, the costliest function first. */
-static GArray *group_code(const ProfileReport *report)
+const GArray *profile_code_groups(const ProfileReport *report)
 {
     GArray *groups = arena_array(report->arena, sizeof(CodeGroup));
     uint64_t function = 0;
@@ -136,7 +130,7 @@ ProfileView profile_code_view(const ProfileReport *report)
     for (size_t i = 0; i < G_N_ELEMENTS(last_columns); i++)
         table_add_column(table, last_columns[i]);
 
-    const GArray *groups = group_code(report);
+    const GArray *groups = profile_code_groups(report);
     SourcePosition shown = { 0 };
     for (guint g = 0; g < groups->len; g++) {
         const CodeGroup *group = &g_array_index(groups, CodeGroup, g);

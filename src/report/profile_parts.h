@@ -26,3 +26,11 @@ void profile_add_metrics(const ProfileReport *report, Table *table, const uint64
 
 /* A row's name, set in by its depth. */
 const char *profile_indented(const ProfileReport *report, size_t depth, const char *name);
+
+typedef struct {
+    size_t first, end; /* in SiteProfile.code */
+    uint64_t spent;
+} CodeGroup;
+
+/* A CodeGroup for each function's instructions, the costliest function first. */
+const GArray *profile_code_groups(const ProfileReport *report);
