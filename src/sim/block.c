@@ -2,11 +2,18 @@
 
 #include "sim/engine.h"
 #include "sim/machine.h"
+#include "sim/rehearsal.h"
 
 enum { FETCH_BYTES = 8 }; /* a decoder may look at the next instruction too */
 
 DecodeStatus block_decode(Sim *sim, uint32_t address, IsaMode mode, Insn *insn)
 {
+    const Insn *known =
+        g_hash_table_lookup(sim->translations.insns, &(Insn){ .address = address, .mode = mode });
+    if (known != NULL) {
+        *insn = *known;
+        return DECODE_OK;
+    }
     uint8_t bytes[FETCH_BYTES] = { 0 };
     uint32_t size = 0;
     for (uint16_t half = 0; size < FETCH_BYTES && memory_fetch(&sim->memory, address + size, &half);
@@ -22,6 +29,7 @@ DecodeStatus block_decode(Sim *sim, uint32_t address, IsaMode mode, Insn *insn)
     for (uint32_t offset = 0; offset < insn->bytes; offset += 2)
         memory_mark(&sim->memory, address + offset, MARK_DECODED);
     sim->translations.bytes += insn->uop_count * sizeof(Uop);
+    g_hash_table_add(sim->translations.insns, TRANSLATION_COPY(sim, Insn, insn, 1));
     return DECODE_OK;
 }
 
@@ -32,6 +40,8 @@ typedef struct {
     uint8_t insn_count, exit_count;
     uint32_t next_slot;
     Exit here; /* what leaving at this point would be */
+    bool runs_first;
+    Rehearsal rehearsal;
 } Builder;
 
 static uint8_t add_exit(Builder *builder, Exit exit)
@@ -48,13 +58,25 @@ static bool makes_request(const Insn *insn)
     return false;
 }
 
+/* Whether the block can leave from its guard as if it had not begun. */
+static bool guard_comes_first(const Insn *insn)
+{
+    const Uop *uop = insn->uops;
+    while (uop->op < OP_OPERATOR_COUNT && uop->dst >= REG_TEMP)
+        uop++;
+    return uop->op == OP_GUARD;
+}
+
 /* Appends the next instruction, and says whether the block may go on after it. */
 static bool add_insn(Builder *builder, const Insn *insn)
 {
     BlockInsn *item = &builder->insns[builder->insn_count++];
     *item = (BlockInsn){ .insn = *insn, .first_slot = (uint8_t)builder->next_slot };
     builder->next_slot += insn->access_count;
-    if (insn->access_count > 0)
+    const Guess guess = rehearse(&builder->rehearsal, insn);
+    item->skipped = guess.skipped && guard_comes_first(insn) &&
+                    !(builder->runs_first && builder->insn_count == 1);
+    if (insn->access_count > 0 && !item->skipped)
         item->bail_exit = add_exit(builder, builder->here);
 
     const Exit next = {
@@ -63,11 +85,16 @@ static bool add_insn(Builder *builder, const Insn *insn)
         .next_mode = insn->next_mode,
         .observers = observers_wanting(builder->sim, insn),
     };
-    if (insn->guarded) {
-        Exit skipped = next;
-        skipped.skipped = true;
-        item->guard_exit = add_exit(builder, skipped);
+    Exit skipped = next;
+    skipped.skipped = true;
+    if (item->skipped) {
+        builder->here.runs_next = true;
+        item->guard_exit = add_exit(builder, builder->here);
+        builder->here = skipped;
+        return next.observers == 0;
     }
+    if (insn->guarded)
+        item->guard_exit = add_exit(builder, skipped);
     builder->here = next;
     const Uop *transfer = insn_transfer(insn);
     if (transfer == NULL)
@@ -78,7 +105,7 @@ static bool add_insn(Builder *builder, const Insn *insn)
     taken.next_mode = 0;
     taken.taken = true;
     taken.dynamic = transfer->op == OP_JUMP_REG;
-    item->taken = transfer->op != OP_BRANCH || taken.next_pc <= insn->address;
+    item->taken = transfer->op != OP_BRANCH || taken.next_pc <= insn->address || guess.taken;
     if (item->taken)
         builder->here = taken;
     if (transfer->op == OP_BRANCH)
@@ -97,6 +124,7 @@ static bool decode_next(Builder *builder, Insn *insn)
 static void build_fast(Builder *builder)
 {
     Insn insn;
+    rehearsal_start(&builder->rehearsal, &builder->sim->memory, builder->sim->machine.registers);
     while (builder->insn_count < BLOCK_MAX_INSNS && decode_next(builder, &insn) &&
            !makes_request(&insn) && builder->next_slot + insn.access_count <= SLOT_COUNT &&
            add_insn(builder, &insn))
@@ -120,16 +148,16 @@ static void build_single(Builder *builder)
                                   .observers = observers });
 }
 
-const Block *block_find(Sim *sim, uint32_t address, IsaMode mode, BlockKind kind)
+const Block *block_find(Sim *sim, BlockKind kind, bool runs_first)
 {
     Translations *translations = &sim->translations;
-    const Block key = { .address = address, .mode = mode, .kind = kind };
+    const Block key = { sim->machine.pc, sim->machine.mode, kind, .runs_first = runs_first };
     Block *block = g_hash_table_lookup(translations->blocks, &key);
     if (block != NULL)
         return block;
 
-    Builder builder = { .sim = sim, .next_slot = FIRST_SLOT };
-    builder.here = (Exit){ .next_pc = address, .next_mode = mode };
+    Builder builder = { .sim = sim, .next_slot = FIRST_SLOT, .runs_first = runs_first };
+    builder.here = (Exit){ .next_pc = key.address, .next_mode = key.mode };
     if (kind == BLOCK_FAST)
         build_fast(&builder);
     else
@@ -158,7 +186,25 @@ static gboolean blocks_equal(gconstpointer first, gconstpointer second)
 {
     const Block *a = first;
     const Block *b = second;
-    return a->address == b->address && a->mode == b->mode && a->kind == b->kind;
+    return a->address == b->address && a->mode == b->mode && a->kind == b->kind &&
+           a->runs_first == b->runs_first;
+}
+
+static guint hash_insn(gconstpointer key)
+{
+    return ((const Insn *)key)->address;
+}
+
+static gboolean insns_equal(gconstpointer first, gconstpointer second)
+{
+    const Insn *a = first;
+    const Insn *b = second;
+    return a->address == b->address && a->mode == b->mode;
+}
+
+GHashTable *block_insn_table_new(void)
+{
+    return g_hash_table_new(hash_insn, insns_equal);
 }
 
 GHashTable *block_table_new(void)

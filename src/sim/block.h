@@ -1,6 +1,6 @@
 /* sim/block.h - Code as the simulator runs it: traces of instructions with one entry.
- * A block runs on through direct jumps and calls, and through the likelier side of a branch.
- * Every other way out, the skipping of a guarded instruction included, is one of its exits. */
+ * A block runs on through direct jumps and calls, and through the likelier side of a branch or a
+ * guard. Every other way out is one of its exits. */
 #pragma once
 #include "core/hardware.h"
 #include "sim/sim.h"
@@ -28,15 +28,16 @@ typedef struct {
     IsaMode next_mode;
     bool taken, skipped; /* of the last of those */
     bool dynamic;
+    bool runs_next;    /* the next instruction's guard is known to hold */
     uint8_t observers; /* a bit for each that wants the last instruction */
 } Exit;
 
 typedef struct {
     Insn insn;
-    bool taken; /* on the way to the next in the block */
+    bool taken, skipped; /* on the way to the next in the block */
     uint8_t first_slot;
     uint8_t bail_exit;  /* before it, if it has accesses */
-    uint8_t guard_exit; /* if it is skipped */
+    uint8_t guard_exit; /* if it is skipped; or before it, if it is not and the block skips it */
     uint8_t side_exit;  /* the way of its branch or jump that the block does not follow */
 } BlockInsn;
 
@@ -46,6 +47,7 @@ typedef struct {
     uint32_t address;
     IsaMode mode;
     BlockKind kind;
+    bool runs_first; /* it does not skip its first instruction, and so always makes progress */
     BlockInsn *insns;
     uint32_t insn_count;
     const Exit *exits; /* the last is for running off the end, unless a register jump ends it */
@@ -53,9 +55,10 @@ typedef struct {
     const Code *code; /* of a BLOCK_FAST that is not empty */
 } Block;
 
-/* It lives until the translations are dropped. */
-const Block *block_find(Sim *sim, uint32_t address, IsaMode mode, BlockKind kind);
+/* The block at the machine's pc. It lives until the translations are dropped. */
+const Block *block_find(Sim *sim, BlockKind kind, bool runs_first);
 GHashTable *block_table_new(void);
+GHashTable *block_insn_table_new(void);
 
 /* Decodes from simulated memory, and has the translations dropped when those bytes change. */
 DecodeStatus block_decode(Sim *sim, uint32_t address, IsaMode mode, Insn *insn);

@@ -65,12 +65,25 @@ static OUT_OF_LINE uint32_t check_and_go_on(Sim *sim, const Code *op, Node *node
     return resolve_and_go_on(sim, op->c, node, path->next_pc);
 }
 
+/* On a Cortex-M without caches, nearly every path has these checks and no others. */
+static OUT_OF_LINE uint32_t check_regions(Sim *sim, const Code *op, Node *node, Path *path)
+{
+    if (!path->only_regions)
+        return check_and_go_on(sim, op, node, path);
+    const Check *check = path->quiet;
+    const Check *end = check + path->group_ends[GROUP_REGION];
+    for (; check < end; check++)
+        if (G_UNLIKELY(!check_in_region(check, sim->accesses)))
+            return resolve_and_go_on(sim, op->c, node, path->next_pc);
+    return go_on(sim, path);
+}
+
 static IN_LINE uint32_t leave(Sim *sim, const Code *op, Node *node)
 {
     Path *path = node->exits[op->c];
     if (G_UNLIKELY(path == NULL))
         return resolve_and_go_on(sim, op->c, node, node->block->exits[op->c].next_pc);
-    return path->needs_checks ? check_and_go_on(sim, op, node, path) : go_on(sim, path);
+    return path->needs_checks ? check_regions(sim, op, node, path) : go_on(sim, path);
 }
 
 static IN_LINE uint32_t leave_to(Sim *sim, const Code *op, Node *node, uint32_t next_pc)
@@ -79,7 +92,7 @@ static IN_LINE uint32_t leave_to(Sim *sim, const Code *op, Node *node, uint32_t 
     Path *path = sim->translations.jump_cache[jump_cache_index(root, next_pc)];
     if (G_UNLIKELY(path == NULL || path->root != root || path->next_pc != next_pc))
         return resolve_and_go_on(sim, op->c, node, next_pc);
-    return path->needs_checks ? check_and_go_on(sim, op, node, path) : go_on(sim, path);
+    return path->needs_checks ? check_regions(sim, op, node, path) : go_on(sim, path);
 }
 
 HANDLER(exit)
@@ -207,6 +220,21 @@ static OUT_OF_LINE uint32_t store_with_care(Sim *sim, const Code *op, Node *node
     return dispatch(sim, op + 1, node);
 }
 
+/* The variables next to a watched word, such as tohost, are often the busiest. */
+#define GUARDED_STORE(bytes)                                                                       \
+    static OUT_OF_LINE uint32_t store_guarded_##bytes(Sim *sim, const Code *op, Node *node)        \
+    {                                                                                              \
+        const uint32_t address = sim->accesses[op->c].address;                                     \
+        Page *page = tlb_find(sim->memory.guarded_tlb, address, bytes);                            \
+        if (page == NULL || page->marks != NULL || (page->watched & page_word_bit(address)))       \
+            return store_with_care(sim, op, node);                                                 \
+        page_write(page, address, bytes, R(b));                                                    \
+        return dispatch(sim, op + 1, node);                                                        \
+    }
+GUARDED_STORE(1)
+GUARDED_STORE(2)
+GUARDED_STORE(4)
+
 #define LOAD_HANDLER(name, Type)                                                                   \
     HANDLER(name)                                                                                  \
     {                                                                                              \
@@ -231,7 +259,7 @@ LOAD_HANDLER(load_32, uint32_t)
         Page *page = tlb_find(sim->memory.store_tlb, address, bytes);                              \
         sim->accesses[op->c] = (DataAccess){ address, bytes };                                     \
         if (G_UNLIKELY(page == NULL))                                                              \
-            return store_with_care(sim, op, node);                                                 \
+            return store_guarded_##bytes(sim, op, node);                                           \
         page_write(page, address, bytes, R(b));                                                    \
         NEXT();                                                                                    \
     }
@@ -286,14 +314,16 @@ static Handler handler_of(const Action *action)
 #define FIRSTS(X)                                                                                  \
     X(ADD) X(ADD_imm) X(SUB) X(AND) X(AND_imm) X(OR) X(XOR) X(SHL_imm) X(SHR_imm) X(SAR_imm)       \
     X(MUL) X(load_u8) X(load_s16) X(load_32) X(store_32) X(exit_if_EQ) X(exit_if_NE)               \
-    X(exit_if_LT) X(exit_if_GE) X(exit_if_LTU) X(exit_if_GEU)
+    X(exit_if_LT) X(exit_if_GE) X(exit_if_LTU) X(exit_if_GEU) X(exit_if_EQ_imm) X(exit_if_NE_imm)  \
+    X(SUB_imm) X(LT_imm) X(EQ_imm) X(GEU) X(EQ)
 #define SECONDS(X, first)                                                                          \
     X(first, ADD) X(first, ADD_imm) X(first, SUB) X(first, AND) X(first, AND_imm) X(first, OR)     \
     X(first, XOR) X(first, SHL_imm) X(first, SHR_imm) X(first, SAR_imm) X(first, MUL)              \
     X(first, load_u8) X(first, load_s16) X(first, load_32) X(first, store_16) X(first, store_32)   \
     X(first, exit_if_EQ) X(first, exit_if_NE) X(first, exit_if_EQ_imm) X(first, exit_if_NE_imm)    \
     X(first, exit_if_LT) X(first, exit_if_GE) X(first, exit_if_LTU) X(first, exit_if_GEU)          \
-    X(first, exit) X(first, jump_reg)
+    X(first, exit) X(first, jump_reg) X(first, SUB_imm) X(first, LT_imm) X(first, EQ_imm)          \
+    X(first, GEU) X(first, LT) X(first, EQ)
 /* clang-format on */
 #define PAIR_HANDLER(first, second)                                                                \
     static FLAT uint32_t run_##first##_then_##second(Sim *sim, const Code *op, Node *node)         \

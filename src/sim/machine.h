@@ -31,7 +31,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     size_t bytes;
-    GHashTable *blocks, *nodes;
+    GHashTable *insns, *blocks, *nodes;
     GHashTable *jumps;      /* a path for each dynamic exit and target */
     GHashTable *live_flags; /* by address */
     Path *jump_cache[1 << JUMP_CACHE_BITS];
@@ -159,13 +159,15 @@ uint8_t observers_wanting(const Sim *sim, const Insn *insn);
 /* Tells those that want it of the path just taken. */
 static inline void observers_ran(Sim *sim, const Path *path)
 {
+    if (path->burst.insn_count == 0)
+        return;
     for (unsigned left = sim->burst_observers; left != 0; left &= left - 1) {
         const SimObserver *observer = sim->observers[__builtin_ctz(left)];
         observer->ran(observer->context, &path->burst, sim->accesses, sim->machine.cycles);
     }
 }
 /* The same for its last instruction. */
-void observers_retired(Sim *sim, const Path *path, size_t access_count);
+void observers_retired(Sim *sim, Path *path, size_t access_count);
 void observers_stored(Sim *sim, size_t access_count);
 /* Adds a pause's events to the machine's counts, fills in its totals, and tells the observers. */
 void machine_pause(Sim *sim, SimPause pause);

@@ -60,13 +60,11 @@ static size_t list_answers(Sim *sim, const Path *path)
     return path->check_count;
 }
 
-void observers_retired(Sim *sim, const Path *path, size_t access_count)
+/* All of a step that is the same each time. */
+static G_GNUC_NO_INLINE SimStep *new_step(Sim *sim, const Path *path)
 {
     const Exit *exit = path->exit;
     const Insn *insn = &path->block->insns[exit->insn_count - 1].insn;
-    const size_t answer_count =
-        sim->detailed && path->check_count > 0 ? list_answers(sim, path) : 0;
-    /* Naming every member spares clearing the whole first, which would double the cost. */
     const SimStep step = {
         .insn = insn,
         .next_pc = path->next_pc,
@@ -74,20 +72,35 @@ void observers_retired(Sim *sim, const Path *path, size_t access_count)
         .skipped = exit->skipped,
         .leaves_exception = exit->taken && (insn->control == CONTROL_RETURN_FROM_TRAP ||
                                             sim_intercepts(sim, path->next_pc)),
-        .sp = machine_sp(sim),
-        .cycles = sim->machine.cycles,
-        .instructions = sim->machine.instructions,
         .cost = &path->last_cost,
         .events = path->events,
         .accesses = sim->accessed,
-        .access_count = access_count,
-        .answers = (const SimAnswer *)(void *)sim->answers->data,
-        .answer_count = answer_count,
-        .operands = { sim->operands[0][0], sim->operands[0][1] },
     };
-    for (unsigned left = exit->observers; left != 0; left &= left - 1) {
+    return TRANSLATION_COPY(sim, SimStep, &step, 1);
+}
+
+static G_GNUC_NO_INLINE void add_details(Sim *sim, const Path *path, size_t access_count)
+{
+    SimStep *step = path->step;
+    step->access_count = access_count;
+    step->answer_count = list_answers(sim, path);
+    step->answers = (const SimAnswer *)(void *)sim->answers->data;
+    memcpy(step->operands, sim->operands[0], sizeof step->operands);
+}
+
+void observers_retired(Sim *sim, Path *path, size_t access_count)
+{
+    if (path->step == NULL)
+        path->step = new_step(sim, path);
+    if (sim->detailed)
+        add_details(sim, path, access_count);
+    SimStep *step = path->step;
+    step->sp = machine_sp(sim);
+    step->cycles = sim->machine.cycles;
+    step->instructions = sim->machine.instructions;
+    for (unsigned left = path->exit->observers; left != 0; left &= left - 1) {
         const SimObserver *observer = sim->observers[__builtin_ctz(left)];
-        observer->retired(observer->context, &step);
+        observer->retired(observer->context, step);
     }
 }
 

@@ -35,7 +35,7 @@ static void lower_insn(GArray *actions, const Sim *sim, const Block *block, uint
 {
     const BlockInsn *item = &block->insns[index];
     const Insn *insn = &item->insn;
-    if (operands_matter(sim->config.core, insn))
+    if (!item->skipped && operands_matter(sim->config.core, insn))
         append(actions,
                uop_of(ACTION_KEEP_OPERANDS, insn->timed_operands[0], insn->timed_operands[1], 0),
                index, 0);
@@ -45,13 +45,15 @@ static void lower_insn(GArray *actions, const Sim *sim, const Block *block, uint
         if (uop->op >= OP_JUMP && insn_is_call(insn))
             append(actions, uop_of(ACTION_CALL, REG_ZERO, REG_ZERO, insn->address), 0, insn->bytes);
         if (uop->op == OP_GUARD)
-            exit_if(actions, uop, false, item->guard_exit);
+            exit_if(actions, uop, item->skipped, item->guard_exit);
         else if (uop->op == OP_BRANCH)
             exit_if(actions, uop, !item->taken, item->side_exit);
         else if (uop->op == OP_JUMP_REG)
             append(actions, *uop, block->exit_count - 1, callstack_reach(insn) - 1);
         else if (uop->op != OP_JUMP)
             append(actions, *uop, uop_is_access(uop) ? slot++ : 0, 0);
+        if (uop->op == OP_GUARD && item->skipped)
+            return;
     }
 }
 
@@ -60,6 +62,7 @@ static void lower_insn(GArray *actions, const Sim *sim, const Block *block, uint
 /* For each register, the operator that gave its value, while that one's operands are unchanged. */
 typedef struct {
     const Uop *of[REG_COUNT];
+    const Uop *passed; /* the latest branch that did not leave, under the same condition */
 } Definitions;
 
 static bool is_constant(const Uop *uop)
@@ -135,17 +138,33 @@ static void define(Definitions *known, const Uop *uop)
         if (known->of[reg] != NULL &&
             (known->of[reg]->a == uop->dst || known->of[reg]->b == uop->dst))
             known->of[reg] = NULL;
+    if (known->passed != NULL && (known->passed->a == uop->dst || known->passed->b == uop->dst))
+        known->passed = NULL;
     const bool lasts = uop->op < OP_OPERATOR_COUNT && uop->a != uop->dst && uop->b != uop->dst;
     known->of[uop->dst] = lasts ? uop : NULL;
 }
 
-static void simplify(GArray *actions)
+/* The instructions of an IT block repeat one test. It becomes an operation with no result. */
+static bool drop_repeated_branch(Definitions *known, Uop *branch)
+{
+    const bool repeated = known->passed != NULL && known->passed->test == branch->test &&
+                          same_operands(known->passed, branch);
+    if (repeated)
+        *branch = uop_of(OP_ADD, REG_ZERO, REG_ZERO, 0);
+    else
+        known->passed = branch;
+    return repeated;
+}
+
+static void simplify(GArray *actions, LiveSet *needs)
 {
     Definitions known = { 0 };
     for (guint i = 0; i < actions->len; i++) {
         Uop *uop = &g_array_index(actions, Action, i).uop;
         if (uop->op == OP_BRANCH)
             simplify_branch(&known, uop);
+        if (uop->op == OP_BRANCH && drop_repeated_branch(&known, uop))
+            needs[i] = (LiveSet){ 0 };
         if (uop->op < OP_OPERATOR_COUNT) {
             simplify_operator(&known, uop);
             const Uop *held = known.of[uop->dst];
@@ -208,7 +227,7 @@ GArray *optimize_block(Sim *sim, const Block *block)
     if (!block->exits[block->exit_count - 1].dynamic)
         append(actions, uop_of(OP_JUMP, REG_ZERO, REG_ZERO, 0), block->exit_count - 1, 0);
     g_autofree LiveSet *needs = find_needs(sim, block, actions);
-    simplify(actions);
+    simplify(actions, needs);
     prune(actions, needs);
     return actions;
 }

@@ -56,6 +56,7 @@ static void retranslate(Sim *sim)
     arena_free(translations->arena);
     memset(translations, 0, sizeof *translations);
     translations->arena = arena_new();
+    translations->insns = adopt_table(translations->arena, block_insn_table_new());
     translations->blocks = adopt_table(translations->arena, block_table_new());
     translations->nodes = adopt_table(translations->arena, timing_node_table_new());
     translations->jumps = adopt_table(translations->arena, timing_jump_table_new());
@@ -69,7 +70,8 @@ Node *machine_node(Sim *sim, BlockKind kind)
         return via->next[kind];
 
     const Machine *machine = &sim->machine;
-    const Block *block = block_find(sim, machine->pc, machine->mode, kind);
+    const Block *block =
+        block_find(sim, kind, kind == BLOCK_FAST && via != NULL && via->exit->runs_next);
     Node *node = timing_node(sim, block, via != NULL ? &via->state : &machine->core);
     if (via == NULL || (kind == BLOCK_SINGLE && block->insn_count == 0))
         return node;

@@ -13,17 +13,6 @@ struct Fork {
     Fork *next;
 };
 
-/* A question in the form that is quickest to put again. */
-struct Check {
-    uint8_t kind;
-    uint8_t answer;
-    uint8_t slot;
-    uint8_t store_slot; /* of ASK_OVERLAP */
-    uint32_t index;     /* in Path.checks */
-    uint32_t address;   /* the question's; but a fetch's backing, and a region's first */
-    uint32_t span;      /* of ASK_REGION: how many addresses follow that */
-};
-
 struct Asked {
     Question question;
     uint32_t insn; /* its index in the block */
@@ -37,7 +26,7 @@ static CoreInsn step_of(const Block *block, const Exit *exit, uint32_t index, ui
     const BlockInsn *item = &block->insns[index];
     if (index + 1 == exit->insn_count)
         return (CoreInsn){ &item->insn, next_pc, exit->taken, exit->skipped };
-    return (CoreInsn){ &item->insn, item[1].insn.address, item->taken, false };
+    return (CoreInsn){ &item->insn, item[1].insn.address, item->taken, item->skipped };
 }
 
 static uint32_t ask_hardware(Sim *sim, const Path *path, const Asked *asked)
@@ -82,9 +71,14 @@ static inline __attribute__((always_inline)) uint32_t answer_check(Sim *sim, con
     case ASK_OVERLAP:
         return accesses_overlap(access, sim->accesses[check->store_slot]);
     case ASK_REGION:
-        if (access.address - check->address < check->span)
+        if (check_in_region(check, sim->accesses))
             return check->answer;
         break;
+    case ASK_OPERANDS: {
+        const uint32_t insn = path->asked[check->index].insn;
+        return core_operand_class(sim->config.core, &path->block->insns[insn].insn,
+                                  sim->operands[insn][0], sim->operands[insn][1]);
+    }
     default:
         break;
     }
@@ -289,6 +283,9 @@ static void keep_checks(const Recorder *recorder, Path *path)
         path->group_ends[group] = count;
     }
     path->quiet = count == path->check_count ? sorted : NULL;
+    path->only_regions = path->group_ends[GROUP_DATA] == 0 &&
+                         path->group_ends[GROUP_REGION] == path->check_count &&
+                         path->recent_stores[0] < FIRST_SLOT;
 }
 
 static void join_forks(const Recorder *recorder, Path *path)
@@ -406,7 +403,7 @@ static inline bool holds_quietly(Sim *sim, Path *path)
                              accesses[check->slot].address + check->address))
             return false;
     for (; check < quiet + path->group_ends[GROUP_REGION]; check++)
-        if (accesses[check->slot].address - check->address >= check->span)
+        if (!check_in_region(check, accesses))
             return false;
     for (; check < quiet + path->group_ends[GROUP_OVERLAP]; check++)
         if (accesses_overlap(accesses[check->slot], accesses[check->store_slot]) != check->answer)

@@ -7,8 +7,23 @@
 #include "sim/block.h"
 
 typedef struct Node Node;
-typedef struct Check Check;
 typedef struct Asked Asked;
+
+/* A question in the form that is quickest to put again. */
+typedef struct {
+    uint8_t kind;
+    uint8_t answer;
+    uint8_t slot;
+    uint8_t store_slot; /* of ASK_OVERLAP */
+    uint32_t index;     /* in Path.checks */
+    uint32_t address;   /* the question's; but a fetch's backing, and a region's first */
+    uint32_t span;      /* of ASK_REGION: how many addresses follow that */
+} Check;
+
+static inline bool check_in_region(const Check *check, const DataAccess *accesses)
+{
+    return accesses[check->slot].address - check->address < check->span;
+}
 
 typedef enum {
     GROUP_FETCH,
@@ -28,6 +43,7 @@ struct Path {
     uint32_t cycles, instructions;
     uint32_t next_pc;
     bool needs_checks; /* it holds only once timing_resolve() or timing_confirm() has said so */
+    bool only_regions; /* or once check_in_region() holds for all of `quiet` */
     bool spins;        /* it ends in a jump to itself that changes nothing */
     uint8_t recent_stores[HARDWARE_RECENT_STORES]; /* their slots */
     Path **root;                                   /* its exit in its node */
@@ -47,6 +63,7 @@ struct Path {
     SimBurst burst;     /* if an observer wants it */
     CoreState state;    /* at its end */
     CoreCost last_cost; /* of its last instruction */
+    SimStep *step;      /* of that, once an observer has been told; for the next time */
     uint32_t events[PMU_EVENT_COUNT];
 };
 

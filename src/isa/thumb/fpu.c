@@ -311,32 +311,61 @@ typedef union {
     float value;
 } Single;
 
-/* The host's result; 0 for the functions that it cannot stand in for. */
-static float on_host(uint32_t function, float a, float b)
+/* In the default mode, a finite result is the host's. It can only be inexact or underflow, and a
+ * program that does any real arithmetic has long since noted the first. */
+static uint32_t from_host(uint32_t function, uint32_t a, uint32_t b, uint32_t c, float result,
+                          bool may_underflow)
 {
-    switch (function & FPU_FUNCTION_MASK) {
-    case FPU_ADD:
-        return a + b;
-    case FPU_SUBTRACT:
-        return a - b;
-    case FPU_MULTIPLY:
-        return a * b;
-    case FPU_DIVIDE:
-        return a / b;
-    default:
-        return 0;
-    }
+    const bool nothing_new = !may_underflow || fabsf(result) > FLT_MIN || (c & UNDERFLOWED);
+    if ((c & (FLUSH_TO_ZERO | 3 << ROUNDING_SHIFT | INEXACT)) != INEXACT || !isfinite(result) ||
+        !nothing_new)
+        return in_full(function, a, b, c);
+    return function & FPU_STATUS ? c : (Single){ .value = result }.bits;
 }
 
-/* In the default mode, a normal result is the host's and can only be inexact, which a program that
- * does any real arithmetic has long since noted. */
+static uint32_t fused_on_host(uint32_t function, uint32_t high, uint32_t low, uint32_t addend)
+{
+    if (low % (1 << SPARE_BITS) != 0)
+        return in_full(function, high, low, addend);
+    const double sum = add(0, (Single){ addend }.value, from_bits((uint64_t)high << 32 | low));
+    if (!(fabs(sum) >= FLT_MIN && fabs(sum) <= FLT_MAX))
+        return in_full(function, high, low, addend);
+    const Single result = { .value = (float)sum };
+    return function & FPU_STATUS ? (result.value != sum ? INEXACT : 0) : result.bits;
+}
+
 uint32_t thumb_fpu(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
 {
-    if ((c & (FLUSH_TO_ZERO | 3 << ROUNDING_SHIFT | INEXACT)) == INEXACT) {
-        const Single result = { .value =
-                                    on_host(function, (Single){ a }.value, (Single){ b }.value) };
-        if (fabsf(result.value) > FLT_MIN && isfinite(result.value))
-            return function & FPU_STATUS ? c : result.bits;
+    const float x = (Single){ a }.value;
+    const float y = (Single){ b }.value;
+    switch (function & FPU_FUNCTION_MASK) {
+    case FPU_ADD:
+        return from_host(function, a, b, c, x + y, false);
+    case FPU_SUBTRACT:
+        return from_host(function, a, b, c, x - y, false);
+    case FPU_MULTIPLY:
+        return from_host(function, a, b, c, x * y, x != 0 && y != 0);
+    case FPU_DIVIDE:
+        return from_host(function, a, b, c, x / y, x != 0);
+    case FPU_SQUARE_ROOT:
+        if (!(x > 0))
+            break;
+        return from_host(function, a, b, c, sqrtf(x), false);
+    case FPU_COMPARE:
+        if ((c & FLUSH_TO_ZERO) || isunordered(x, y) || !(function & FPU_STATUS))
+            break;
+        compare(&c, x, y, false);
+        return c;
+    case FPU_PRODUCT_HIGH:
+    case FPU_PRODUCT_LOW:
+        if ((c >> ROUNDING_SHIFT & 0xf) != 0 || !isfinite((double)x * y))
+            break;
+        return (uint32_t)(bits_of((double)x * y) >>
+                          ((function & FPU_FUNCTION_MASK) == FPU_PRODUCT_HIGH ? 32 : 0));
+    case FPU_FUSED_ADD:
+        return fused_on_host(function, a, b, c);
+    default:
+        break;
     }
     return in_full(function, a, b, c);
 }

@@ -111,7 +111,7 @@ static void randomize_registers(Bench *bench)
         registers[reg] = any_single(bench);
     thumb_set_apsr(registers, g_rand_int(bench->random));
     registers[THUMB_FPSCR] = any_below(bench, 2) * any_below(bench, 1 << 10) << 22 & FPSCR_WRITABLE;
-    registers[THUMB_FPSCR] |= any_below(bench, 2) << 4; /* inexact already */
+    registers[THUMB_FPSCR] |= any_below(bench, 4) << 3; /* inexact or underflowed already */
     registers[THUMB_EXCLUSIVE] = 0;
 }
 
