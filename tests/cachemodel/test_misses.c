@@ -1,0 +1,199 @@
+/* Miss bounds, classes and conflicts of small kernels whose right values are known. */
+#include "support/snippet.h"
+#include "support/test.h"
+#include "support/tool.h"
+
+static const char source[] =
+    "#define KEPT __attribute__((noipa))\n"
+    "#define ALIGNED __attribute__((aligned(1024)))\n"
+    "ALIGNED unsigned a[256], b[256], large[2048], vast[50000], table[64];\n"
+    "KEPT unsigned sweep(void) { unsigned t = 0;\n"
+    "    for (int i = 0; i < 256; i++) t += a[i];\n" /* line 5 */
+    "    return t; }\n"
+    "KEPT unsigned twice(void) { return sweep() * 3 + sweep(); }\n"
+    "KEPT unsigned both(void) { unsigned t = 0;\n"
+    "    for (int i = 0; i < 256; i++) t += a[i] * b[i];\n"
+    "    return t; }\n"
+    "KEPT unsigned long_sweep(void) { unsigned t = 0;\n"
+    "    for (int k = 0; k < 20; k++) for (int i = 0; i < 50000; i++) t += vast[i];\n"
+    "    return t; }\n"
+    "KEPT unsigned long_pair(void) { unsigned t = 0;\n"
+    "    for (int k = 0; k < 20; k++)\n"
+    "        for (int i = 0; i < 24000; i++) t += vast[i] * vast[i + 24000];\n"
+    "    return t; }\n"
+    "KEPT unsigned by_pointer(const unsigned *p) { unsigned t = 0;\n"
+    "    for (int i = 0; i < 256; i += 2) t += p[i] * p[i + 1];\n"
+    "    return t; }\n"
+    "KEPT unsigned sometimes(unsigned t) {\n"
+    "    for (int i = 0; i < 2048; i++) { t = t * t + 7; if (t & 64) t += large[i]; }\n"
+    "    return t; }\n"
+    "KEPT unsigned looks_up(unsigned t) {\n"
+    "    for (int i = 0; i < 500; i++) t += table[t & 63] + 1;\n"
+    "    return t; }\n"
+    "KEPT void fills(void) { for (int i = 0; i < 2048; i++) large[i] = i; }\n"
+    "KEPT unsigned reads(void) { unsigned t = 0;\n"
+    "    for (int i = 0; i < 2048; i++) t += large[i];\n"
+    "    return t; }\n"
+    "KEPT void spins(void) { for (int i = 0; i < 3000000; i++) __asm__ volatile(\"\"); }\n";
+
+#define DATA_CACHE "--set memory.wait-states=4 --set dcache.size=1K --set dcache.line=32 "
+
+static const char *build(Arena *arena)
+{
+    return snippet_build(arena, (Snippet){ "kernels.c", source, RV32_GCC, .flags = "" });
+}
+
+static json_t *analyze(Arena *arena, const char *entry, const char *settings)
+{
+    return json_at(run_tool_json(arena, 0, "analyze %s --target generic-rv32 --entry %s %s",
+                                 build(arena), entry, settings),
+                   "entries.0");
+}
+
+static json_t *row_with(json_t *rows, const char *key, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        if (strcmp(json_string_at(json_array_get(rows, i), key), text) == 0)
+            return json_array_get(rows, i);
+    fail_msg("no row has the %s %s", key, text);
+    return NULL;
+}
+
+static int64_t event(json_t *entry, const char *id, const char *end)
+{
+    return json_integer_at(row_with(json_at(entry, "events"), "id", id), end);
+}
+
+static int64_t most_misses(Arena *arena, const char *entry, const char *settings)
+{
+    return event(analyze(arena, entry, arena_printf(arena, DATA_CACHE "%s", settings)),
+                 "dcache_misses", "max");
+}
+
+static void a_sweep_misses_once_per_line(void **state)
+{
+    Arena *arena = *state;
+    assert_int_equal(most_misses(arena, "sweep", ""), 32);
+    assert_int_equal(most_misses(arena, "sweep", "--set dcache.ways=4 --set dcache.policy=random"),
+                     32);
+    /* Its base may be anywhere in a line. */
+    assert_int_equal(most_misses(arena, "by_pointer", ""), 33);
+    /* Neither fits the cache, and the first is read only on some paths. */
+    assert_int_equal(most_misses(arena, "sometimes", ""), 256);
+    assert_int_equal(event(analyze(arena, "reads", DATA_CACHE), "dcache_misses", "min"), 256 - 32);
+}
+
+static void so_does_one_too_long_to_unroll(void **state)
+{
+    Arena *arena = *state;
+    assert_in_range(most_misses(arena, "long_sweep", ""), 20 * 6250, 20 * 6253);
+    assert_in_range(most_misses(arena, "long_pair", ""), 20 * 6000, 20 * 6006);
+}
+
+static int64_t misses_of_two_passes(Arena *arena, const char *policy)
+{
+    return most_misses(arena, "twice",
+                       arena_printf(arena,
+                                    "--set dcache.size=2K --set dcache.ways=8 "
+                                    "--set dcache.write-allocate=yes --set dcache.policy=%s",
+                                    policy));
+}
+
+static void a_second_pass_hits_as_far_as_the_policy_allows(void **state)
+{
+    Arena *arena = *state;
+    /* One more line holds the frame. Five lines of a set fit under LRU and FIFO, four under PLRU.
+     */
+    assert_int_equal(misses_of_two_passes(arena, "lru"), 32 + 1);
+    assert_int_equal(misses_of_two_passes(arena, "fifo"), 32 + 1);
+    assert_true(misses_of_two_passes(arena, "plru") > 32 + 1);
+    assert_true(misses_of_two_passes(arena, "random") >= 64);
+}
+
+static void a_table_misses_only_at_first(void **state)
+{
+    json_t *entry = analyze(*state, "looks_up", DATA_CACHE);
+    json_t *load = row_with(json_at(entry, "caches.0.accesses"), "access", "load");
+    assert_string_equal(json_string_at(load, "class"), "first-miss");
+    assert_int_equal(json_integer_at(load, "max_misses"), 8);
+    assert_int_equal(event(entry, "dcache_misses", "max"), 8);
+}
+
+static void arrays_that_evict_each_other_are_named(void **state)
+{
+    Arena *arena = *state;
+    json_t *entry = analyze(arena, "both", DATA_CACHE);
+    assert_int_equal(event(entry, "dcache_misses", "max"), 512);
+    assert_int_equal(event(entry, "dcache_misses", "min"), 512 - 32);
+    assert_int_equal(json_integer_at(entry, "caches.0.classes.always-miss"), 1);
+    json_t *conflict = row_with(json_at(entry, "caches.0.conflicts"), "evicted", "a");
+    assert_string_equal(json_string_at(conflict, "by"), "b");
+    assert_int_equal(json_integer_at(conflict, "misses"), 256 - 32);
+    assert_int_equal(most_misses(arena, "both", "--set dcache.ways=2"), 64);
+
+    const ToolRun text =
+        run_tool(arena, "analyze %s --target generic-rv32 --entry both " DATA_CACHE, build(arena));
+    assert_contains(text.out, "Accesses to dcache: 1 always-miss, 1 unknown");
+    assert_contains(text.out, "kernels.c:9");
+}
+
+static void locked_lines_always_hit(void **state)
+{
+    Arena *arena = *state;
+    const uint32_t address = test_symbol(test_load_image(arena, build(arena)), "a");
+    json_t *entry = analyze(arena, "sweep",
+                            arena_printf(arena, DATA_CACHE "--set dcache.locked=%u+1K", address));
+    assert_int_equal(json_integer_at(entry, "caches.0.lines.0.line"), 5);
+    assert_string_equal(json_string_at(entry, "caches.0.lines.0.class"), "always-hit");
+    assert_int_equal(json_integer_at(entry, "bcet") + 16 > json_integer_at(entry, "wcet"), true);
+}
+
+static void only_dirty_lines_are_written_back(void **state)
+{
+    Arena *arena = *state;
+    const char *settings = DATA_CACHE "--set dcache.write=back --set dcache.write-back-cycles=9";
+    assert_int_equal(event(analyze(arena, "reads", settings), "write_backs", "max"), 32);
+    assert_int_equal(event(analyze(arena, "fills", settings), "write_backs", "max"), 256);
+}
+
+static void a_second_level_catches_what_the_first_loses(void **state)
+{
+    json_t *entry =
+        analyze(*state, "both", DATA_CACHE "--set l2.size=16K --set l2.line=64 --set l2.ways=4");
+    /* It holds the code too, which is two lines at the most. */
+    assert_in_range(event(entry, "l2_misses", "max"), 32, 34);
+}
+
+static void predictors_are_wrong_only_while_they_learn(void **state)
+{
+    json_t *entry = analyze(*state, "spins", "--set predictor.bimodal=64 --set predictor.btb=16");
+    assert_in_range(json_integer_at(entry, "wcet"), 6000000, 6000040);
+}
+
+static int make_arena(void **state)
+{
+    *state = arena_new();
+    return 0;
+}
+
+static int free_arena(void **state)
+{
+    arena_free(*state);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sweep_misses_once_per_line),
+        cmocka_unit_test(so_does_one_too_long_to_unroll),
+        cmocka_unit_test(a_second_pass_hits_as_far_as_the_policy_allows),
+        cmocka_unit_test(a_table_misses_only_at_first),
+        cmocka_unit_test(arrays_that_evict_each_other_are_named),
+        cmocka_unit_test(locked_lines_always_hit),
+        cmocka_unit_test(only_dirty_lines_are_written_back),
+        cmocka_unit_test(a_second_level_catches_what_the_first_loses),
+        cmocka_unit_test(predictors_are_wrong_only_while_they_learn),
+    };
+    return cmocka_run_group_tests(tests, make_arena, free_arena);
+}
