@@ -43,16 +43,17 @@ static uint32_t debit_dominator(const IpetGraphs *graphs, const IpetRow *row)
     return common;
 }
 
-/* If the negative terms are one factor times the entries of one component, returns that component
- * and the factor. Otherwise FLOW_NONE. */
-static uint32_t credit_component(const IpetGraphs *graphs, const IpetRow *row, int64_t *factor)
+/* If the negative flow terms, or else the positive ones, are one factor times the entries of one
+ * component, returns that component and the factor. Otherwise FLOW_NONE. */
+static uint32_t entered_component(const IpetGraphs *graphs, const IpetRow *row, bool negative,
+                                  int64_t *factor)
 {
     uint32_t component = FLOW_NONE;
     guint count = 0;
     for (uint32_t i = 0; i < row->flow_term_count; i++) {
         const FlowTerm *term = &row->flow_terms[i];
         const FlowEdge *edge = &graphs->flow->edges[term->edge];
-        if (term->factor >= 0)
+        if (term->factor == 0 || (term->factor < 0) != negative)
             continue;
         if (edge->to == FLOW_NONE)
             return FLOW_NONE;
@@ -71,30 +72,44 @@ static uint32_t credit_component(const IpetGraphs *graphs, const IpetRow *row, i
     return entries->len == count ? component : FLOW_NONE;
 }
 
-/* An entry of the dominator leaves an earlier component, and so is none of the positive terms. */
-static void move_credit(Arena *arena, const IpetGraphs *graphs, IpetRow *row)
+/* Puts the entries of a component in place of the flow terms that have the sign of `factor`. */
+static void count_entries(Arena *arena, const IpetGraphs *graphs, IpetRow *row, uint32_t component,
+                          int64_t factor)
 {
-    int64_t factor = 0;
-    uint32_t given = credit_component(graphs, row, &factor);
-    uint32_t nearest = given == FLOW_NONE ? FLOW_NONE : debit_dominator(graphs, row);
-    if (nearest == FLOW_NONE || nearest == 0 || factor == INT64_MIN ||
-        (given != 0 && shape_common_dominator(&graphs->shape, given, nearest) != given))
-        return;
-
     g_autoptr(GArray) entries = g_array_new(FALSE, TRUE, sizeof(uint32_t));
-    if (graphs->shape.unavoidable[nearest])
+    if (graphs->shape.unavoidable[component])
         g_array_set_size(entries, 1); /* edge 0 */
     else
-        shape_entries(&graphs->shape, graphs->flow, nearest, entries);
+        shape_entries(&graphs->shape, graphs->flow, component, entries);
     FlowTerm *terms = ARENA_NEW(arena, FlowTerm, row->flow_term_count + entries->len);
     uint32_t count = 0;
     for (guint i = 0; i < entries->len; i++)
         terms[count++] = (FlowTerm){ g_array_index(entries, uint32_t, i), factor };
     for (uint32_t i = 0; i < row->flow_term_count; i++)
-        if (row->flow_terms[i].factor > 0)
+        if ((row->flow_terms[i].factor < 0) != (factor < 0))
             terms[count++] = row->flow_terms[i];
     row->flow_terms = terms;
     row->flow_term_count = count;
+}
+
+/* An entry of the dominator leaves an earlier component, and so is none of the positive terms. */
+static void move_credit(Arena *arena, const IpetGraphs *graphs, IpetRow *row)
+{
+    int64_t factor = 0;
+    uint32_t given = entered_component(graphs, row, true, &factor);
+    uint32_t nearest = given == FLOW_NONE ? FLOW_NONE : debit_dominator(graphs, row);
+    if (nearest != FLOW_NONE && nearest != 0 &&
+        (given == 0 || shape_common_dominator(&graphs->shape, given, nearest) == given))
+        count_entries(arena, graphs, row, nearest, factor);
+}
+
+/* A minimum per entry of what is always entered is a constant, which every piece can see. */
+static void fix_minimum(Arena *arena, const IpetGraphs *graphs, IpetRow *row)
+{
+    int64_t factor = 0;
+    uint32_t component = entered_component(graphs, row, false, &factor);
+    if (component != FLOW_NONE && graphs->shape.unavoidable[component])
+        count_entries(arena, graphs, row, component, factor);
 }
 
 static const Callee *callee_of(const IpetGraphs *graphs, uint32_t edge)
@@ -127,15 +142,16 @@ static void gather_calls(Arena *arena, const IpetGraphs *graphs, IpetRow *row)
     }
 }
 
-/* Edge 0 runs once. */
+/* Edge 0 runs once. A term that would overflow the limit stays a term. */
 static void take_out_constant(Arena *arena, IpetRow *row)
 {
     FlowTerm *terms = ARENA_NEW(arena, FlowTerm, row->flow_term_count);
     uint32_t count = 0;
     for (uint32_t i = 0; i < row->flow_term_count; i++) {
         const FlowTerm *term = &row->flow_terms[i];
-        if (term->edge == 0 && term->factor != INT64_MIN)
-            row->row.limit = -term->factor;
+        int64_t limit = 0;
+        if (term->edge == 0 && !__builtin_sub_overflow(row->row.limit, term->factor, &limit))
+            row->row.limit = limit;
         else if (term->factor != 0)
             terms[count++] = *term;
     }
@@ -178,7 +194,9 @@ IpetRow ipet_pipe_row(Arena *arena, const IpetGraphs *graphs, const PipeRow *row
                        .pipe_row = row };
     if (graphs->callees.count > 0)
         gather_calls(arena, graphs, &result);
-    if (!row->at_least)
+    if (row->at_least)
+        fix_minimum(arena, graphs, &result);
+    else
         move_credit(arena, graphs, &result);
     take_out_constant(arena, &result);
     return result;
