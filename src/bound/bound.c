@@ -4,6 +4,26 @@
 #include "bound/refusal.h"
 #include "bound/worst.h"
 
+static const MemoryAlias *list_aliases(Arena *arena, const BoundRequest *request, size_t *count)
+{
+    GArray *aliases = g_array_new(FALSE, FALSE, sizeof(MemoryAlias));
+    if (request->isa->bit_band)
+        g_array_append_val(aliases, *request->isa->bit_band);
+    const size_t region_count = request->target ? request->target->region_count : 0;
+    for (size_t i = 0; i < region_count * region_count; i++) {
+        const Region *from = &request->target->regions[i / region_count];
+        const Region *to = &request->target->regions[i % region_count];
+        const uint32_t first = MAX(from->backing, to->backing);
+        const uint32_t last = MIN(region_backing(from, from->last), region_backing(to, to->last));
+        const MemoryAlias alias = { first - from->backing + from->first,
+                                    last - from->backing + from->first,
+                                    first - to->backing + to->first, 0 };
+        if (from != to && first <= last && from->kind != REGION_ROM)
+            g_array_append_val(aliases, alias);
+    }
+    return arena_take_array(arena, aliases, count);
+}
+
 FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
                                Diag *diag)
 {
@@ -16,6 +36,7 @@ FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder
         .binder = binder,
         .entry = request->entry,
         .ram = ram,
+        .is_handler = request->is_handler,
         .sp_given = request->sp_given,
         .sp = request->sp,
         .keep_registers = request->keep_registers,
@@ -26,6 +47,7 @@ FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder
         if (target->regions[i].kind == REGION_RAM)
             ram[flow.ram_count++] =
                 (FlowExtent){ target->regions[i].first, target->regions[i].last };
+    flow.aliases = list_aliases(arena, request, &flow.alias_count);
     return flow_analyze(arena, &flow, diag);
 }
 
@@ -82,6 +104,11 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
     result->flow = flow.result;
     if (!result->flow)
         return result;
+
+    if (request->is_handler)
+        result->exception_frame_bytes =
+            request->isa->exceptions.frame_bytes[!request->plain_frames];
+    result->stack_bytes = count_add(result->flow->stack_bytes, result->exception_frame_bytes);
 
     ModelRequest model = { .image = request->image,
                            .isa = request->isa,

@@ -70,6 +70,9 @@ typedef struct {
 
     /* The rest is set only if `bounded`. */
     uint64_t bcet, wcet; /* cycles */
+    /* The flow's, and the frame that the hardware pushes for a handler. May be COUNT_UNBOUNDED. */
+    uint64_t stack_bytes;
+    uint32_t exception_frame_bytes;
     BoundPath worst;
     const BoundEvents *events;
     size_t event_count;

@@ -396,10 +396,30 @@ static void forget_indexed(State *state, const Site *site)
     state->indexed_count = kept;
 }
 
-void access_clobber(Machine *machine, State *state, Reach reach, uint32_t bytes)
+static void clobber(Machine *machine, State *state, Reach reach, uint32_t bytes)
 {
     forget_indexed(state, &(Site){ .bytes = (uint8_t)bytes, .reach = reach });
     weaken_reach(machine, state, reach, bytes, NULL);
+}
+
+static void clobber_aliases(Machine *machine, State *state, Reach reach, uint32_t bytes)
+{
+    size_t count = 0;
+    const MemoryAlias *aliases = memory_map_aliases(machine->map, &count);
+    for (size_t i = 0; reach.kind != REACH_STACK && i < count; i++) {
+        Reach other = { REACH_GLOBAL, range_any() };
+        if (!memory_alias_reach(&aliases[i], reach.range, bytes, &other.range))
+            continue;
+        if (!access_is_off_stack(machine, other.range, 1))
+            other.kind = reach.kind == REACH_LOST ? REACH_LOST : REACH_ANY;
+        clobber(machine, state, other, 1);
+    }
+}
+
+void access_clobber(Machine *machine, State *state, Reach reach, uint32_t bytes)
+{
+    clobber(machine, state, reach, bytes);
+    clobber_aliases(machine, state, reach, bytes);
 }
 
 void access_store(Machine *machine, State *state, const Site *site, Value value, bool saves)
@@ -417,6 +437,7 @@ void access_store(Machine *machine, State *state, const Site *site, Value value,
                                   (int32_t)(window.last - STACK_BIAS), false)))
         escape_value(machine, state, value);
 
+    clobber_aliases(machine, state, site->reach, site->bytes);
     forget_indexed(state, site);
     MemoryKind kind = on_stack ? MEMORY_STABLE : kind_of(machine, state, site, &window);
     if (kind == MEMORY_STABLE && certain) {

@@ -16,6 +16,9 @@ typedef struct {
     uint32_t entry;
     const FlowExtent *ram; /* the target's memory that keeps what is stored, beyond the sections */
     size_t ram_count;
+    const MemoryAlias *aliases; /* every way in which a store changes memory at another address */
+    size_t alias_count;
+    bool is_handler; /* the entry starts as the hardware starts an exception's handler */
     bool sp_given;
     uint32_t sp;
     bool keep_registers;        /* fill in FlowNode.registers, for checking them against runs */

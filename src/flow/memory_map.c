@@ -132,6 +132,24 @@ bool memory_map_is_off_stack(const MemoryMap *map, uint32_t first, uint32_t last
            !image_any_untyped(image, first, last);
 }
 
+const MemoryAlias *memory_map_aliases(const MemoryMap *map, size_t *count)
+{
+    *count = map->request->alias_count;
+    return map->request->aliases;
+}
+
+bool memory_alias_reach(const MemoryAlias *alias, Range starts, uint32_t bytes, Range *others)
+{
+    Range touched = range_add(starts, range_between(0, bytes - 1));
+    if (!range_meet(&touched, range_between(alias->first, alias->last)))
+        return false;
+    const uint32_t first = MAX(range_umin(touched), alias->first) - alias->first;
+    const uint32_t last = MIN(range_umax(touched), alias->last) - alias->first;
+    *others = range_between(alias->backing + (first >> alias->shift),
+                            alias->backing + (last >> alias->shift));
+    return true;
+}
+
 Range memory_any_value(uint32_t bytes, bool is_signed)
 {
     uint32_t mask = word_mask(8 * bytes);

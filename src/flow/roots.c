@@ -160,6 +160,16 @@ static bool has_trouble(const Log *log)
     return false;
 }
 
+static void start_handler(Machine *machine, State *state)
+{
+    const ExceptionAbi *exceptions = &machine->isa->exceptions;
+    if (exceptions->return_first)
+        state->registers[machine->isa->abi.link] =
+            term_input(machine->terms, range_between(exceptions->return_first, UINT32_MAX), 0);
+    for (RegSet rest = exceptions->cleared; rest; rest &= rest - 1)
+        state->registers[__builtin_ctzll(rest)] = value_constant(0);
+}
+
 static State *start_state(Explorer *x, const Frame *frame, bool is_entry)
 {
     const Abi *abi = &x->machine.isa->abi;
@@ -168,6 +178,8 @@ static State *start_state(Explorer *x, const Frame *frame, bool is_entry)
         state->registers[abi->gp] = value_constant(x->request->gp);
     if (is_entry)
         setting_start(x->request->request->setting, &x->machine, state);
+    if (is_entry && x->request->request->is_handler)
+        start_handler(&x->machine, state);
     state->step = FLOW_NONE;
     explorer_link(x, state, FLOW_EDGE_CALL, true);
     size_t count = 0;

@@ -160,6 +160,17 @@ static bool returns_from(const Frame *frame, Value target)
            (target.term ? target.offset == wanted.offset : (target.offset ^ wanted.offset) <= 1);
 }
 
+/* A handler may choose how to return, and so may what it ends with by tail calls. */
+static bool ends_exception(const Transfer *t, const Outcome *outcome)
+{
+    const uint32_t first = t->x->machine.isa->exceptions.return_first;
+    const Frame *frame = t->frame;
+    while (frame->caller && frame->is_tail)
+        frame = frame->caller;
+    return first && !frame->caller && root_index(t->x->root) == 0 &&
+           range_umin(knowledge_range(&outcome->state->known, outcome->target)) >= first;
+}
+
 /* A callee that returns to its caller's caller was never called, only jumped to. */
 static bool demote_if_returning_for_caller(Transfer *t, Value target)
 {
@@ -271,7 +282,8 @@ static void transfer_one(Transfer *t, const Outcome *outcome)
         explorer_link(t->x, state, FLOW_EDGE_LOCAL, outcome->taken);
         send_on(t, states_of(state), outcome->taken, FLOW_NONE);
     } else if (end == BLOCK_LEAVE ||
-               (end == BLOCK_JUMP_REG && returns_from(t->frame, outcome->target))) {
+               (end == BLOCK_JUMP_REG &&
+                (returns_from(t->frame, outcome->target) || ends_exception(t, outcome)))) {
         send_return(t, state, FLOW_NONE);
     } else if (stated && stated->cost_fact) {
         explorer_judge(t->x, stated->cost_fact, BIND_NEEDED, NULL);

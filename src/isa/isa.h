@@ -22,12 +22,27 @@ typedef struct {
     uint32_t code_address_tag; /* set in a pointer to code: 1 for Thumb */
 } Abi;
 
+/* What the hardware does around an exception's handler. All 0 where it leaves that to software. */
+typedef struct {
+    uint32_t frame_bytes[2]; /* the most that it pushes, without and with floating-point state */
+    uint32_t return_first;   /* a jump from here up returns; the link register starts as one */
+    RegSet cleared;          /* are 0 at a handler's start */
+} ExceptionAbi;
+
+/* Each address from `first` to `last` stands for the byte at backing + ((address - first) >>
+ * shift). */
+typedef struct {
+    uint32_t first, last, backing, shift;
+} MemoryAlias;
+
 typedef struct Isa Isa;
 struct Isa {
     const char *name;    /* "rv32imc_zicsr" */
     uint32_t extensions; /* bits of the instruction set's own */
     uint32_t code_align; /* bytes */
     Abi abi;
+    ExceptionAbi exceptions;
+    const MemoryAlias *bit_band; /* of RAM; NULL if there is none */
 
     /* Decodes at `address`, where `size` bytes are readable. Micro-operations go in `arena`. */
     DecodeStatus (*decode)(const Isa *isa, Arena *arena, uint32_t address, const uint8_t *bytes,

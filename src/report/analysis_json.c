@@ -33,6 +33,7 @@ static void add_explanation(json_t *entry, Arena *arena, const AnalysisReport *r
         { "left_out", analysis_left_out_table(arena, image, bound) },
         { "events", analysis_event_table(arena, bound) },
     };
+    json_object_set_new(entry, "exception_frame_bytes", json_count(bound->exception_frame_bytes));
     json_object_set_new(entry, "waiting_cycles", json_count(bound->worst.waiting_cycles));
     json_object_set_new(entry, "stated_cycles", json_count(bound->worst.opaque_cycles));
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
@@ -55,8 +56,7 @@ static json_t *entry_json(const AnalysisReport *report, const AnalyzedEntry *ana
     json_object_set_new(entry, "wcet", bounded ? json_count(bound->wcet) : json_null());
     json_object_set_new(entry, "bcet_seconds", seconds_json(report->target, bound, bound->bcet));
     json_object_set_new(entry, "wcet_seconds", seconds_json(report->target, bound, bound->wcet));
-    json_object_set_new(entry, "stack",
-                        bounded ? json_count(bound->flow->stack_bytes) : json_null());
+    json_object_set_new(entry, "stack", bounded ? json_count(bound->stack_bytes) : json_null());
     json_object_set_new(entry, "evidence", json_text(evidence_name(evidence.level)));
     json_object_set_new(entry, "evidence_text", json_text(evidence.text));
     json_object_set_new(entry, "loops_reached", json_count(bound->loops_reached));

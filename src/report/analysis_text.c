@@ -79,7 +79,7 @@ static void write_bounds(const Writer *writer, const BoundResult *bound)
 {
     Arena *arena = writer->arena;
     const FlowResult *flow = bound->flow;
-    const char *stack = text_count(arena, flow->stack_bytes);
+    const char *stack = text_count(arena, bound->stack_bytes);
     int width = (int)MAX(text_width(text_count(arena, bound->wcet)), text_width(stack));
     write_cycles(writer, "WCET", width, bound->wcet, ROUND_UP);
     write_cycles(writer, "BCET", width, bound->bcet, ROUND_DOWN);
@@ -88,6 +88,11 @@ static void write_bounds(const Writer *writer, const BoundResult *bound)
     else
         text_print_wrapped(writer->out, arena_printf(arena, "  Stack  %*s bytes   ", width, stack),
                            stack_path_text(writer, flow));
+    if (bound->exception_frame_bytes > 0)
+        fprintf(writer->out,
+                "  The exception's frame takes up to %" PRIu32
+                " bytes of that, on the stack that it interrupts.\n",
+                bound->exception_frame_bytes);
     if (bound->worst.waiting_cycles > 0)
         fprintf(writer->out, "  Waiting takes %s of the WCET.\n",
                 text_plural(arena, bound->worst.waiting_cycles, "cycle"));
@@ -150,7 +155,7 @@ static void write_summary(const Writer *writer)
             table_count(table, bound->bcet);
             table_count(table, bound->wcet);
             table_text(table, time_text(writer, bound->wcet, ROUND_UP));
-            table_count(table, bound->flow->stack_bytes);
+            table_count(table, bound->stack_bytes);
             table_none(table);
         } else {
             for (size_t column = 3; column < G_N_ELEMENTS(columns); column++)

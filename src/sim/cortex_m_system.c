@@ -14,9 +14,6 @@ enum { CONTROL_UNPRIVILEGED = 1, CONTROL_SPSEL_SHIFT = 1, CONTROL_FPCA_SHIFT = 2
 #define RETURN_BASE UINT32_C(0xffffffe0)
 #define PPB_FIRST UINT32_C(0xe0000000)
 #define PPB_LAST UINT32_C(0xe00fffff)
-#define BIT_BAND_FIRST UINT32_C(0x22000000)
-#define BIT_BAND_LAST UINT32_C(0x23ffffff)
-#define SRAM_FIRST UINT32_C(0x20000000)
 
 static const Reg stacked_registers[FRAME_PC] = { 0, 1, 2, 3, THUMB_R12, THUMB_LR };
 
@@ -25,6 +22,7 @@ typedef enum { AWAKE, UNTIL_INTERRUPT, UNTIL_EVENT } Sleep;
 typedef struct {
     Nvic nvic;
     Dwt dwt;
+    MemoryAlias bit_band;
     bool is_v7, has_bit_band;
     bool unprivileged; /* in thread mode */
     Sleep sleep;
@@ -357,13 +355,14 @@ static bool has_device(const void *state, uint32_t first, uint32_t last)
 {
     const Processor *cpu = state;
     return (first <= PPB_LAST && last >= PPB_FIRST) ||
-           (cpu->has_bit_band && first <= BIT_BAND_LAST && last >= BIT_BAND_FIRST);
+           (cpu->has_bit_band && first <= cpu->bit_band.last && last >= cpu->bit_band.first);
 }
 
 /* Each word of the band stands for one bit of SRAM. Sets it to `*bit`, or reads it. */
 static bool access_bit(Sim *sim, uint32_t address, bool writes, uint32_t *bit)
 {
-    const uint32_t at = SRAM_FIRST + (address - BIT_BAND_FIRST) / 32;
+    const MemoryAlias *band = sim_config(sim)->isa->bit_band;
+    const uint32_t at = band->backing + ((address - band->first) >> band->shift);
     const uint32_t position = address / 4 % 8;
     uint8_t byte = 0;
     if (!sim_read(sim, at, &byte, 1))
@@ -428,7 +427,10 @@ static void reset(Sim *sim, void *state)
     const SimConfig *config = sim_config(sim);
     Processor *cpu = state;
     cpu->is_v7 = config->isa->extensions & THUMB_V7;
-    cpu->has_bit_band = cpu->is_v7 && image_section_at(config->image, BIT_BAND_FIRST) == NULL;
+    const MemoryAlias *band = config->isa->bit_band;
+    cpu->has_bit_band = band && image_section_at(config->image, band->first) == NULL;
+    if (band)
+        cpu->bit_band = *band;
 
     uint32_t table = 0;
     uint32_t stack = named_stack_top(config->image);

@@ -98,8 +98,9 @@ static Abi procedure_call_standard(bool has_fpu)
         .sp = THUMB_SP,
         .link = THUMB_LR,
         .gp = REG_ZERO,
-        .preserved = 0x0ff0 | low_singles << 16, /* r4 to r11, s16 to s31 */
-        .arguments = 0x000f | low_singles,       /* r0 to r3, s0 to s15 */
+        /* r4 to r11, s16 to s31, and the choice of stack */
+        .preserved = 0x0ff0 | low_singles << 16 | REG_BIT(THUMB_ON_PSP),
+        .arguments = 0x000f | low_singles, /* r0 to r3, s0 to s15 */
         .flags = REG_BIT(THUMB_N) | REG_BIT(THUMB_Z) | REG_BIT(THUMB_C) | REG_BIT(THUMB_L) |
                  REG_BIT(THUMB_Q),
         .stack_align = 4, /* the standard's 8 holds only between separately compiled functions */
@@ -107,13 +108,27 @@ static Abi procedure_call_standard(bool has_fpu)
     };
 }
 
+/* A frame of 8 or 26 words may need one more to align it (B1.5.7). */
+static ExceptionAbi exception_standard(bool has_fpu)
+{
+    return (ExceptionAbi){
+        .frame_bytes = { 4 * (8 + 1), has_fpu ? 4 * (26 + 1) : 4 * (8 + 1) },
+        .return_first = 0xffffffe0,
+        .cleared = REG_BIT(THUMB_ON_PSP),
+    };
+}
+
 const Isa *thumb_isa(Arena *arena, uint32_t extensions)
 {
+    /* A word for each bit of the first megabyte of SRAM. Cortex-M3 and M4 have it. */
+    static const MemoryAlias bit_band = { 0x22000000, 0x23ffffff, 0x20000000, 5 };
     Isa *isa = ARENA_NEW(arena, Isa, 1);
     *isa = (Isa){
         .extensions = extensions,
         .code_align = 2,
         .abi = procedure_call_standard((extensions & THUMB_FPU) != 0),
+        .exceptions = exception_standard((extensions & THUMB_FPU) != 0),
+        .bit_band = extensions & THUMB_V7 ? &bit_band : NULL,
         .decode = decode,
         .disassemble = thumb_disassemble,
         .extension_of = extension_of,
