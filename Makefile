@@ -28,7 +28,7 @@ DWARF_LIBS     := $(or $(call pkg_config,--libs libdwarf),-ldwarf)
 TEST_CFLAGS    := -Itests -DBUILD_DIR='"$(BUILD)"'
 PROJECT_CFLAGS := -std=c11 -D_POSIX_C_SOURCE=200809L -Isrc $(WARNINGS) \
                   $(patsubst -I%,-isystem %,$(DWARF_CFLAGS) $(call pkg_config,--cflags $(PACKAGES)))
-LDLIBS := $(call pkg_config,--libs $(PACKAGES)) $(DWARF_LIBS) -lglpk -lm
+LDLIBS := $(call pkg_config,--libs $(PACKAGES)) $(DWARF_LIBS) -lglpk -l:libstdc++.so.6 -lm
 
 LIBRARY_SOURCES := $(filter-out src/cli/%,$(sort $(shell find src -name '*.c')))
 CLI_SOURCES     := $(wildcard src/cli/*.c)

@@ -161,6 +161,11 @@ static bool make_plan(ProfileJob *job, Plan *plan)
     if (sampling_period(options) && (job->report.sample_period == 0 || options->events[1]))
         return cli_usage_error(cli, "write it as in --event DCACHE_MISSES:500",
                                "sampling takes one event, and a period above 0");
+    bool has_sums = output->tabulate && output->tabulate != profile_coverage_view &&
+                    !(output->gathers & (GATHER_LISTING | GATHER_COUNTERPOINTS | GATHER_SAMPLES));
+    if (*options->metrics && !has_sums)
+        return cli_usage_error(cli, "use --view functions, tree, timeline, lines, code or data",
+                               "'%s' has no room for --metric", output->name);
     plan->record_level = (TraceLevel)level;
     profile_need_level(job, output->level, arena_printf(cli->arena, "'%s'", output->name));
     profile_need_level(job, plan->record_level, "--level");

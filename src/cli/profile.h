@@ -14,7 +14,7 @@ typedef enum {
 /* As given. */
 typedef struct {
     const char *view, *sort, *rows, *at_least;
-    char **events, **between;
+    char **events, **metrics, **between;
     gboolean inlined;
     char **starts, **stops, **within, **excluded, **tracepoints;
     const char *task, *task_variable, *marker;
@@ -51,6 +51,9 @@ void profile_need_level(ProfileJob *job, TraceLevel level, const char *reason);
 bool profile_find_places(ProfileJob *job);
 /* The starts of the functions named. */
 bool profile_find_functions(ProfileJob *job, const char *option, char **names, AddressSet *set);
+
+/* The formulas of --metric, over the events in `info`. Adds those that they use to `used`. */
+bool profile_choose_formulas(ProfileJob *job, PmuSet *used);
 
 /* The program, or only its symbols. */
 bool profile_load_program(ProfileJob *job);

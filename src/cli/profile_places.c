@@ -1,4 +1,5 @@
 /* The places that the options of the profile command name. */
+#include "base/demangle.h"
 #include "base/near.h"
 #include "cli/profile.h"
 #include "image/place.h"
@@ -37,12 +38,25 @@ static bool find_listed(const ProfileJob *job, const char *text, GArray *address
     for (size_t i = 0; i < list->count; i++) {
         const ListedSymbol *symbol = &list->symbols[i];
         names[i] = symbol->name;
-        if (is_number ? symbol->address == address : strcmp(symbol->name, text) == 0)
+        if (is_number ? symbol->address == address
+                      : strcmp(symbol->name, text) == 0 || demangled_matches(symbol->name, text))
             g_array_append_val(addresses, symbol->address);
     }
     return addresses->len > before ||
            cli_usage_error(job->cli, near_suggestion(job->cli->arena, text, names, list->count),
                            "the symbols have no function '%s'", text);
+}
+
+/* Every overload, unless the parameters are given. */
+static bool find_overloads(const Image *image, const char *text, GArray *addresses)
+{
+    size_t count = 0;
+    const ImageSymbol *symbols = image_symbols(image, &count);
+    guint before = addresses->len;
+    for (size_t i = 0; i < count; i++)
+        if (symbols[i].kind == SYMBOL_FUNCTION && demangled_matches(symbols[i].name, text))
+            g_array_append_vals(addresses, &(uint64_t){ symbols[i].address }, 1);
+    return addresses->len > before;
 }
 
 static bool find_place(const ProfileJob *job, const char *text, GArray *addresses)
@@ -54,6 +68,8 @@ static bool find_place(const ProfileJob *job, const char *text, GArray *addresse
         return find_listed(job, text, addresses);
     if (colon && g_ascii_string_to_unsigned(colon + 1, 10, 1, UINT32_MAX, &line, NULL))
         return find_line(job, text, (uint32_t)line, addresses);
+    if (!image_symbol_named(image, text) && find_overloads(image, text, addresses))
+        return true;
     ImagePlace place;
     if (!image_find_code(image, text, (DiagPlace){ job->cli->options.elf, 0 }, job->cli->diag,
                          &place))

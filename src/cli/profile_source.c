@@ -77,7 +77,8 @@ static bool refuse_event(const ProfileJob *job, const char *typed)
                            "the trace has no event '%s'", typed);
 }
 
-static bool choose_metrics(ProfileJob *job, const char *defaults)
+/* Adds the events that --metric needs to `used`. */
+static bool choose_metrics(ProfileJob *job, const char *defaults, PmuSet *used)
 {
     bool chosen = *job->options.events != NULL;
     g_autofree char *list = chosen ? g_strjoinv(",", job->options.events) : g_strdup(defaults);
@@ -88,7 +89,7 @@ static bool choose_metrics(ProfileJob *job, const char *defaults)
             return refuse_event(job, names[i]);
     }
     job->report.shown_count = MAX(job->report.shown_count, 1); /* time, if nothing else */
-    return true;
+    return profile_choose_formulas(job, used);
 }
 
 /* ---- A run ---- */
@@ -145,18 +146,18 @@ static bool open_run(ProfileJob *job, const char *defaults, bool all_events)
         .has_tasks = options->task_variable != NULL,
     };
     count_events(job, spec, pmu_events(job->run.config.core));
-    if (!choose_metrics(job, defaults))
+    PmuSet needed = PMU_BIT(PMU_CYCLES) | (options->record ? PMU_BIT(PMU_INSTRUCTIONS) : 0);
+    if (!choose_metrics(job, defaults, &needed))
         return false;
     if (all_events)
         return true;
 
     /* Counting fewer is quicker. */
-    PmuSet needed = PMU_BIT(PMU_CYCLES) | (options->record ? PMU_BIT(PMU_INSTRUCTIONS) : 0);
     for (size_t i = 0; i < job->report.shown_count; i++)
         needed |= PMU_BIT(spec->events[job->report.shown[i]]);
     count_events(job, spec, needed);
     job->report.shown_count = 0;
-    return choose_metrics(job, defaults);
+    return choose_metrics(job, defaults, &needed);
 }
 
 typedef struct {
@@ -261,7 +262,7 @@ bool profile_open_source(ProfileJob *job, const char *defaults, bool all_events)
     if (job->origin == FROM_RUN)
         return open_run(job, defaults, all_events) && check_source(job);
     return (job->origin == FROM_TRACE ? open_trace(job) : open_log(job)) && check_source(job) &&
-           choose_metrics(job, defaults);
+           choose_metrics(job, defaults, &(PmuSet){ 0 });
 }
 
 bool profile_play(ProfileJob *job, TraceSink *sink, const Window *window)

@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "profile/rows.h"
+#include "profile/dumps.h"
 
-#define CCS_MAGIC "1651"
 #define CHECK_LAYOUT "dump only the records that were written, and check --layout"
 
 typedef struct {
@@ -72,43 +71,6 @@ static bool read_memory(Reader *reader, const uint8_t *bytes, size_t size, const
                  "the dump ends inside a record of %" PRIu32 " bytes, which is left out",
                  layout->record_bytes);
     return true;
-}
-
-static bool read_word(const char *text, unsigned base, uint32_t *word)
-{
-    uint64_t value = 0;
-    bool negative = base == 10 && text[0] == '-';
-    if (!rows_number(text + negative, base, &value) || value > UINT32_MAX)
-        return false;
-    *word = negative ? 0 - (uint32_t)value : (uint32_t)value;
-    return true;
-}
-
-/* "1651 FORMAT ADDRESS PAGE LENGTH", then a word on each line. The length is often 0. */
-static bool read_ccs(Reader *reader, const TextRows *rows)
-{
-    const char *format = row_field(&rows->rows[0], 1);
-    if (strcmp(format, "4") == 0) {
-        diag_add(reader->diag, DIAG_BAD_INPUT, place_of(reader, rows->rows[0].line),
-                 "save the memory as 32-bit hexadecimal", "this dump holds floating-point numbers");
-        return false;
-    }
-    unsigned base = strcmp(format, "2") == 0 || strcmp(format, "3") == 0 ? 10 : 16;
-    size_t count = rows->count - 1;
-    uint32_t *words = ARENA_NEW(reader->arena, uint32_t, count);
-    uint32_t *lines = ARENA_NEW(reader->arena, uint32_t, count);
-    for (size_t i = 0; i < count; i++) {
-        const TextRow *row = &rows->rows[i + 1];
-        if (row->field_count != 1 || !read_word(row->fields[0], base, &words[i])) {
-            diag_add(reader->diag, DIAG_BAD_INPUT, place_of(reader, row->line),
-                     "save the memory as 32-bit hexadecimal",
-                     "this line is not one 32-bit word in base %u", base);
-            return false;
-        }
-        words[i] = reader->layout->big_endian ? GUINT32_TO_BE(words[i]) : GUINT32_TO_LE(words[i]);
-        lines[i] = row->line;
-    }
-    return read_memory(reader, (const uint8_t *)words, 4 * count, lines);
 }
 
 /* ---- CSV ---- */
@@ -225,10 +187,13 @@ static bool read_any(Reader *reader, const char *bytes, size_t size)
         return read_memory(reader, (const uint8_t *)bytes, size, NULL);
     if (!rows_split(reader->arena, reader->result->path, bytes, size, &rows, reader->diag))
         return false;
-    if (rows.count > 0 && strcmp(rows.rows[0].fields[0], CCS_MAGIC) == 0 &&
-        rows.rows[0].field_count >= 5)
-        return read_ccs(reader, &rows);
-    return read_csv(reader, &rows);
+    MemoryDump dump;
+    DumpStatus status =
+        dump_read(reader->arena, bytes, &rows, reader->layout->big_endian, &dump, reader->diag);
+    if (status == DUMP_ABSENT)
+        return read_csv(reader, &rows);
+    return status == DUMP_READ && read_memory(reader, dump.bytes->data, dump.bytes->len,
+                                              (const uint32_t *)(const void *)dump.lines->data);
 }
 
 bool hook_records_read(Arena *arena, const char *path, const HookLayout *layout,

@@ -1,8 +1,11 @@
 #include "profile/samples.h"
 
+#include <inttypes.h>
+
 #include "base/count.h"
 #include "base/file.h"
 #include "profile/rows.h"
+#include "profile/swo.h"
 
 typedef struct {
     TraceSink sink;
@@ -90,15 +93,66 @@ static bool read_rows(Sampler *sampler, TextRows *rows, const SymbolList *symbol
     return base != 0;
 }
 
-bool samples_read(Arena *arena, const char *path, const SymbolList *symbols, Samples *samples,
-                  Diag *diag)
+/* What GDB prints for `p $pc` and `info registers pc`, and OpenOCD for `reg pc` and `mdw` of the
+ * DWT's PCSR. False if there is no such line. */
+static bool read_console(Sampler *sampler, const char *text, const SymbolList *symbols)
+{
+    g_autoptr(GRegex) pattern = g_regex_new(
+        "^(?:\xef\xbb\xbf)?[ \\t]*(?:(?:\\$\\d+ = (?:\\(.*\\) )?|pc(?: \\(/32\\):)?[ \\t]+)0x|"
+        "(?:0x)?e000101c(?::| =)[ \\t]+(?:0x)?)([[:xdigit:]]{1,16})\\b",
+        G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(pattern, text, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_autofree char *digits = g_match_info_fetch(match, 1);
+        add_samples(sampler, g_ascii_strtoull(digits, NULL, 16) & ~(uint64_t)symbols->thumb, 1);
+    }
+    return sampler->samples->count > 0;
+}
+
+static bool read_swo(Sampler *sampler, SwoStream stream, const char *path,
+                     const SymbolList *symbols, Diag *diag)
+{
+    uint64_t placed = 0;
+    for (SwoSample sample; swo_next_sample(&stream, &sample);) {
+        add_samples(sampler, sample.asleep ? SAMPLE_ASLEEP : sample.pc & ~UINT32_C(1), 1);
+        placed += sample.asleep ? sample.pc == 0 : symbol_list_at(symbols, sample.pc) != NULL;
+    }
+    if (2 * placed <= sampler->samples->total) {
+        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 },
+                 "check the symbols and the baud rate, and turn the TPIU's formatter off",
+                 "this is not text, and as a capture of SWO only %" PRIu64 " of its %" PRIu64
+                 " samples lie in functions",
+                 placed, sampler->samples->total);
+        return false;
+    }
+    if (stream.overflows > 0)
+        diag_add(diag, DIAG_WARNING, (DiagPlace){ path, 0 },
+                 "sample less often, or raise the baud rate",
+                 "the trace unit lost packets in %" PRIu64 " place%s", stream.overflows,
+                 stream.overflows == 1 ? "" : "s");
+    return true;
+}
+
+static bool read_any(Sampler *sampler, const char *path, const SymbolList *symbols, Diag *diag)
 {
     g_autoptr(Arena) scratch = arena_new();
     size_t size = 0;
     const char *bytes = file_read(scratch, path, ROWS_MAX_FILE_BYTES, &size, diag);
+    if (!bytes)
+        return false;
+    const uint8_t *start = (const uint8_t *)bytes;
+    if (swo_has_sample_header(bytes, size))
+        return read_swo(sampler, (SwoStream){ start, start + size, 0 }, path, symbols, diag);
     TextRows rows;
-    if (!bytes || !rows_split(scratch, path, bytes, size, &rows, diag) ||
-        !read_rows((Sampler *)samples_sink(arena, 0, 1, samples), &rows, symbols, diag))
+    return rows_split(scratch, path, bytes, size, &rows, diag) &&
+           (read_console(sampler, bytes, symbols) || read_rows(sampler, &rows, symbols, diag));
+}
+
+bool samples_read(Arena *arena, const char *path, const SymbolList *symbols, Samples *samples,
+                  Diag *diag)
+{
+    if (!read_any((Sampler *)samples_sink(arena, 0, 1, samples), path, symbols, diag))
         return false;
     for (size_t i = 0; i < samples->count; i++)
         if (symbol_list_at(symbols, samples->items[i]->address))

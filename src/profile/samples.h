@@ -3,6 +3,9 @@
 #include "image/symbol_list.h"
 #include "profile/trace.h"
 
+/* The address of a board's samples that found the core asleep. */
+#define SAMPLE_ASLEEP (UINT64_MAX - 1)
+
 typedef struct {
     uint64_t address, count;
 } Sample;
@@ -17,6 +20,7 @@ typedef struct {
  * Needs TRACE_INSTRUCTIONS. */
 TraceSink *samples_sink(Arena *arena, size_t metric, uint64_t period, Samples *samples);
 
-/* An address on each line or, under a heading, in the column "pc" with an optional "count". */
+/* An address on each line, bare or as a debugger prints the pc; a table with the column "pc" and an
+ * optional "count"; or a raw capture of SWO. */
 bool samples_read(Arena *arena, const char *path, const SymbolList *symbols, Samples *samples,
                   Diag *diag);

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/demangle.h"
 #include "image/place.h"
 #include "report/profile_parts.h"
 #include "report/text.h"
@@ -14,6 +15,8 @@ FunctionInfo profile_function_info(const ProfileReport *report, TraceCall call)
     const Image *image = report->image;
     if (call.function == CALLS_NO_FUNCTION)
         return (FunctionInfo){ .name = "(no function)" };
+    if (call.function == SAMPLE_ASLEEP)
+        return (FunctionInfo){ .name = "(asleep)" };
     if (call.inlined) {
         size_t count = 0;
         const SourceInstance *instance = &image_instances(image, &count)[call.function];
@@ -33,11 +36,14 @@ FunctionInfo profile_function_info(const ProfileReport *report, TraceCall call)
         info.name = symbol ? symbol->name : arena_printf(arena, "0x%08" PRIx64, call.function);
         info.size = symbol ? symbol->size : 0;
     }
+    info.name = demangle(arena, info.name);
     return info;
 }
 
 TraceCall profile_function_at(const ProfileReport *report, uint64_t address)
 {
+    if (address == SAMPLE_ASLEEP)
+        return (TraceCall){ .function = address };
     if (report->symbols) {
         const ListedSymbol *symbol = symbol_list_at(report->symbols, address);
         return (TraceCall){ .function = symbol ? symbol->address : CALLS_NO_FUNCTION };
@@ -85,6 +91,27 @@ const char *profile_metric_title(const ProfileReport *report, size_t shown)
     return g_strdelimit(title, "_", ' ');
 }
 
+void profile_add_formula_columns(const ProfileReport *report, Table *table)
+{
+    for (size_t i = 0; i < report->formula_count; i++)
+        table_add_column(table,
+                         (TableColumn){ report->formulas[i].key, report->formulas[i].title });
+}
+
+void profile_add_formulas(const ProfileReport *report, Table *table, const uint64_t *spent)
+{
+    for (const Formula *it = report->formulas; it < report->formulas + report->formula_count;
+         it++) {
+        double part = 0;
+        double whole = it->divisor;
+        for (size_t i = 0; i < report->info->metric_count; i++) {
+            part += it->part[i] * (double)spent[i];
+            whole += it->whole[i] * (double)spent[i];
+        }
+        (it->is_share ? table_share : table_ratio)(table, part, whole);
+    }
+}
+
 void profile_add_metric_columns(const ProfileReport *report, Table *table)
 {
     for (size_t i = 0; i < report->shown_count; i++) {
@@ -93,6 +120,7 @@ void profile_add_metric_columns(const ProfileReport *report, Table *table)
         if (i == 0)
             table_add_column(table, (TableColumn){ "share", "Share" });
     }
+    profile_add_formula_columns(report, table);
 }
 
 void profile_add_metrics(const ProfileReport *report, Table *table, const uint64_t *spent)
@@ -102,6 +130,7 @@ void profile_add_metrics(const ProfileReport *report, Table *table, const uint64
     table_share(table, (double)spent[first], (double)report->totals[first]);
     for (size_t i = 1; i < report->shown_count; i++)
         table_sparse_count(table, spent[report->shown[i]]);
+    profile_add_formulas(report, table, spent);
 }
 
 /* ---- Whole views ---- */

@@ -7,6 +7,14 @@
 #include "report/format.h"
 #include "report/table.h"
 
+/* A derived column: one weighted sum of the metrics over another, to which `divisor` is added. */
+typedef struct {
+    const char *key, *title;
+    double part[TRACE_MAX_METRICS], whole[TRACE_MAX_METRICS];
+    double divisor;
+    bool is_share;
+} Formula;
+
 /* Of what was gathered, only what the view needs is filled in. */
 typedef struct {
     Arena *arena;
@@ -18,6 +26,8 @@ typedef struct {
     const TraceInfo *info;
     size_t shown[TRACE_MAX_METRICS]; /* metrics; the first is the one that rows are ranked by */
     size_t shown_count;
+    const Formula *formulas;
+    size_t formula_count;
 
     uint64_t totals[TRACE_MAX_METRICS];
     CallProfile calls;

@@ -38,6 +38,46 @@ static void add_further_columns(const ProfileReport *report, Table *table)
         table_add_column(
             table, (TableColumn){ arena_printf(report->arena, "%s_inclusive", key), "incl." });
     }
+    profile_add_formula_columns(report, table);
+}
+
+typedef struct {
+    uint64_t id;
+    const CallNode *costliest; /* of its outermost calls */
+    uint64_t spent[TRACE_MAX_METRICS];
+} TaskSum;
+
+/* NULL unless the trace has tasks or interrupts. */
+static Table *task_table(const ProfileReport *report)
+{
+    g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func(g_free);
+    bool any = false;
+    for (const CallNode *node = report->calls.root ? report->calls.root->first_child : NULL; node;
+         node = node->next_sibling) {
+        TaskSum *task = g_hash_table_lookup(by_id, &node->function->id.task);
+        if (!task) {
+            task = g_new0(TaskSum, 1);
+            *task = (TaskSum){ .id = node->function->id.task, .costliest = node };
+            g_hash_table_insert(by_id, &task->id, task);
+            g_ptr_array_add(tasks, task);
+        }
+        trace_add(task->spent, node->inclusive, report->info->metric_count);
+        any |= profile_task_name(report, task->id) != NULL;
+    }
+    if (!any)
+        return NULL;
+    static const TableColumn columns[] = { { "task", "Task" }, { "name", "Outermost function" } };
+    Table *table = TABLE_NEW(report->arena, columns);
+    profile_add_metric_columns(report, table);
+    for (guint i = 0; i < tasks->len; i++) {
+        const TaskSum *task = g_ptr_array_index(tasks, i);
+        table_text(table, profile_task_name(report, task->id));
+        table_text(table, profile_function_info(report, task->costliest->function->id).name);
+        profile_add_metrics(report, table, task->spent);
+    }
+    table_sort(table, profile_metric_key(report, 0));
+    return table;
 }
 
 ProfileView profile_functions_view(const ProfileReport *report)
@@ -76,10 +116,15 @@ ProfileView profile_functions_view(const ProfileReport *report)
             table_count(table, function->costs[report->shown[k]].exclusive);
             table_count(table, function->costs[report->shown[k]].inclusive);
         }
+        uint64_t exclusive[TRACE_MAX_METRICS];
+        for (size_t k = 0; k < report->info->metric_count; k++)
+            exclusive[k] = function->costs[k].exclusive;
+        profile_add_formulas(report, table, exclusive);
     }
     table_sort(table, "inclusive");
     table_sort(table, "exclusive");
-    return (ProfileView){ { { "functions", heading(report, "Functions"), table, 0 } } };
+    return (ProfileView){ { { "functions", heading(report, "Functions"), table, 0 },
+                            { "tasks", "Tasks", task_table(report), 0 } } };
 }
 
 static void add_tree_row(const ProfileReport *report, Table *table, const CallNode *node,
@@ -100,6 +145,7 @@ static void add_tree_row(const ProfileReport *report, Table *table, const CallNo
         table_count(table, node->exclusive[report->shown[k]]);
         table_count(table, node->inclusive[report->shown[k]]);
     }
+    profile_add_formulas(report, table, node->inclusive);
 }
 
 ProfileView profile_tree_view(const ProfileReport *report)
@@ -144,7 +190,7 @@ ProfileView profile_timeline_view(const ProfileReport *report)
         table_flag(table, row->partial);
         if (row->spent)
             profile_add_metrics(report, table, row->spent);
-        for (size_t column = 0; !row->spent && column <= report->shown_count; column++)
+        for (size_t k = 0; !row->spent && k <= report->shown_count + report->formula_count; k++)
             table_none(table);
     }
     return (ProfileView){ { { "timeline", "Timeline", table, report->timeline.seen } } };

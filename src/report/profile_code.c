@@ -275,7 +275,7 @@ static Table *sample_table(const ProfileReport *report, bool by_line)
         if (!by_line)
             continue;
         table_position(table, group->position);
-        if (group->position.line > 0)
+        if (group->position.line > 0 || group->address == SAMPLE_ASLEEP)
             table_none(table);
         else
             table_address(table, group->address);

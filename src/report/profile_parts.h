@@ -20,7 +20,11 @@ const char *profile_task_name(const ProfileReport *report, uint64_t task);
 const char *profile_metric_key(const ProfileReport *report, size_t shown);
 const char *profile_metric_title(const ProfileReport *report, size_t shown);
 
-/* A column for each metric that is shown, with the first one's share of the total. */
+void profile_add_formula_columns(const ProfileReport *report, Table *table);
+void profile_add_formulas(const ProfileReport *report, Table *table, const uint64_t *spent);
+
+/* A column for each metric that is shown, with the first one's share of the total, and for each
+ * formula. */
 void profile_add_metric_columns(const ProfileReport *report, Table *table);
 void profile_add_metrics(const ProfileReport *report, Table *table, const uint64_t *spent);
 

@@ -4,19 +4,23 @@
 
 /* clang-format off */
 static const Metric metrics[] = {
-    { "cpi", "cycles per instruction", E(CYCLES), E(INSTRUCTIONS), false },
-    { "peak_share", "share of peak rate reached", E(ISSUE_CYCLES), E(CYCLES), true },
-    { "memory_share", "time lost to memory",
+    { "cpi", "cycles per instruction", "CPI", E(CYCLES), E(INSTRUCTIONS), false },
+    { "peak_share", "share of peak rate reached", "Of peak", E(ISSUE_CYCLES), E(CYCLES), true },
+    { "memory_share", "time lost to memory", "Memory",
       E(STALL_DATA) | E(STALL_FETCH) | E(STALL_REPLAY), E(CYCLES), true },
-    { "pipeline_share", "time lost to the pipeline",
+    { "pipeline_share", "time lost to the pipeline", "Pipeline",
       E(STALL_FLOW) | E(STALL_INTERLOCK) | E(STALL_UNIT), E(CYCLES), true },
-    { "accesses_per_operation", "data accesses per operation", E(DATA_READS) | E(DATA_WRITES),
+    { "accesses_per_operation", "data accesses per operation", "Accesses/op",
+      E(DATA_READS) | E(DATA_WRITES),
       E(ALU_INSTRUCTIONS) | E(MULTIPLY_INSTRUCTIONS) | E(DIVIDE_INSTRUCTIONS) | E(FLOAT_INSTRUCTIONS),
       false },
-    { "misprediction_rate", "branches mispredicted", E(MISPREDICTIONS), E(BRANCH_INSTRUCTIONS), true },
-    { "icache_hit_rate", "instruction cache hit rate", E(ICACHE_HITS), E(ICACHE_ACCESSES), true },
-    { "dcache_hit_rate", "data cache hit rate", E(DCACHE_HITS), E(DCACHE_ACCESSES), true },
-    { "l2_hit_rate", "second-level hit rate", E(L2_HITS), E(L2_ACCESSES), true },
+    { "misprediction_rate", "branches mispredicted", "Mispredicted",
+      E(MISPREDICTIONS), E(BRANCH_INSTRUCTIONS), true },
+    { "icache_hit_rate", "instruction cache hit rate", "Icache hits",
+      E(ICACHE_HITS), E(ICACHE_ACCESSES), true },
+    { "dcache_hit_rate", "data cache hit rate", "Dcache hits",
+      E(DCACHE_HITS), E(DCACHE_ACCESSES), true },
+    { "l2_hit_rate", "second-level hit rate", "L2 hits", E(L2_HITS), E(L2_ACCESSES), true },
 };
 /* clang-format on */
 

@@ -5,7 +5,7 @@
 /* The sum of some events divided by the sum of others. */
 typedef struct {
     const char *key; /* "cpi" */
-    const char *title;
+    const char *title, *short_title;
     PmuSet part, whole;
     bool is_share; /* from 0 to 1 */
 } Metric;

@@ -147,7 +147,14 @@ static void a_task_variable_splits_everything(void **state G_GNUC_UNUSED)
     assert_contains(run.out, "[second];run_second;work ");
     assert_contains(run.out, "[interrupts];tick;schedule ");
 
+    json_t *all = profile(arena, elf, "ibex", "--task-variable current");
+    json_t *tasks = json_at(all, "tasks");
+    assert_int_equal(column_sum(tasks, "cycles"), json_integer_at(all, "totals.cycles"));
+    assert_string_equal(json_string_at(row_where(tasks, "task", "second"), "name"), "run_second");
+
     json_t *one = profile(arena, elf, "ibex", "--task-variable current --task second");
+    assert_int_equal(json_integer_at(row_where(tasks, "task", "second"), "cycles"),
+                     json_integer_at(one, "totals.cycles"));
     assert_int_equal(json_array_size(json_at(one, "functions")), 2);
     assert_int_equal(function_value(one, "work", "calls"), 10);
     json_t *lines = profile(arena, elf, "ibex", "--task-variable current --task second -v lines");

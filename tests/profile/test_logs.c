@@ -61,6 +61,31 @@ static void csv_is_read_as_people_save_it(void **state G_GNUC_UNUSED)
         assert_folded(logs[i], "", PLAIN_CALLS);
 }
 
+static void dumps_are_read_as_debuggers_print_them(void **state G_GNUC_UNUSED)
+{
+    static const char *const dumps[] = {
+        "(gdb) x/16xw records\n"
+        "0x20000100 <records>:\t0x00000001\t0x00008100\t0x00000000\t0x00000010\n"
+        "0x20000110 <records+16>:\t0x00000001\t0x00008200\t0x00000000\t0x00000024\n"
+        "--Type <RET> for more, q to quit, c to continue without paging--\n"
+        "0x20000120 <records+32>:\t0x00000000\t0x00008200\t0x00000000\t0x00000042\n"
+        "0x20000130 <records+48>:\t0x00000000\t0x00008100\t0x00000000\t0x00000074\n",
+        "> mdw 0x20000100 16\r\n"
+        "0x20000100: 00000001 00008100 00000000 00000010 00000001 00008200 00000000 00000024 \r\n"
+        "0x20000120: 00000000 00008200 00000000 00000042 00000000 00008100 00000000 00000074 \r\n",
+        "J-Link>mem32 20000100, 10\n"
+        "20000100 = 00000001 00008100 00000000 00000010 00000001 00008200\n"
+        "20000118 = 00000000 00000024 00000000 00008200 00000000 00000042\n"
+        "20000130 = 00 00 00 00 00 81 00 00 00 00 00 00 74 00 00 00\n",
+        ":020000042000DA\r\n:10FFE000010000000081000000000000100000007F\r\n"
+        ":10FFF000010000000082000000000000240000005A\r\n:020000042001D9\r\n"
+        ":10000000000000000082000000000000420000002C\r\n"
+        ":1000100000000000008100000000000074000000EB\r\n:00000001FF\r\n",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(dumps); i++)
+        assert_folded(dumps[i], "", PLAIN_CALLS);
+}
+
 static void a_raw_dump_follows_its_layout(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -130,6 +155,9 @@ static void sampled_addresses_are_counted_by_function(void **state G_GNUC_UNUSED
         "0x8104\n0x8204\n0x8108\n0x8104\n",
         "PC samples\r\n00008104\r\n00008204\r\n\r\n00008108\r\n00008104\r\n",
         "Count;PC\n2.0;8104\n1;8204\n1;8108\n",
+        "(gdb) p $pc\n$1 = (void (*)()) 0x8104 <outer+4>\n$2 = 0x8204\n"
+        "pc             0x8108              0x8108 <outer+8>\npc (/32): 0x00008104\n",
+        "0xe000101c: 00008104 \n0xe000101c: 00008204 \nE000101C = 00008108\nE000101C = 00008104\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         assert_string_equal(run_on(arena, "--samples", lists[i], "--format csv").out,
@@ -137,6 +165,45 @@ static void sampled_addresses_are_counted_by_function(void **state G_GNUC_UNUSED
                             "2,0.5,outer,,,0x00008104,\n"
                             "1,0.25,inner,,,0x00008204,\n"
                             "1,0.25,outer,,,0x00008108,\n");
+}
+
+static void a_capture_of_swo_gives_its_samples(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    static const char capture[] = "\0\0\0\0\0\x80"       /* synchronization */
+                                  "\x17\x04\x81\0\0"     /* a sample */
+                                  "\x01\x17"             /* a byte for port 0 */
+                                  "\xc0\x97\x17"         /* a time stamp */
+                                  "\x0e\x17\x10"         /* an exception's entry */
+                                  "\x15\0\x15\0\x15\0"   /* asleep */
+                                  "\x70\x17\x04\x82\0\0" /* an overflow, and a sample */
+                                  "\x17\x08\x81\0\0\x17\x04";
+    const char *path = scratch_path(arena, "swo.bin");
+    assert_true(g_file_set_contents(path, capture, sizeof capture - 1, NULL));
+    ToolRun run = run_tool(arena, "profile %s --samples %s --format csv",
+                           scratch_file(arena, "symbols.txt", symbols), path);
+    assert_contains(run.err, "lost packets in 1 place");
+    assert_string_equal(run.out, "samples,share,function,file,line,address,source\n"
+                                 "3,0.5,(asleep),,,,\n"
+                                 "1,0.1666666667,outer,,,0x00008104,\n"
+                                 "1,0.1666666667,inner,,,0x00008204,\n"
+                                 "1,0.1666666667,outer,,,0x00008108,\n");
+}
+
+static void names_in_cpp_are_shown_and_found_as_written(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *names = scratch_file(arena, "symbols.txt",
+                                     "00008100 00000080 T _ZN3dsp3Fir3runEi\n"
+                                     "00008200 00000040 T _ZN3dsp5twiceIiEET_S1_\n");
+    const char *log = scratch_file(arena, "log.csv",
+                                   "1,0x8100,0,0\n1,0x8200,0,10\n0,0x8200,0,40\n0,0x8100,0,100\n");
+    const char *command = arena_printf(arena, "profile %s --log %s --format folded", names, log);
+    const char *run = "dsp::Fir::run(int) 70\ndsp::Fir::run(int);int dsp::twice<int>(int) 30\n";
+    assert_string_equal(run_tool(arena, "%s %s", command, "--within dsp::Fir::run").out, run);
+    assert_string_equal(run_tool(arena, "%s %s", command, "--exclude dsp::twice<int>").out,
+                        "dsp::Fir::run(int) 100\n");
+    assert_int_equal(run_tool(arena, "%s %s", command, "--within Fir").status, 2);
 }
 
 static void bad_logs_are_explained(void **state G_GNUC_UNUSED)
@@ -151,6 +218,10 @@ static void bad_logs_are_explained(void **state G_GNUC_UNUSED)
         { "--log", HEADING "entry,other,1\n", "", "'other' is not an address" },
         { "--log", "kind,function,when\n1,outer,1\n", "", "no column here is named 'time'" },
         { "--log", "1651 4 0 0 0\n1.0\n", "", "floating-point" },
+        { "--log", ":020000042000DB\n", "", ":1: error: this line of Intel HEX is damaged" },
+        { "--log", "0x2000: 00000001\n0x2008: 00008100\n", "", ":2: error: this line is at 0x0" },
+        { "--log", "0x2000 <records>:\t1\t33024\n", "", "'1' is not a value with all its" },
+        { "--samples", "\x17wxyz", "", "as a capture of SWO only 0 of its 1 samples" },
         { "--log", "1651 1 0 0 0\n1\nxyz\n", "", ":3: error: this line is not one 32-bit word" },
         { "--log",
           "\xff\xfe"
@@ -226,7 +297,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_ccs_dump_gives_the_function_table),
         cmocka_unit_test(csv_is_read_as_people_save_it),
+        cmocka_unit_test(dumps_are_read_as_debuggers_print_them),
         cmocka_unit_test(a_raw_dump_follows_its_layout),
+        cmocka_unit_test(a_capture_of_swo_gives_its_samples),
+        cmocka_unit_test(names_in_cpp_are_shown_and_found_as_written),
         cmocka_unit_test(a_log_may_begin_and_end_inside_calls),
         cmocka_unit_test(tasks_and_handlers_keep_their_own_time),
         cmocka_unit_test(records_that_do_not_pair_draw_a_warning),

@@ -143,6 +143,34 @@ static void samples_fall_on_the_instruction_that_counted(void **state G_GNUC_UNU
                      json_integer_at(report, "totals.cycles") / 3);
 }
 
+static void metrics_are_derived_for_each_row(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    json_t *counts = profile(arena, "vexriscv", "--event CYCLES,INSTRUCTIONS,BUS_TRANSFERS");
+    json_t *derived = profile(arena, "vexriscv",
+                              "--metric all --set energy.CYCLES=2 --set energy.BUS_TRANSFERS=50");
+    const double cycles = (double)function_value(counts, "main", "exclusive");
+    const double instructions = (double)function_value(counts, "main", "instructions_exclusive");
+    const double transfers = (double)function_value(counts, "main", "bus_transfers_exclusive");
+    json_t *row = row_where(json_at(derived, "functions"), "name", "main");
+    assert_true(
+        G_APPROX_VALUE(json_number_value(json_at(row, "cpi")), cycles / instructions, 1e-4));
+    assert_true(G_APPROX_VALUE(json_number_value(json_at(row, "estimated_nanojoules")),
+                               (2 * cycles + 50 * transfers) / 1000, 1e-3));
+    assert_null(json_object_get(row, "l2_hit_rate"));
+
+    json_t *lines =
+        json_at(profile(arena, "vexriscv", "-v lines --metric dcache_hit_rate"), "lines");
+    const double rate =
+        json_number_value(json_at(row_of_line(lines, hot_line(arena)), "dcache_hit_rate"));
+    assert_true(rate >= 0 && rate < 1);
+    const char *elf = profile_program(arena, "calls.c", "ibex", "", NULL);
+    assert_contains(run_tool(arena, "profile %s -t ibex --metric dcache_hit_rate", elf).err,
+                    "ibex lacks the events for dcache_hit_rate");
+    assert_contains(run_tool(arena, "profile %s -t ibex --metric energy", elf).err,
+                    "needs the costs of events");
+}
+
 static void a_window_keeps_only_its_part(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -224,6 +252,7 @@ int main(void)
         cmocka_unit_test(the_timeline_has_calls_markers_and_tracepoints),
         cmocka_unit_test(counterpoints_count_between_places),
         cmocka_unit_test(samples_fall_on_the_instruction_that_counted),
+        cmocka_unit_test(metrics_are_derived_for_each_row),
         cmocka_unit_test(a_window_keeps_only_its_part),
         cmocka_unit_test(a_run_that_hits_its_limit_is_still_reported),
         cmocka_unit_test(wrong_options_are_explained),

@@ -79,10 +79,42 @@ static void check_sums(const Core *core, const PmuCounts *counts)
     assert_int_equal(pmu_sum(counts, ~pmu_events(core)), 0);
 }
 
+/* The digest is of each instruction in turn: its address, events and accesses. */
+typedef struct {
+    PmuCounts counts;
+    uint64_t digest;
+} Seen;
+
+static void mix(Seen *seen, uint32_t word, uint32_t kind)
+{
+    seen->digest = (seen->digest ^ ((uint64_t)kind << 32 | word)) * 0x9e3779b97f4a7c15;
+    seen->digest ^= seen->digest >> 31;
+}
+
 static void add_step(void *context, const SimStep *step)
 {
-    for (PmuEvent event = 0; event < PMU_EVENT_COUNT; event++)
-        ((PmuCounts *)context)->of[event] += step->events[event];
+    Seen *seen = context;
+    mix(seen, step->insn->address, step->taken);
+    for (PmuEvent event = 0; event < PMU_EVENT_COUNT; event++) {
+        seen->counts.of[event] += step->events[event];
+        if (step->events[event] != 0 || event == PMU_CYCLES)
+            mix(seen, step->events[event], event);
+    }
+    for (const SimAccess *it = step->accesses; it < step->accesses + step->access_count; it++)
+        mix(seen, it->address, 2U * it->store + it->missed);
+}
+
+static void add_burst(void *context, const SimBurst *burst, const DataAccess *accesses,
+                      uint64_t cycles G_GNUC_UNUSED)
+{
+    for (const SimBurstInsn *it = burst->insns; it < burst->insns + burst->insn_count; it++) {
+        mix(context, it->insn->address, it->taken);
+        for (size_t i = 0; i < it->count_count; i++)
+            mix(context, it->counts[i].count, it->counts[i].event);
+        for (size_t i = 0; i < it->access_count; i++)
+            mix(context, accesses[it->first_access + i].address,
+                (uint32_t)(2 * (it->stores >> i & 1) + (it->misses >> i & 1)));
+    }
 }
 
 static void compare_executors(const Image *image, const char *target)
@@ -91,15 +123,19 @@ static void compare_executors(const Image *image, const char *target)
     const SimConfig config = test_config(arena, image, target);
     Sim *fast = test_sim(arena, &config);
     Sim *slow = test_sim(arena, &config);
-    PmuCounts seen = { 0 };
-    const SimObserver observer = { .context = &seen, .detailed = true, .retired = add_step };
-    sim_add_observer(slow, &observer);
+    Seen stepped = { 0 };
+    Seen in_bursts = { 0 };
+    const SimObserver stepper = { .context = &stepped, .detailed = true, .retired = add_step };
+    const SimObserver reader = { .context = &in_bursts, .ran = add_burst };
+    sim_add_observer(slow, &stepper);
+    sim_add_observer(fast, &reader);
     test_run_to_exit(fast);
     test_run_to_exit(slow);
-    if (memcmp(sim_counts(fast), &seen, sizeof seen) != 0)
+    if (memcmp(sim_counts(fast), &stepped.counts, sizeof stepped.counts) != 0 ||
+        stepped.digest != in_bursts.digest)
         fail_msg("the counts of %s on %s differ", image_info(image)->path, target);
-    assert_int_equal(sim_cycles(fast), seen.of[PMU_CYCLES]);
-    check_sums(sim_config(fast)->core, &seen);
+    assert_int_equal(sim_cycles(fast), stepped.counts.of[PMU_CYCLES]);
+    check_sums(sim_config(fast)->core, &stepped.counts);
 }
 
 static void compare_programs(const char *target, const char *build)
@@ -157,6 +193,9 @@ static void executors_agree_under_every_kind_of_cache_and_predictor(void **state
         "dcache.ways=2 dcache.line=16 dcache.policy=fifo dcache.write=back",
         "cache.size=512 cache.ways=4 cache.line=16 cache.policy=plru cache.write=back",
         "cache.size=1K cache.ways=1 cache.line=32 cache.write=through",
+        "cache.size=256 cache.ways=4 cache.line=16 cache.policy=lru cache.write=through",
+        "icache.size=256 icache.ways=16 icache.line=16 icache.policy=plru dcache.size=128 "
+        "dcache.ways=4 dcache.line=16 dcache.policy=lru dcache.write=through",
         "icache.size=128 icache.ways=2 icache.line=16 icache.policy=random dcache.size=128 "
         "dcache.ways=1 dcache.line=16 dcache.write=through dcache.write-allocate=no l2.size=1K "
         "l2.ways=4 l2.line=32",
