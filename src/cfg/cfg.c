@@ -393,9 +393,9 @@ static void form_function(Walk *walk, CfgFunction *function)
     for (uint32_t l = 0; l < function->loop_count; l++)
         for (uint32_t b = function->loops[l].header; b < function->loops[l].end; b++)
             blocks[b].loop = l;
-    liveness_compute(blocks, count, &walk->cfg->isa->abi);
     function->blocks = blocks;
     function->block_count = count;
+    liveness_compute(function, blocks, &walk->cfg->isa->abi, walk->cfg->functions);
 }
 
 const CfgFunction *cfg_function(Cfg *cfg, uint32_t address)

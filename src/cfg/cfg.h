@@ -59,6 +59,7 @@ typedef struct {
     const CfgLoop *loops; /* parents first */
     uint32_t loop_count;
     uint32_t insn_count;
+    RegSet reads, writes; /* by it or its callees, saves apart; a guess, like live_in */
 } CfgFunction;
 
 typedef struct Cfg Cfg;

@@ -2,5 +2,7 @@
 #pragma once
 #include "cfg/cfg.h"
 
-/* Sets live_in, and spreads can_return from the blocks that have it to those that reach them. */
-void liveness_compute(CfgBlock *blocks, uint32_t count, const Abi *abi);
+/* Sets the function's reads and writes and its blocks' live_in, and spreads can_return from the
+ * blocks that have it to those that reach them. `callees` holds the CfgFunctions decoded so far,
+ * by address. */
+void liveness_compute(CfgFunction *function, CfgBlock *blocks, const Abi *abi, GHashTable *callees);

@@ -85,6 +85,7 @@ typedef struct {
     Term *counter;    /* of the innermost fold's passes */
     Frame *unwinding; /* all states are dropped until this frame has been left */
     bool split_all;   /* for a proof: no states are joined while they are few, and loops fold */
+    bool probing;     /* what is run gives only hints, and will be undone */
     const CfgLoop *tallied; /* the loop whose back edges State.tally counts */
 
     /* Work is counted in instructions. */
@@ -96,6 +97,14 @@ typedef struct {
     uint32_t effort;
     bool kept_apart, cfg_changed;
 } Explorer;
+
+/* Past this much work, speed comes before precision. */
+enum { PRESSING_WORK = 2500000 };
+
+static inline bool explorer_is_pressed(const Explorer *x)
+{
+    return x->work >= (uint64_t)x->effort * PRESSING_WORK;
+}
 
 /* ---- walk.c: the order of blocks ---- */
 

@@ -58,7 +58,10 @@ Induction induction_probe(Explorer *x, Frame *frame, const CfgLoop *loop, const 
     header->links = unused_link(x);
     g_autoptr(GArray) guards = g_array_new(FALSE, FALSE, sizeof(Condition));
     Pass pass = { .loop = loop, .guards = guards };
+    bool probing = x->probing;
+    x->probing = true;
     walk_pass_from(x, frame, &pass, states_of(state_copy(header)));
+    x->probing = probing;
     if (pass.back) {
         invariant_holds(&induction.invariant, header, pass.back);
         invariant_relate(&induction.invariant, pass.back);
@@ -155,7 +158,7 @@ static void end_round(Attempt *a)
 static bool find_fixpoint(Attempt *a, uint64_t *bound)
 {
     LogMark mark = log_mark(a->x->log);
-    bool narrowed = false;
+    bool narrowed = a->x->probing || explorer_is_pressed(a->x);
     for (int loosenings = 0; run_round(a);) {
         Ranking *ranking = a->ranking;
         *bound = ranking ? ranking_check(ranking, &a->invariant, a->header, a->pass.back)

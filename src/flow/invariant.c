@@ -4,6 +4,7 @@ enum {
     MAX_VARIABLES = 96,
     PATIENT_ROUNDS = 6, /* after these, whatever else turns out to change is given up */
     WIDE_SPAN = 1 << 30,
+    SWING = 1 << 18,
     MAX_ALIGNMENT = 4, /* that a guess keeps; more is usually an accident of the first passes */
 };
 
@@ -372,6 +373,12 @@ static void widen_hull(const Invariant *invariant, Variable *variable)
         return;
     bool landmark = variable->guards_exit && variable->hull_widenings == 0;
     Range grown = range_join(variable->hull, variable->seen);
+    /* Data that swings widely is not worth the rounds that it would take to find its range. */
+    if (!variable->guards_exit && !variable->on_stack && variable->drift.span > SWING &&
+        range_smin(variable->drift) < 0) {
+        variable->hull_widenings = 3;
+        variable->drift = range_any();
+    }
     variable->hull = variable->hull_widenings++ < 3
                          ? stretch(variable->hull, grown, landmark ? &invariant->landmarks : NULL)
                          : range_any();

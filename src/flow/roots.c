@@ -6,9 +6,11 @@
 #include "flow/setting_use.h"
 
 enum {
-    /* Past this much work, a function that has taken MIN_SHARED_WORK is worth sharing. */
-    SHARING_THRESHOLD = 2500000,
+    /* Once work presses, a function that has taken this much is worth sharing. */
     MIN_SHARED_WORK = 400,
+    /* Sooner, once this much has gone into it, if it only computes and is told nothing of note. */
+    PURE_SHARING_THRESHOLD = 150000,
+    PROBE_SHARING_THRESHOLD = 20000, /* where the result is only a hint */
     MAX_WRITES = 32,
 };
 
@@ -35,6 +37,7 @@ struct Root {
 
 typedef struct {
     uint64_t work, weight; /* the most that an activation came to */
+    uint64_t total_work;
     GSList *roots;
 } FunctionRecord;
 
@@ -52,6 +55,7 @@ void roots_note_cost(Explorer *x, uint32_t function, uint64_t work, uint64_t wei
 {
     FunctionRecord *record = record_of(x, function);
     record->work = MAX(record->work, work);
+    record->total_work += work;
     record->weight = MAX(record->weight, weight);
 }
 
@@ -202,7 +206,7 @@ typedef struct {
     Term *counter;
     Value stack_base;
     const StackUser *running;
-    bool split_all;
+    bool split_all, probing;
 } Whereabouts;
 
 static Whereabouts move_to(Explorer *x, Whereabouts to)
@@ -214,7 +218,8 @@ static Whereabouts move_to(Explorer *x, Whereabouts to)
                          x->counter,
                          x->machine.stack_base,
                          x->machine.running,
-                         x->split_all };
+                         x->split_all,
+                         x->probing };
     x->root = to.root;
     x->log = to.log;
     x->episode = to.episode;
@@ -223,6 +228,7 @@ static Whereabouts move_to(Explorer *x, Whereabouts to)
     x->machine.stack_base = to.stack_base;
     x->machine.running = to.running;
     x->split_all = to.split_all;
+    x->probing = to.probing;
     return from;
 }
 
@@ -232,7 +238,7 @@ static void explore_root(Explorer *x, Root *root, uint32_t call_site)
     Value base = root->index ? x->shared_stack_base : x->machine.stack_base;
     Frame frame = { .user = { NULL, root->function, root->function, base, NULL } };
     Whereabouts outside = move_to(x, (Whereabouts){ root, root->result.log, FLOW_NONE, FLOW_NONE,
-                                                    NULL, base, &frame.user, false });
+                                                    NULL, base, &frame.user, false, false });
     LogMark mark = log_mark(x->log);
     GArray *returns = NULL;
     State *start = NULL;
@@ -325,6 +331,36 @@ static bool is_aligned_call(const Explorer *x, const Call *call, const States *s
     return true;
 }
 
+static bool is_pure(const Root *root)
+{
+    return root->write_count == 0 && !root->writes_anywhere && root->argument_bytes == 0;
+}
+
+/* Whether a callee's path may be the shorter for what is known of its arguments. */
+static bool are_arguments_telling(const Explorer *x, const Call *call, const States *states)
+{
+    RegSet read =
+        x->machine.isa->abi.arguments & cfg_function(x->request->cfg, call->callee)->reads;
+    for (guint i = 0; i < states->len; i++) {
+        const State *state = states_at(states, i);
+        for (RegSet rest = read; rest; rest &= rest - 1) {
+            Value value = state->registers[__builtin_ctzll(rest)];
+            if ((value_flags(value) & TERM_FROM_STACK) ||
+                (!x->probing && knowledge_quick_range(&state->known, value).span <= UINT16_MAX))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool is_worth_sharing_if_pure(const Explorer *x, const Call *call, const States *states,
+                                     const FunctionRecord *record)
+{
+    uint64_t threshold = x->probing ? PROBE_SHARING_THRESHOLD : PURE_SHARING_THRESHOLD;
+    return record->total_work > x->effort * threshold && !x->tallied &&
+           !are_arguments_telling(x, call, states);
+}
+
 Root *roots_find(Explorer *x, Frame *frame, const Call *call, const States *states, bool recursive)
 {
     Root *recursion = NULL;
@@ -339,8 +375,10 @@ Root *roots_find(Explorer *x, Frame *frame, const Call *call, const States *stat
             recursion = root;
     }
     FunctionRecord *record = record_of(x, call->callee);
-    if (!recursive && (x->work < (uint64_t)x->effort * SHARING_THRESHOLD ||
-                       record->work < MIN_SHARED_WORK || !is_aligned_call(x, call, states)))
+    bool pressed = explorer_is_pressed(x);
+    if (!recursive && (record->work < MIN_SHARED_WORK ||
+                       !(pressed || is_worth_sharing_if_pure(x, call, states, record)) ||
+                       !is_aligned_call(x, call, states)))
         return NULL;
     /* What a recursion calls may call it back, so such roots serve that recursion alone. */
     Root *root = NULL;
@@ -351,7 +389,7 @@ Root *roots_find(Explorer *x, Frame *frame, const Call *call, const States *stat
     }
     if (!root)
         root = create_root(x, frame, call, recursion, recursive);
-    return recursive || root->usable ? root : NULL;
+    return recursive || (root->usable && (pressed || is_pure(root))) ? root : NULL;
 }
 
 void roots_apply(Explorer *x, Root *root, State *state)

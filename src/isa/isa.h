@@ -14,9 +14,10 @@ typedef enum {
 
 typedef struct {
     Reg sp, link;
-    Reg gp;                    /* REG_ZERO if there is none */
-    RegSet preserved;          /* what a callee saves, sp apart */
-    RegSet arguments;          /* and results */
+    Reg gp;           /* REG_ZERO if there is none */
+    RegSet preserved; /* what a callee saves, sp apart */
+    RegSet arguments;
+    RegSet results;            /* some of those */
     RegSet flags;              /* hold 0 or 1 */
     uint32_t stack_align;      /* bytes, at a call */
     uint32_t code_address_tag; /* set in a pointer to code: 1 for Thumb */

@@ -145,6 +145,7 @@ const Isa *rv32_isa(Arena *arena, const char *name, const char **unknown)
             .gp = RV32_GP,
             .preserved = 0x0ffc0318 & present, /* gp, tp, s0 to s11 */
             .arguments = 0x0003fc00 & present, /* a0 to a7 */
+ .results = 0x00000c00, /* a0 and a1 */
             .stack_align = embedded ? 4 : 16,
         },
         .decode = decode,

@@ -100,7 +100,8 @@ static Abi procedure_call_standard(bool has_fpu)
         .gp = REG_ZERO,
         /* r4 to r11, s16 to s31, and the choice of stack */
         .preserved = 0x0ff0 | low_singles << 16 | REG_BIT(THUMB_ON_PSP),
-        .arguments = 0x000f | low_singles, /* r0 to r3, s0 to s15 */
+        .arguments = 0x000f | low_singles,                       /* r0 to r3, s0 to s15 */
+        .results = 0x000f | (low_singles & ~(low_singles << 4)), /* r0 to r3, s0 to s3 */
         .flags = REG_BIT(THUMB_N) | REG_BIT(THUMB_Z) | REG_BIT(THUMB_C) | REG_BIT(THUMB_L) |
                  REG_BIT(THUMB_Q),
         .stack_align = 4, /* the standard's 8 holds only between separately compiled functions */
