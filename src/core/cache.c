@@ -12,7 +12,8 @@ typedef struct {
 struct CacheSets {
     Way *ways;
     uint32_t *locked_counts;
-    uint32_t random; /* xorshift; never 0 */
+    uint32_t *sharers; /* for each hint, how many lines are held that it could name */
+    uint32_t random;   /* xorshift; never 0 */
 };
 
 /* The unlocked part of one set. */
@@ -51,11 +52,23 @@ static CacheHint *hint_of(const Cache *cache, uint32_t line)
     return &cache->hints[line & cache->hint_mask];
 }
 
+/* An invalid way has the stamp 0, and so is the oldest. */
 static void vacate(Cache *cache, Way *way)
 {
+    if (way->line != CACHE_NO_LINE)
+        cache->sets->sharers[way->line & cache->hint_mask]--;
     if (hint_of(cache, way->line)->line == way->line)
         hint_of(cache, way->line)->line = CACHE_NO_LINE;
     *way = (Way){ .line = CACHE_NO_LINE };
+    cache->stamps[way - cache->sets->ways] = 0;
+}
+
+static void fill(Cache *cache, Way *way, uint32_t line)
+{
+    vacate(cache, way);
+    way->line = line;
+    cache->sets->sharers[line & cache->hint_mask]++;
+    cache->stamps[way - cache->sets->ways] = ++cache->clock;
 }
 
 static Way *find(Way *ways, uint32_t count, uint32_t line)
@@ -94,13 +107,16 @@ Cache *cache_new(Arena *arena, const CacheSpec *spec, uint32_t seed)
     *cache->sets = (struct CacheSets){
         .ways = ARENA_NEW(arena, Way, way_count(cache)),
         .locked_counts = ARENA_NEW(arena, uint32_t, spec->sets),
+        .sharers = ARENA_NEW(arena, uint32_t, hint_count),
         .random = (2 * seed + 1) * 0x9e3779b9,
     };
+    for (size_t i = 0; i < way_count(cache); i++)
+        cache->sets->ways[i].line = CACHE_NO_LINE;
     for (size_t i = 0; i < spec->locked_count; i++) {
         const uint32_t line = spec->locked[i] >> cache->line_shift;
-        ways_of(cache, line)[cache->sets->locked_counts[set_index(cache, line)]++].line = line;
+        fill(cache, ways_of(cache, line) + cache->sets->locked_counts[set_index(cache, line)]++,
+             line);
     }
-    cache_invalidate_all(cache);
     return cache;
 }
 
@@ -131,11 +147,13 @@ static uint64_t newest_below(Set set, uint32_t node)
 static Way *choose_victim(Cache *cache, Set set)
 {
     uint32_t oldest = 0;
-    for (uint32_t i = 0; i < set.count; i++) {
-        if (set.ways[i].line == CACHE_NO_LINE)
-            return &set.ways[i];
-        oldest = set.stamps[i] < set.stamps[oldest] ? i : oldest;
+    uint64_t lowest = set.stamps[0];
+    for (uint32_t i = 1; i < set.count; i++) {
+        oldest = set.stamps[i] < lowest ? i : oldest;
+        lowest = MIN(lowest, set.stamps[i]);
     }
+    if (lowest == 0)
+        return &set.ways[oldest];
     if (cache->spec->policy == POLICY_RANDOM)
         return &set.ways[(uint64_t)next_random(&cache->sets->random) * set.count >> 32];
     if (cache->spec->policy != POLICY_PLRU)
@@ -152,8 +170,10 @@ CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address)
     const uint32_t line = address >> cache->line_shift;
     const Set set = set_of(cache, line);
     CacheHint *hint = hint_of(cache, line);
-    Way *way = hint->line == line ? &cache->sets->ways[hint->way]
-                                  : find(ways_of(cache, line), spec->ways, line);
+    Way *way = hint->line == line ? &cache->sets->ways[hint->way] : NULL;
+    if (way == NULL &&
+        cache->sets->sharers[line & cache->hint_mask] > (hint->line != CACHE_NO_LINE))
+        way = find(ways_of(cache, line), spec->ways, line);
     CacheResult result = { .hit = way != NULL, .victim = CACHE_NO_LINE };
     if (way == NULL) {
         if (set.count == 0 || (op == CACHE_WRITE && !spec->write_allocate))
@@ -163,12 +183,10 @@ CacheResult cache_access(Cache *cache, CacheOp op, uint32_t address)
         result.wrote_back = way->dirty;
         if (way->line != CACHE_NO_LINE)
             result.victim = way->line << cache->line_shift;
-        vacate(cache, way);
-        way->line = line;
+        fill(cache, way, line);
     }
     *hint = (CacheHint){ line, (uint32_t)(way - cache->sets->ways) };
-    if (cache->hits_reorder || result.filled)
-        cache->stamps[hint->way] = ++cache->clock;
+    cache_note_hit(cache, address);
     way->dirty |= way >= set.ways && op != CACHE_READ && spec->write_back;
     return result;
 }
@@ -248,9 +266,11 @@ static void plant(Cache *cache, GRand *random, uint32_t address, bool written)
 {
     const uint32_t line = address >> cache->line_shift;
     const Set set = set_of(cache, line);
-    if (set.count > 0 && !cache_holds(cache, address))
-        set.ways[random_below(random, set.count)] =
-            (Way){ line, written && cache->spec->write_back && g_rand_boolean(random) };
+    if (set.count == 0 || cache_holds(cache, address))
+        return;
+    Way *way = &set.ways[random_below(random, set.count)];
+    fill(cache, way, line);
+    way->dirty = written && cache->spec->write_back && g_rand_boolean(random);
 }
 
 void cache_scramble(Cache *cache, GRand *random, const uint32_t *likely, size_t count, bool written)
@@ -262,7 +282,8 @@ void cache_scramble(Cache *cache, GRand *random, const uint32_t *likely, size_t 
     for (size_t i = random_below(random, 4 * MIN(count, way_count(cache))); i > 0; i--)
         plant(cache, random, likely[random_below(random, count)], written);
     for (size_t i = 0; i < way_count(cache); i++)
-        cache->stamps[i] = (uint64_t)random_below(random, 1 << 16) * way_count(cache) + i;
+        if (cache->stamps[i] != 0)
+            cache->stamps[i] = (uint64_t)random_below(random, 1 << 16) * way_count(cache) + i + 1;
     cache->clock = (uint64_t)way_count(cache) << 16;
     cache->sets->random = g_rand_int(random) | 1;
 }
@@ -272,6 +293,8 @@ void cache_copy(Cache *to, const Cache *from)
     memcpy(to->hints, from->hints, ((size_t)from->hint_mask + 1) * sizeof *to->hints);
     memcpy(to->sets->ways, from->sets->ways, way_count(from) * sizeof(Way));
     memcpy(to->stamps, from->stamps, way_count(from) * sizeof *to->stamps);
+    memcpy(to->sets->sharers, from->sets->sharers,
+           ((size_t)from->hint_mask + 1) * sizeof(uint32_t));
     to->clock = from->clock;
     to->sets->random = from->sets->random;
 }

@@ -99,13 +99,28 @@ size_t row_find_column(const TextRow *row, const char *const *titles)
     return ROWS_NO_COLUMN;
 }
 
+/* As data frames and spreadsheets write whole numbers: 12.0, or 1.2000E+04 with no digit lost.
+ * 12.000 is not one, since that might be a group of thousands. NULL for any other text. */
+static char *whole_digits(const char *text)
+{
+    if (g_str_has_suffix(text, ".0"))
+        return g_strndup(text, strlen(text) - 2);
+    const char *mark = strpbrk(text, "eE");
+    guint64 exponent = 0;
+    if (!mark || mark - text < 2 || text[1] != '.' || mark[1] != '+' ||
+        !g_ascii_string_to_unsigned(mark + 2, 10, 0, (guint64)(mark - text - 2), &exponent, NULL))
+        return NULL;
+    const char *rest = text + 2 + exponent;
+    return rest + strspn(rest, "0") == mark
+               ? g_strdup_printf("%c%.*s", text[0], (int)exponent, text + 2)
+               : NULL;
+}
+
 bool rows_number(const char *text, unsigned base, uint64_t *value)
 {
     bool prefixed = g_ascii_strncasecmp(text, "0x", 2) == 0;
     guint64 number = 0;
-    /* As a data frame writes whole numbers. More zeros might be a group of thousands. */
-    g_autofree char *whole =
-        g_str_has_suffix(text, ".0") ? g_strndup(text, strlen(text) - 2) : NULL;
+    g_autofree char *whole = prefixed ? NULL : whole_digits(text);
     text = whole ? whole : text;
     bool valid = g_ascii_string_to_unsigned(prefixed ? text + 2 : text, prefixed ? 16 : base, 0,
                                             UINT64_MAX, &number, NULL);

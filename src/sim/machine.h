@@ -46,7 +46,7 @@ struct Sim {
     Path *pending_paths; /* those that have `runs` */
     uint64_t code_epoch; /* changes whenever the lines in the code port's cache may have */
     Cache *first_level[PORT_COUNT];
-    bool stores_are_quick, cache_is_unified, hits_reorder;
+    bool stores_are_quick, cache_is_unified, hits_reorder, has_one_level, has_aliases;
     uint32_t slowest_step; /* cycles */
 
     SimConfig config;

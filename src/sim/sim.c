@@ -39,6 +39,9 @@ static void attach_hardware(Sim *sim, const Target *target)
         sim->first_level[port] = hardware_first_level(sim->hardware, port);
         sim->hits_reorder |= sim->first_level[port] && sim->first_level[port]->hits_reorder;
     }
+    sim->has_one_level = MAX(target->cache_levels[PORT_CODE], target->cache_levels[PORT_DATA]) == 1;
+    for (size_t i = 0; i < target->region_count; i++)
+        sim->has_aliases |= target->regions[i].backing != target->regions[i].first;
     const CacheSpec *data = target_cache(target, PORT_DATA, 0);
     sim->stores_are_quick = target->cache_levels[PORT_DATA] == 1 && !data->write_back;
     sim->cache_is_unified = data != NULL && data == target_cache(target, PORT_CODE, 0);

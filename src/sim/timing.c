@@ -43,6 +43,14 @@ static uint32_t ask_hardware(Sim *sim, const Path *path, const Asked *asked)
     return hardware_answer(sim->hardware, &asked->question, &execution);
 }
 
+/* What ask_hardware() does for a fetch or a load, where there is one level of cache. */
+static G_GNUC_NO_INLINE uint32_t read_sole_level(Sim *sim, Port port, uint32_t backing)
+{
+    sim->code_epoch += port == PORT_CODE || sim->cache_is_unified;
+    const CacheResult result = cache_access(sim->first_level[port], CACHE_READ, backing);
+    return (result.hit ? OUTCOME_HIT : OUTCOME_MISS) | (result.wrote_back ? OUTCOME_WRITE_BACK : 0);
+}
+
 static inline bool hit_quickly(Cache *cache, uint32_t address)
 {
     if (!cache_quick_hit(cache, address))
@@ -59,6 +67,8 @@ static inline __attribute__((always_inline)) uint32_t answer_check(Sim *sim, con
     case ASK_FETCH:
         if (hit_quickly(sim->first_level[PORT_CODE], check->address))
             return OUTCOME_HIT;
+        if (sim->has_one_level)
+            return read_sole_level(sim, PORT_CODE, check->address);
         break;
     case ASK_STORE:
         if (!sim->stores_are_quick)
@@ -67,6 +77,8 @@ static inline __attribute__((always_inline)) uint32_t answer_check(Sim *sim, con
     case ASK_LOAD:
         if (hit_quickly(sim->first_level[PORT_DATA], access.address + check->address))
             return OUTCOME_HIT;
+        if (check->kind == ASK_LOAD && sim->has_one_level && !sim->has_aliases)
+            return read_sole_level(sim, PORT_DATA, access.address + check->address);
         break;
     case ASK_OVERLAP:
         return accesses_overlap(access, sim->accesses[check->store_slot]);

@@ -56,6 +56,7 @@ static void csv_is_read_as_people_save_it(void **state G_GNUC_UNUSED)
         "# made by a script\nentry 33024 0 16\nentry  33280 0 36\nexit 33280 0 66\nexit 33024 0 "
         "116\n",
         "address, timestamp\r0x8100, 16\r0x8200, 36\r0x8200, 66\r0x8100, 116\r",
+        "name,time\nouter,1.6E+01\ninner,36.0\ninner,6.600000e+01\nouter,1.16E+02\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(logs); i++)
         assert_folded(logs[i], "", PLAIN_CALLS);
@@ -215,6 +216,7 @@ static void bad_logs_are_explained(void **state G_GNUC_UNUSED)
         { "--log", "1,0x8100,0,5\n9,0x8100,0,6\n", "",
           ":2: error: record 2 is of the unknown kind" },
         { "--log", HEADING "entry,outer,1.5\n", "", ":2: error: '1.5' is not a whole number" },
+        { "--log", HEADING "entry,outer,1.23457E+09\n", "", "'1.23457E+09' is not a whole" },
         { "--log", HEADING "entry,other,1\n", "", "'other' is not an address" },
         { "--log", "kind,function,when\n1,outer,1\n", "", "no column here is named 'time'" },
         { "--log", "1651 4 0 0 0\n1.0\n", "", "floating-point" },
