@@ -1,6 +1,8 @@
 /* Operators on symbolic values. Joins are in value_join.c and listings in value_list.c. */
 #include "flow/value.h"
 
+#include "flow/idioms.h"
+
 typedef struct {
     Terms *terms;
     Knowledge *known;
@@ -346,7 +348,7 @@ Value value_apply(Terms *terms, Knowledge *known, Op op, Value a, Value b)
         return value_constant(op_apply(op, a.offset, b.offset));
     Operands o = { .terms = terms, .known = known };
     if (op == OP_ADD || op == OP_SUB)
-        return combine(&o, a, b, op == OP_ADD ? 1 : UINT32_MAX);
+        return idiom_of_sum(terms, known, combine(&o, a, b, op == OP_ADD ? 1 : UINT32_MAX));
     if (op_is_comparison(op))
         return compare(terms, known, (Condition){ op, a, b });
 
@@ -369,8 +371,10 @@ Value value_apply(Terms *terms, Knowledge *known, Op op, Value a, Value b)
         kept_bits(&(Term){ .kind = TERM_OPERATION, .op = (uint8_t)op, .operands = { o.a, o.b } });
     if (kept)
         o.a = untruncated(terms, o.a, kept);
-    return o.a.term || o.b.term ? operation(&o, op, range)
-                                : value_constant(op_apply(op, o.a.offset, o.b.offset));
+    if (!o.a.term && !o.b.term)
+        return value_constant(op_apply(op, o.a.offset, o.b.offset));
+    return idiom_of_operation(terms, known, op, o.a, o.b, &result) ? result
+                                                                   : operation(&o, op, range);
 }
 
 Value value_extend(Terms *terms, Knowledge *known, Value value, uint32_t bytes, bool is_signed)
