@@ -34,7 +34,7 @@ static void add_figures(HtmlPage *page, const AnalysisReport *report, const Anal
         html_cycles_figure(arena, report->target, "Worst case (WCET)", bound->wcet, ROUND_UP),
         html_cycles_figure(arena, report->target, "Best case (BCET)", bound->bcet, ROUND_DOWN),
         deadline,
-        { "Stack", text_count(arena, bound->flow->stack_bytes), "bytes" },
+        { "Stack", text_count(arena, bound->stack_bytes), "bytes" },
         { "Evidence", evidence_name(analysis_evidence(arena, report, bound).level),
           "for the timing model" },
         { "Handles", entry->exception, "with its entry and return" },

@@ -260,7 +260,7 @@ static void add_stack(const Entry *self)
     if (flow->stack_bytes == COUNT_UNBOUNDED || flow->deepest_length < 2)
         return;
     html_section(self->page, "Stack");
-    html_note(self->page, "These calls take the most: %s.",
+    html_note(self->page, "The frames of these calls take the most: %s.",
               text_plural(self->arena, flow->stack_bytes, "byte"));
     html_table(self->page, NULL,
                analysis_stack_table(self->arena, self->report->image, self->bound));
