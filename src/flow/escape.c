@@ -19,72 +19,6 @@ static bool add(State *state, Offsets offsets, bool is_volatile)
     return escape.first <= escape.last && state_add_escape(state, escape);
 }
 
-static bool locate(const Machine *machine, const State *state, const StackUser *user,
-                   const StackVariable *variable, Offsets *offsets)
-{
-    Value base = user->entry_sp;
-    Reg reg = 0;
-    if (!variable->from_cfa) {
-        if (!machine->isa->dwarf_register(variable->reg, &reg))
-            return false;
-        base = (user->registers ? user->registers : state->registers)[reg];
-    }
-    Range range;
-    if (variable->size == 0 || !state_stack_offset(state, base, &range) ||
-        !range_is_constant(range))
-        return false;
-    offsets->first = (int64_t)(int32_t)range.lo + variable->offset;
-    offsets->last = offsets->first + variable->size - 1;
-    return true;
-}
-
-/* DWARF does not list temporaries. One may follow a variable, or share its slot and be larger. */
-static Offsets up_to_next(const Machine *machine, const State *state, const StackUser *user,
-                          const StackFrame *frame, Offsets area, Offsets extent)
-{
-    int64_t last = MAX(area.last, extent.last);
-    for (size_t i = 0; i < frame->count; i++) {
-        Offsets other;
-        if (locate(machine, state, user, &frame->variables[i], &other) && other.first > extent.last)
-            last = MIN(last, other.first - 1);
-    }
-    return (Offsets){ extent.first, last };
-}
-
-/* A pointer may be one past the end of its object, so `pointed` starts a byte early. */
-static bool escape_in_frame(Machine *machine, State *state, const StackUser *user, Offsets area,
-                            Offsets pointed)
-{
-    const StackFrame *frame = image_frame_at(machine->image, user->pc);
-    if (!frame || frame->unlisted_volatile)
-        return add(state, area, true);
-    machine->relied_on |= RELIED_ON_EXTENTS;
-    bool explained = false;
-    bool news = false;
-    for (size_t i = 0; i < frame->count; i++) {
-        Offsets extent;
-        if (!locate(machine, state, user, &frame->variables[i], &extent))
-            news |= add(state, area, frame->variables[i].holds_volatile);
-        else
-            explained |= extent.first <= pointed.first + 1 && pointed.last <= extent.last + 1;
-    }
-    /* It points to a temporary, or may point to several things. The byte before a callee's frame
-     * is no such case. */
-    bool whole = (frame->incomplete || !explained) && pointed.first < area.last;
-    if (whole)
-        news |= add(state, area, false);
-    for (size_t i = 0; i < frame->count; i++) {
-        Offsets extent;
-        if (!locate(machine, state, user, &frame->variables[i], &extent))
-            continue;
-        if (overlap(extent, pointed))
-            news |= add(state, up_to_next(machine, state, user, frame, area, extent), false);
-        if (frame->variables[i].holds_volatile && (whole || overlap(extent, pointed)))
-            news |= add(state, extent, true);
-    }
-    return news;
-}
-
 static Offsets offsets_of(const State *state, Value value)
 {
     Range range;
@@ -93,18 +27,120 @@ static Offsets offsets_of(const State *state, Value value)
     return (Offsets){ range_smin(range), range_smax(range) };
 }
 
+/* One function's part of the stack. */
+typedef struct {
+    Offsets area;
+    const StackFrame *frame; /* NULL if nothing is known of its variables */
+    Offsets *extents;        /* of each; `first` > `last` if that is not known */
+} Layout;
+
+static Offsets base_of(const Machine *machine, const State *state, const StackUser *user,
+                       const StackVariable *variable)
+{
+    Reg reg = 0;
+    if (variable->from_cfa)
+        return offsets_of(state, user->entry_sp);
+    if (!machine->isa->dwarf_register(variable->reg, &reg))
+        return (Offsets){ INT32_MIN, INT32_MAX };
+    return offsets_of(state, (user->registers ? user->registers : state->registers)[reg]);
+}
+
+/* The caller frees `extents`. */
+static Layout layout_of(const Machine *machine, const State *state, const StackUser *user,
+                        Offsets area)
+{
+    const StackFrame *frame = image_frame_at(machine->image, user->pc);
+    if (!frame || frame->unlisted_volatile)
+        return (Layout){ .area = area };
+    Layout layout = { area, frame, g_new(Offsets, frame->count) };
+    Offsets base = { 0 };
+    for (size_t i = 0; i < frame->count; i++) {
+        const StackVariable *v = &frame->variables[i];
+        if (i == 0 || v->from_cfa != v[-1].from_cfa || v->reg != v[-1].reg)
+            base = base_of(machine, state, user, v);
+        const int64_t first = base.first + v->offset;
+        layout.extents[i] = (Offsets){ first, first + (base.first == base.last ? v->size : 0) - 1 };
+    }
+    return layout;
+}
+
+static bool is_located(Offsets extent)
+{
+    return extent.first <= extent.last;
+}
+
+/* DWARF does not list temporaries. One may follow a variable, or share its slot and be larger. */
+static Offsets up_to_next(const Layout *layout, Offsets extent)
+{
+    int64_t last = MAX(layout->area.last, extent.last);
+    for (size_t i = 0; layout->frame && i < layout->frame->count; i++)
+        if (is_located(layout->extents[i]) && layout->extents[i].first > extent.last)
+            last = MIN(last, layout->extents[i].first - 1);
+    return (Offsets){ extent.first, last };
+}
+
+/* A pointer may be one past the end of its object, so `pointed` starts a byte early. */
+static bool escape_in_frame(Machine *machine, State *state, const Layout *layout, Offsets pointed)
+{
+    const StackFrame *frame = layout->frame;
+    if (!frame)
+        return add(state, layout->area, true);
+    machine->relied_on |= RELIED_ON_EXTENTS;
+    bool explained = false;
+    bool news = false;
+    for (size_t i = 0; i < frame->count; i++) {
+        const Offsets extent = layout->extents[i];
+        if (!is_located(extent))
+            news |= add(state, layout->area, frame->variables[i].holds_volatile);
+        else
+            explained |= extent.first <= pointed.first + 1 && pointed.last <= extent.last + 1;
+    }
+    /* It points to a temporary, or may point to several things. The byte before a callee's frame
+     * is no such case. */
+    const bool whole = (frame->incomplete || !explained) && pointed.first < layout->area.last;
+    if (whole)
+        news |= add(state, layout->area, false);
+    for (size_t i = 0; i < frame->count; i++) {
+        const Offsets extent = layout->extents[i];
+        const bool hit = is_located(extent) && overlap(extent, pointed);
+        if (hit && !whole)
+            news |= add(state, up_to_next(layout, extent), false);
+        if (hit || (whole && frame->variables[i].holds_volatile))
+            news |= add(state, extent, frame->variables[i].holds_volatile);
+    }
+    return news;
+}
+
+/* Arguments that came in registers are stored right below those that came on the stack, to make
+ * one object of a structure or of a variable argument list. Other frames end in a saved register.
+ */
+static bool runs_into_caller(const State *state, Offsets area)
+{
+    const int32_t top = (int32_t)MIN(area.last, INT32_MAX);
+    return escape_touches(state, top, top, false) &&
+           !cells_at(state->stack, (uint32_t)top + STACK_BIAS).saved;
+}
+
 static bool escape_pointee(Machine *machine, State *state, Value value)
 {
     bool news = false;
+    bool arguments_escape = false;
     Offsets pointed = offsets_of(state, value);
     pointed.first--;
     int64_t bottom = offsets_of(state, state->registers[machine->isa->abi.sp]).first;
     for (const StackUser *user = machine->running; user; user = user->caller) {
-        Offsets top = offsets_of(state, user->entry_sp);
-        Offsets area = { bottom, top.last - 1 };
-        if (area.first <= area.last && overlap(area, pointed))
-            news |= escape_in_frame(machine, state, user, area, pointed);
+        const Offsets top = offsets_of(state, user->entry_sp);
+        const Offsets area = { bottom, top.last - 1 };
         bottom = top.first;
+        if (!is_located(area) || (!overlap(area, pointed) && !arguments_escape))
+            continue;
+        const Layout layout = layout_of(machine, state, user, area);
+        if (arguments_escape)
+            news |= add(state, up_to_next(&layout, (Offsets){ area.first, area.first - 1 }), false);
+        if (overlap(area, pointed))
+            news |= escape_in_frame(machine, state, &layout, pointed);
+        arguments_escape = overlap(area, pointed) && runs_into_caller(state, area);
+        g_free(layout.extents);
     }
     return news;
 }

@@ -29,7 +29,12 @@ static const Isa *select_rv32(Arena *arena, const char *name, const char *target
                  target);
         return NULL;
     }
-    return isa;
+    if (!(info->flags & EF_RISCV_RVE))
+        return isa;
+    /* The calling convention is the program's, whatever registers the core has. */
+    Isa *embedded = ARENA_COPY(arena, Isa, isa, 1);
+    embedded->abi = rv32_isa(arena, "rv32e", &unknown)->abi;
+    return embedded;
 }
 
 typedef struct {

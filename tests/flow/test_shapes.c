@@ -117,6 +117,7 @@ static void snares_break_no_claim(void **state G_GNUC_UNUSED)
         { "temporary_follows_a_variable", SHAPE_ANY_BOUND },
         { "temporary_shares_a_slot", SHAPE_ANY_BOUND },
         { "local_is_a_pushed_register", SHAPE_ANY_BOUND },
+        { "escapes_in_a_list_of_arguments", SHAPE_ANY_BOUND },
     };
     static const ShapeBuild builds[] = {
         { RV32_GCC, "-O0", "ibex", 0, NULL },
@@ -127,8 +128,10 @@ static void snares_break_no_claim(void **state G_GNUC_UNUSED)
     ASSERT_SHAPES(PROGRAMS "snares.c", builds, shapes);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_are_bounded_tightly),
         cmocka_unit_test(calls_are_followed),

@@ -108,9 +108,9 @@ static Pair any_result(const Bench *bench, Path *path)
     case 1:
         return apply(bench, path, (Op)below(bench, OP_SEXT), x, y);
     case 2:
-        return apply(bench, path, OP_SEXT, x, constant(8 << below(bench, 2)));
+        return apply(bench, path, OP_SEXT, x, constant(8U << below(bench, 2)));
     case 3:
-        return apply(bench, path, OP_AND, x, constant(word_mask(1 << below(bench, 5))));
+        return apply(bench, path, OP_AND, x, constant(word_mask(1U << below(bench, 5))));
     case 4:
         return apply(bench, path, (Op)(OP_SHL + below(bench, 3)), x, constant(1 + below(bench, 3)));
     case 5:

@@ -123,6 +123,15 @@ static void add_loop_part(Generator *generator, char symbol, Setting setting)
 
 static void add_symbol(Generator *generator, char symbol, Setting setting)
 {
+    static const Rule *const plain[128] = {
+        ['v'] = &grammar_variables, ['k'] = &grammar_constants, ['T'] = &grammar_counter_types,
+        ['n'] = &grammar_limits,    ['A'] = &grammar_assembly,  ['a'] = &grammar_instructions,
+        ['r'] = &grammar_registers,
+    };
+    if (plain[(int)symbol]) {
+        apply(generator, plain[(int)symbol], setting);
+        return;
+    }
     switch (symbol) {
     case 'e':
         add_expression(generator, setting);
@@ -131,17 +140,8 @@ static void add_symbol(Generator *generator, char symbol, Setting setting)
         setting.expression_depth++;
         apply(generator, &grammar_tests, setting);
         break;
-    case 'v':
-        apply(generator, &grammar_variables, setting);
-        break;
-    case 'k':
-        apply(generator, &grammar_constants, setting);
-        break;
-    case 'T':
-        apply(generator, &grammar_counter_types, setting);
-        break;
-    case 'n':
-        apply(generator, &grammar_limits, setting);
+    case 'l':
+        g_string_append_printf(generator->text, "f%" PRIu32, generator->functions - 1);
         break;
     case 's':
         add_statements(generator, setting);
@@ -187,11 +187,9 @@ const char *generate_program(Arena *arena, uint32_t seed)
         generator.statements_left = STATEMENTS_PER_FUNCTION;
         expand(&generator, grammar_function, outermost);
     }
-    g_string_append_printf(text,
-                           "\n__attribute__((noinline, used)) void task(void)\n"
-                           "{ port = f%" PRIu32 "(g.in[2], g.in[3], &word); }\n"
-                           "enum { CALLS = %d };\n",
-                           generator.functions - 1, GENERATED_CALLS);
+    g_string_append(text, "\n__attribute__((noinline, used)) void task(void)\n{\n");
+    apply(&generator, &grammar_tasks, outermost);
+    g_string_append_printf(text, "}\nenum { CALLS = %d };\n", GENERATED_CALLS);
     expand(&generator, grammar_epilogue, outermost);
     return arena_strdup(arena, text->str);
 }

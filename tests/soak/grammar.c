@@ -7,6 +7,7 @@
     const Rule grammar_##name = { name##_choices, G_N_ELEMENTS(name##_choices) }
 
 const char grammar_prologue[] =
+    "#include <stdarg.h>\n"
     "#include <stdint.h>\n"
     "#include <string.h>\n"
     "typedef uint8_t u8; typedef int8_t s8; typedef uint16_t u16; typedef int16_t s16;\n"
@@ -15,17 +16,33 @@ const char grammar_prologue[] =
     "struct Record { u8 tag; s16 level; u32 items[3]; volatile u8 flag; };\n"
     "struct { u32 in[4], words[16], big[1024]; u8 bytes[64]; s16 shorts[16];\n"
     "         struct Record records[4]; union { u32 word; u16 halves[2]; u8 bytes[4]; } pun; } g;\n"
-    "u32 word, *pointer = &word; u8 byte; s8 tiny; volatile u32 port;\n"
+    "u32 word, *pointer = &word; u8 byte; s8 tiny; volatile u32 port, few;\n"
+    "typedef struct { u32 *target, count; } Link; typedef struct { u32 words[5]; } Wide;\n"
+    "u32 *volatile leaked; Link *volatile leaked_link;\n"
+    "#define APART static __attribute__((noinline))\n"
+    "APART void put(u32 *at, u32 a) { if (few & 1) { leaked = at; at = leaked; } *at = a; }\n"
+    "APART Wide passed_by_value(Wide w) { w.words[0] = w.words[4]; w.words[4] = 999; return w; }\n"
+    "APART u32 last_of(int n, ...)\n"
+    "{ va_list l; va_start(l, n); u32 a = 0; while (n--) a = va_arg(l, u32); va_end(l); return a; "
+    "}\n"
     "static const u8 lengths[8] = { 3, 0, 9, 1, 12, 5, 7, 2 };\n"
     "static const s32 table[4] = { -7, 100, 0, 0x7fffffff };\n"
     "static inline u32 at_most(u32 a, u32 b) { return a < b ? a : b; }\n"
     "static inline s32 clamp(s32 a, s32 low, s32 high)\n"
     "{ return a < low ? low : a > high ? high : a; }\n"
-    "static inline u32 bits(float f) { u32 u; memcpy(&u, &f, 4); return u; }\n";
+    "static inline u32 bits(float f) { u32 u; memcpy(&u, &f, 4); return u; }\n"
+    "static inline float real(u32 u) { float f; memcpy(&f, &u, 4); return f; }\n"
+    "#ifdef __riscv\n#define REG \"r\"\n#define OP(rv, thumb, thumb2) rv \"\\n\"\n"
+    "#elif __thumb2__\n#define REG \"l\"\n#define OP(rv, thumb, thumb2) thumb2 \"\\n\"\n"
+    "#else\n#define REG \"l\"\n"
+    "#define OP(rv, thumb, thumb2) \".syntax unified\\n\" thumb \"\\n\"\n#endif\n"
+    "#define OP2(rv, thumb) OP(rv, thumb, thumb)\n"
+    "#ifdef __riscv_mul\n#define M(text) text\n#else\n#define M(text) \"\"\n#endif\n";
 
 const char grammar_function[] = "(u32 a, u32 b, u32 *p)\n{\n"
                                 "u32 x = a, z = 0, local[8] = { b, 3 }; s32 y = (s32)b;\n"
                                 "u8 c = (u8)a; s16 h = 5; u32 held = 2, *q = p;\n"
+                                "Link link = { &word, 3 };\n"
                                 "$s$s"
                                 "return x + (u32)y + z + c + (u32)h + held + local[x & 7];\n}\n";
 
@@ -40,6 +57,13 @@ const char grammar_recursion[] =
     "  for (u32 i = 0; i < (a & 1); i++) sum += tree(n / 2, sum);\n"
     "  return sum * 5 + (a & $d ? tree(n - 2, a >> 1) : 0); }\n";
 
+/* A loop that may run a million times leaves no budget for unrolling what it calls. */
+RULE(tasks, "port = $l(g.in[2], g.in[3], &word);\n", "port = $l(g.in[2], g.in[3], &word);\n",
+     "u32 own = 1; port = $l(g.in[2], g.in[3], &own); port = $l(own, $k, pointer);\n",
+     "for (u32 n = few >> 2 & 0xfffff; n; n--) port = $l(g.in[2], g.in[3], &word);\n",
+     "u32 own = 0;\nfor (u32 n = few >> 2 & 0xfffff; n; n--) own += $l(n, g.in[3], &own);\n"
+     "port = own;\n");
+
 const char grammar_epilogue[] =
     "static u32 seed = $k;\n"
     "static u32 next(void) { seed = seed * 1664525 + 1013904223; return seed ^ seed >> 15; }\n"
@@ -53,6 +77,7 @@ const char grammar_epilogue[] =
     "      *at = at < g.big + 32 || at >= g.big + 1024 ? draw(round) : seed;\n"
     "    word = draw(round); byte = draw(round); tiny = draw(round); port = draw(round);\n"
     "    pointer = next() & 256 ? &word : &g.words[next() >> 28];\n"
+    "    few = round == 2 ? 0 : 4 + (next() >> 24) % 5;\n"
     "    task(); }\n"
     "  return 0; }\n";
 
@@ -60,7 +85,8 @@ RULE(variables, "x", "x", "y", "y", "z", "c", "h", "a", "held", "word", "byte", 
      "*pointer", "local[$e & 7]", "local[1]", "g.words[$e & 15]", "g.words[3]", "g.bytes[$e & 63]",
      "g.shorts[$e % 16]", "g.big[$e & 1023]", "g.records[$e & 3].level",
      "g.records[1].items[$e % 3]", "g.records[2].flag", "g.pun.word", "g.pun.halves[1]",
-     "g.pun.bytes[$e & 3]", "port");
+     "g.pun.bytes[$e & 3]", "port", "*link.target", "link.count", "((u8 *)local)[$e & 31]",
+     "((s16 *)&held)[$e & 1]", "g.words[$e % 13]");
 
 RULE(constants, "0u", "1u", "2u", "3u", "5u", "8u", "31u", "100u", "127u", "128u", "255u", "256u",
      "0x8000u", "0xffffu", "0x7fffffffu", "0x80000000u", "0xfffffff0u", "0xffffffffu");
@@ -74,7 +100,11 @@ RULE(operations, "(u32)$v", "(u32)$v", "($e + $e)", "($e + $k)", "($e - $e)", "(
      "(u32)((s32)$e >> ($e & 31))", "($e / ($e | 1))", "($e % ($e | 1))", "($e / 10)", "($e % 7)",
      "(u32)((s32)$e / (s32)(($e & 255) + 1))", "(u32)((s32)$e % 5)", "(u32)(u8)$e", "(u32)(s8)$e",
      "(u32)(s16)$e", "(u32)(u16)$e", "(u32)($t)", "($t ? $e : $e)", "at_most($e, $e)",
-     "(u32)clamp((s32)$e, -100, 100)", "(u32)lengths[$e & 7]", "(u32)table[$e & 3]");
+     "(u32)clamp((s32)$e, -100, 100)", "(u32)lengths[$e & 7]", "(u32)table[$e & 3]", "($k - $e)",
+     "($k >> ($e & 31))", "($d << ($e & 15))", "($k / ($e | 1))", "($e * $k)", "($e ^ $k)",
+     "($e | $k)", "(u32)((s32)$e / 4)", "(u32)((s32)$e >> 31)", "(x << 7 | x >> 25)",
+     "(u32)(y < 0 ? -y : y)", "(x & (x - $d))", "(x & -x)", "($e % 1000)", "(u32)((s32)$e / 100)",
+     "(u32)(((u64)$e + $e) >> 32)", "(u32)(q - p == 0)");
 
 /* These call library code on most cores. */
 RULE(rare_operations, "(u32)((u64)$e * $e >> 32)", "(u32)(((u64)$e << 32 | $e) / ($e | 1))",
@@ -82,13 +112,17 @@ RULE(rare_operations, "(u32)((u64)$e * $e >> 32)", "(u32)(((u64)$e << 32 | $e) /
      "bits((float)(s32)$e * 0.37f + (float)$e)", "bits((float)$e / (float)($e | 1))",
      "(u32)((float)(s16)$e < 2.5f)", "(u32)((double)($e & 0xffff) * 1.5)",
      "(u32)__builtin_clz($e | 1)", "(u32)__builtin_popcount($e)", "__builtin_bswap32($e)",
-     "(u32)memcmp(g.bytes, g.bytes + 32, $e & 15)");
+     "(u32)memcmp(g.bytes, g.bytes + 32, $e & 15)", "bits(real($e) + real($e))",
+     "bits(real($e) * real($e))", "(u32)(real($e) > real($e))", "(u32)__builtin_ctz($e | 256)",
+     "(u32)((s64)((u64)$e << 20) / -7)", "(u32)(memchr(g.bytes, 1, $e & 31) != 0)");
 
 /* The plain ones recur, and so make branches that depend on each other. */
 RULE(tests, "$e < $e", "(s32)$e < (s32)$e", "$e == $e", "$e != $k", "$e >= $k", "(s32)$e < 0",
      "($e & 1)", "($e & $k) == 0", "($t && $t)", "($t || $t)", "b > 5", "b <= 5", "b == 3",
      "(b & 4)", "!(b & 4)", "x < 16", "y > 0", "y < -3", "c >= 128", "byte < 10", "byte > 20",
-     "g.in[0] == 1", "g.in[0] < g.in[1]", "q == p");
+     "g.in[0] == 1", "g.in[0] < g.in[1]", "q == p", "x < z", "z < a", "a <= x", "x + 1 < z",
+     "x - 3 < 9", "(s32)(x - z) > 0", "(u8)x == c", "(s8)x < tiny", "x + z < x", "held == 2",
+     "(s64)y * 4 < (s64)x", "q > local + 2", "word == 1", "*q > 3");
 
 RULE(counter_types, "u32", "u32", "s32", "s32", "u8", "s8", "u16", "s16", "u64", "volatile s32");
 
@@ -101,7 +135,40 @@ RULE(statements, "$v = $e;\n", "$v = $e;\n", "$v = $e;\n", "$v += $e;\n", "$v ^=
      "q = &local[$e & 7];\n", "q = pointer;\n", "g.records[$e & 1] = g.records[2];\n",
      "memset(g.bytes + ($e & 15), (int)$e, $e & 31);\n",
      "memcpy(g.bytes + ($e & 3), g.words, at_most($e, 40));\n",
-     "memcpy(local, g.words, ($e & 7) * 4);\n", "memmove(g.bytes + 3, g.bytes, $e % 20);\n");
+     "memcpy(local, g.words, ($e & 7) * 4);\n", "memmove(g.bytes + 3, g.bytes, $e % 20);\n",
+     "link.target = $t ? &held : q;\n", "link.target = &local[$e & 7];\n", "q = link.target;\n",
+     "leaked = q; *leaked = $e;\n", "leaked_link = &link; *leaked_link->target = $e;\n",
+     "leaked_link = &link;\n", "leaked = &held; q = leaked;\n", "put(q, $e);\n",
+     "put(&local[$d], $e);\n", "{ Link copy; memcpy(&copy, &link, 8); *copy.target = $e; }\n",
+     "{ u32 *two[2] = { &held, q }; *two[$e & 1] = $e; }\n",
+     "*(u32 *)((uintptr_t)local + ($e & 28)) = $e;\n", "{ u32 swap = x; x = z; z = swap; }\n", "$A",
+     "$A");
+
+/* Sequences that no compiler would schedule so, for the pipeline models. */
+RULE(assembly,
+     "__asm__ volatile($a$a$a$a$a$a$a$a\n"
+     ": \"+&\" REG(x), \"+&\" REG(y), \"+&\" REG(z) : REG(g.words) : \"cc\", \"memory\");\n");
+
+RULE(instructions, "\nOP2(\"add $r, $r, $r\", \"adds $r, $r, $r\")",
+     "\nOP2(\"sltu $r, $r, $r\", \"sbcs $r, $r\")", "\nOP2(\"sub $r, $r, $r\", \"adcs $r, $r\")",
+     "\nOP2(\"sll $r, $r, $r\", \"lsls $r, $r\")",
+     "\nOP2(\"srai $r, $r, $d\", \"asrs $r, $r, #$d\")",
+     "\nOP2(\"lw $r, 4*$d(%3)\", \"ldr $r, [%3, #4*$d]\")",
+     "\nOP2(\"lw $r, 4(%3)\", \"ldr $r, [%3, #4]\")",
+     "\nOP2(\"lb $r, $d(%3)\", \"ldrb $r, [%3, #$d]\")",
+     "\nOP2(\"sw $r, 4*$d(%3)\", \"str $r, [%3, #4*$d]\")",
+     "\nOP2(\"sh $r, 2*$d(%3)\", \"strh $r, [%3, #2*$d]\")",
+     "\nOP(M(\"mul $r, $r, $r\"), \"muls %0, $r, %0\", \"mla $r, $r, $r, $r\")",
+     "\nOP(M(\"mulhu $r, $r, $r\"), \"rev $r, $r\", \"umull %0, %2, $r, $r\")",
+     "\nOP(M(\"divu $r, $r, $r\"), \"sxtb $r, $r\", \"udiv $r, $r, $r\")",
+     "\nOP(M(\"rem $r, $r, $r\"), \"rors $r, $r\", \"sdiv $r, $r, $r\")",
+     "\nOP(\"andi $r, $r, 7\", \"uxtb $r, $r\", \"usat $r, #$d, $r\")",
+     "\nOP(\"nop\", \"nop\", \"cmp $r, $r; ite lt; ldrlt $r, [%3]; strge $r, [%3, #8]\")",
+     "\nOP2(\"blt $r, $r, 1f; lw $r, 8(%3); 1:\", \"cmp $r, $r; blt 1f; ldr $r, [%3, #8]; 1:\")",
+     "\nOP2(\"bgeu $r, $r, 1f; 1:\", \"subs $r, $r, $r; bhi 1f; nop; 1:\")",
+     "\nOP2(\"j 1f; nop; 1:\", \"adds $r, $r, $r; bvs 1f; movs $r, #$d; 1:\")");
+
+RULE(registers, "%0", "%1", "%2");
 
 RULE(branches, "if ($t) {\n$s}\n", "if ($t) {\n$s}\n", "if ($t) {\n$s} else {\n$s}\n",
      "if ($t) {\n$s} else if ($t) {\n$s}\n",
@@ -114,66 +181,7 @@ RULE(calls, "$v = $f($e, $e, q);\n", "x += $f($k, $d, &held);\n", "z ^= $f(x, b,
      "y += $f($e, $e, &local[1]);\n", "if ($t) return $f($e, $e, &word);\n",
      "x = ($t ? $f : $f)($e, $e, p);\n",
      "{ static Function *const choice[] = { $f, $f, $f }; z += choice[$e % 3]($e, $e, q); }\n",
-     "x ^= even($e & 7, $e);\n", "z += tree($d + 1, $e);\n");
+     "x ^= even($e & 7, $e);\n", "z += tree($d + 1, $e);\n", "z += $f($e, $e, link.target);\n",
+     "{ Function *two[2] = { $f, $f }; x += two[$e & 1]($e, b, &link.count); }\n");
 
 RULE(exits, "if ($t) break;\n", "if ($t) continue;\n", "if ($t) return $e;\n");
-
-const LoopRule grammar_loops[] = {
-    { "for ($T $i = 0; $i < $N; $i++) {\n$b}\n", 0 },
-    { "for ($T $i = 0, n$i = $n; $i < n$i; $i++) {\n$b}\n", 0 },
-    { "for ($T $i = $d, n$i = $n; $i <= n$i; $i += $d) {\n$b}\n", 0 },
-    { "for ($T $i = $n; $i < $N; $i++) {\n$b}\n", 0 },
-    { "for ($T $i = $n; $i > 0; $i--) {\n$b}\n", 0 },
-    { "for ($T $i = $n; $i--;) {\n$b}\n", 0 },
-    { "for (s32 $i = $n; $i >= -2; $i -= $d) {\n$b}\n", 0 },
-    { "for (u32 $i = 0, n$i = 2 * $n; $i != n$i; $i += 2) {\n$b}\n", 0 },
-    { "for (u32 $i = $e, n$i = $i + $n; $i != n$i; $i++) {\n$b}\n", 0 },
-    { "for (u32 $i = 0; $i < $N && $t; $i += 1 + ($e & 3)) {\n$b}\n", 0 },
-    { "for (s32 $i = 0, n$i = $n; $i < n$i; $t ? $i++ : n$i--) {\n$b}\n", 0 },
-    { "{ $T $i = $n + 1; do {\n$b} while (--$i); }\n", 0 },
-    { "{ static u32 $i; for ($i = 0; $i < $N; $i++) {\n$b} }\n", 0 },
-    /* Counters that wrap. */
-    { "for (u8 $i = 254; $i != ($N & 63); $i++) {\n$b}\n", 0 },
-    { "for (s8 $i = 127 - ($N & 63); $i > 0; $i = (s8)($i + $d)) {\n$b}\n", 0 },
-    { "for (u32 $i = ~0u - $n; $i >= 1000; $i++) {\n$b}\n", 0 },
-    { "for (u16 $i = $n; $i < 1000; $i--) {\n$b}\n", 0 },
-    { "{ u8 $i = (u8)$e; do {\n$b} while (--$i); }\n", 256 },
-    { "for (u8 $i = (u8)clamp((s8)$e, -128, 3); $i > 0; $i--) {\n$b}\n", 256 },
-    /* Halving, doubling and clearing bits. */
-    { "for (u32 $i = $e & 0xff; $i; $i >>= $d) {\n$b}\n", 8 },
-    { "for (u32 $i = $e; $i; $i /= 10) {\n$b}\n", 10 },
-    { "for (u32 $i = $e & 0x33; $i; $i &= $i - 1) {\n$b}\n", 4 },
-    { "for (u8 $i = (u8)$e; $i; $i <<= 1) {\n$b}\n", 8 },
-    { "for (u32 $i = 1, n$i = $e & 63; $i < n$i; $i *= 2) {\n$b}\n", 6 },
-    { "for (u32 $i, l$i = 0, n$i = $e & 15; $i = (l$i + n$i) / 2, l$i < n$i;\n"
-      "g.words[$i] < x ? (l$i = $i + 1) : (n$i = $i)) {\n$b}\n",
-      4 },
-    /* Pointers, and limits that a store may change. */
-    { "for (u8 *at$i = g.bytes, *n$i = at$i + ($n & 63); at$i < n$i; at$i++) {\n"
-      "u32 $i = *at$i;\n$b}\n",
-      0 },
-    { "for (u32 *at$i = local + 8; at$i != local;) {\nu32 $i = *--at$i;\n$b}\n", 8 },
-    { "g.words[3] = 2; g.words[$e & 7] = $n;\n"
-      "for (u32 $i = g.words[3]; $i > 0; $i--) {\n$b}\n",
-      0 },
-    { "held = 1; *q = $n;\nfor (u32 $i = held; $i > 0; $i--) {\n$b}\n", 0 },
-    { "g.pun.word = 0x101; g.pun.bytes[$e & 1] = 0;\n"
-      "for (u32 $i = g.pun.word >> 6; $i > 0; $i--) {\n$b}\n",
-      4 },
-    /* Irreducible. */
-    { "{ u32 $i = 0; if ($t) goto in$i;\n"
-      "for (; $i < $N; $i++) {\nport = $i;\nin$i: {\n$b} } }\n",
-      0 },
-    { "{ s32 $i = $n + 1; switch ($i & 3) {\n"
-      "case 0: do { port = 0;\ncase 3: x++;\ncase 2: port = x;\ncase 1: {\n$b}\n"
-      "} while (($i -= 4) > 0); } }\n",
-      0 },
-    /* Too long to unroll. */
-    { "for (u32 $i = 0; $i < 1020; $i += $d) { g.big[$i] += g.big[$i + 3]; if ($t) z++; }\n", 300 },
-    { "for (u32 $i = $e & 1023; $i > 0; $i--) { x += g.big[$i] + g.bytes[$i & 63]; $v = $e; }\n",
-      300 },
-    { "for (u32 $i = 0; $i < 32; $i++) for (u32 n$i = $i; n$i < 32; n$i++)\n"
-      "if ($t) g.big[n$i * 32 + $i] = g.big[$i * 32 + n$i];\n",
-      300 },
-};
-const size_t grammar_loop_count = G_N_ELEMENTS(grammar_loops);

@@ -3,7 +3,8 @@
  *   $k a constant         $s a few statements  $b a loop's body
  *   $i the loop's counter $T a type for it     $f a function defined earlier
  *   $N the most passes of the loop             $M the next lower 2^n - 1
- *   $n an expression from 0 to $N              $d a number from 1 to 4 */
+ *   $n an expression from 0 to $N              $d a number from 1 to 4
+ *   $l the last function  $A some assembly     $a an instruction, and $r a register for it */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,7 @@ typedef struct {
 extern const char grammar_prologue[], grammar_function[], grammar_recursion[], grammar_epilogue[];
 extern const Rule grammar_leaves, grammar_operations, grammar_rare_operations, grammar_tests,
     grammar_variables, grammar_constants, grammar_counter_types, grammar_limits, grammar_statements,
-    grammar_branches, grammar_calls, grammar_exits;
+    grammar_branches, grammar_calls, grammar_exits, grammar_tasks, grammar_assembly,
+    grammar_instructions, grammar_registers;
 extern const LoopRule grammar_loops[];
 extern const size_t grammar_loop_count;

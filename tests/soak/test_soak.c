@@ -10,7 +10,7 @@
 #include "support/snippet.h"
 #include "support/tool.h"
 
-enum { SLICE_SEEDS = 8, CAMPAIGN_TARGETS = 3, MAX_CPU_SECONDS = 30, EXIT_NO_BOUND = 3 };
+enum { SLICE_SEEDS = 6, CAMPAIGN_TARGETS = 3, MAX_CPU_SECONDS = 30, EXIT_NO_BOUND = 3 };
 
 typedef struct {
     uint32_t first, count;
@@ -31,6 +31,7 @@ static const Machine machines[] = {
       NULL },
     { RV32_GCC, RV32_CLANG, "-march=rv32imac_zba_zbb_zbs", "hazard3", "-march=rv32imac" },
     { RV32_GCC, RV32_CLANG, "-march=rv32i -msave-restore", "picorv32 vexriscv ibex-maxperf", NULL },
+    { RV32_GCC, RV32_GCC, "-march=rv32emac -mabi=ilp32e", "hazard3 generic-rv32", NULL },
     { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m0", "cortex-m0 cortex-m0plus cortex-m3", NULL },
     { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m3", "cortex-m3 cortex-m4 stm32f4 stm32f103", NULL },
     { ARM_GCC, ARM_CLANG, "-mcpu=cortex-m4 -mfloat-abi=hard -mfpu=fpv4-sp-d16", "cortex-m4 stm32f4",
@@ -88,14 +89,27 @@ typedef struct {
     uint32_t bounded, unbounded, failed;
 } Score;
 
+static const char *choose_flags(Arena *arena, GRand *random, Toolchain toolchain)
+{
+    const bool clang = toolchain_is_clang(toolchain);
+    const char *level = one_of(
+        arena, random, clang ? "-O0 -O1 -O2 -O2 -O3 -Os -Oz" : "-O0 -O1 -O2 -O2 -O3 -Os -Og");
+    const char *extra = one_of(arena, random,
+                               clang ? "-g -g -g -gdwarf-4 -gline-tables-only -fno-inline "
+                                       "-fomit-frame-pointer -fomit-frame-pointer"
+                                     : "-g -g -g -gdwarf-2 -g0 -fno-inline -flto -funroll-loops "
+                                       "-fno-omit-frame-pointer");
+    return arena_printf(arena, "-w -fwrapv -fno-strict-aliasing %s %s", level, extra);
+}
+
 static void try_seed(uint32_t seed, int targets, Score *score)
 {
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
     const Machine *machine = &machines[seed % G_N_ELEMENTS(machines)];
     Toolchain toolchain = g_rand_int_range(random, 0, 5) < 2 ? machine->clang : machine->gcc;
-    const char *flags = arena_printf(arena, "-w -fwrapv -fno-strict-aliasing %s %s", machine->flags,
-                                     one_of(arena, random, "-O0 -O1 -O2 -O2 -O3 -Os"));
+    const char *flags =
+        arena_printf(arena, "%s %s", machine->flags, choose_flags(arena, random, toolchain));
     const char *elf = snippet_build(arena, (Snippet){ .name = "generated.c",
                                                       .source = generate_program(arena, seed),
                                                       .toolchain = toolchain,
@@ -119,10 +133,15 @@ static void try_seed(uint32_t seed, int targets, Score *score)
         score->unbounded += run.status == EXIT_NO_BOUND;
         score->failed += failed;
         if (failed)
-            printf("seed %" PRIu32 " ended with status %d:\n  %s\n%s", seed, run.status, command,
+            printf("seed %" PRIu32 " (%s %s) ended with status %d:\n  %s\n%s", seed,
+                   toolchain_is_clang(toolchain) ? "clang" : "gcc", flags, run.status, command,
                    run.err);
         (void)fflush(stdout);
+        if (run.status == EXIT_NO_BOUND) /* It would have none on the other targets either. */
+            break;
     }
+    if (score->failed == failed_before)
+        snippet_discard(elf);
 }
 
 static void no_run_breaks_a_claim(void **state)

@@ -116,6 +116,12 @@ const Image *snippet_load(Arena *arena, Snippet snippet)
     return test_load_image(arena, snippet_build(arena, snippet));
 }
 
+void snippet_discard(const char *elf)
+{
+    g_autofree char *folder = g_path_get_dirname(elf);
+    remove_tree(folder);
+}
+
 const Image *test_load_image(Arena *arena, const char *path)
 {
     Diag *diag = diag_new(arena);

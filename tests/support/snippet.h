@@ -26,6 +26,8 @@ typedef struct {
  * task() if there is one. The source lies beside the ELF, and an earlier build is reused. */
 const char *snippet_build(Arena *arena, Snippet snippet);
 const Image *snippet_load(Arena *arena, Snippet snippet);
+/* Removes the ELF and its sources. No other test may build the same snippet. */
+void snippet_discard(const char *elf);
 
 /* Loads an ELF that must be good. */
 const Image *test_load_image(Arena *arena, const char *path);

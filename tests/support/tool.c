@@ -85,7 +85,7 @@ const char *json_string_at(json_t *root, const char *path)
     return json_string_value(json_at(root, path));
 }
 
-static void remove_tree(void *path)
+void remove_tree(void *path)
 {
     g_autoptr(GDir) folder =
         g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? NULL : g_dir_open(path, 0, NULL);

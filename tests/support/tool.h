@@ -25,5 +25,6 @@ const char *json_string_at(json_t *root, const char *path);
 const char *scratch_path(Arena *arena, const char *name);
 const char *scratch_file(Arena *arena, const char *name, const char *text);
 const char *file_contents(Arena *arena, const char *path);
+void remove_tree(void *path);
 
 void assert_contains(const char *text, const char *part);

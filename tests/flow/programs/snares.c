@@ -118,6 +118,25 @@ SHAPE(local_is_a_pushed_register)
 #endif
 }
 
+u32 *const *volatile leaked_list;
+
+/* As scanf() does with a list that it has handed on. */
+APART void fill_the_tenth(u32 unused, ...)
+{
+    __builtin_va_list arguments;
+    __builtin_va_start(arguments, unused);
+    memcpy((void *)&leaked_list, &arguments, sizeof leaked_list);
+    *leaked_list[9] = 50;
+    __builtin_va_end(arguments);
+}
+
+SHAPE(escapes_in_a_list_of_arguments)
+{
+    u32 count = 2;
+    fill_the_tenth(0, 0, 1, 2, 3, 4, 5, 6, 7, 8, &count);
+    repeat(count);
+}
+
 int main(void)
 {
     CALL(constant_is_the_left_operand, 2, 0, 5);
@@ -127,5 +146,6 @@ int main(void)
     temporary_follows_a_variable();
     temporary_shares_a_slot();
     local_is_a_pushed_register();
+    escapes_in_a_list_of_arguments();
     return 0;
 }
