@@ -2,8 +2,10 @@
 # make demo     analyzes and validates an example
 # make check    runs the tests
 # make soak     validates COUNT generated programs, from the seed FIRST on
+# make bench    measures tightness and speed on the programs in ELFS
 # make lint     checks the format and runs clang-tidy; `make tidy/src/x/y.c` does one file
-# All but the first start by installing any Debian packages that they need.
+# make install, uninstall, dist and deb are described in docs/install.md
+# demo, check, soak, bench, lint and deb start by installing any Debian packages that they need.
 
 BUILD  ?= build
 CFLAGS ?= -O2 -g
@@ -13,7 +15,7 @@ BUILD_DEBS = gcc libc6-dev pkg-config libglib2.0-dev libelf-dev libdwarf-dev lib
              libjansson-dev libgmp-dev libglpk-dev libz3-dev
 DEMO_DEBS  = $(BUILD_DEBS) gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf
 TEST_DEBS  = $(DEMO_DEBS) libcmocka-dev libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi \
-             clang lld llvm qemu-user graphviz chromium valgrind lcov binutils
+             clang lld llvm qemu-user graphviz chromium valgrind lcov binutils dpkg-dev groff-base
 LINT_DEBS  = $(TEST_DEBS) clang-format clang-tidy
 
 PACKAGES = glib-2.0 libelf libxml-2.0 jansson gmp z3
@@ -101,12 +103,14 @@ soak:
 
 lint:
 	@scripts/install-packages.sh $(LINT_DEBS)
-	@clang-format --dry-run --Werror $(shell find src tests -name '*.[ch]' -not -path 'tests/reference/*')
+	@clang-format --dry-run --Werror $(shell find src tests -name '*.[ch]' -not -path 'tests/reference/*') benchmarks/*.c
 	@+$(SUBMAKE) -k $(addprefix tidy/,$(ALL_SOURCES))
 
 tidy/%: %
 	@report=$$(clang-tidy --quiet $< -- $(PROJECT_CFLAGS) $(TEST_CFLAGS) 2>&1) || \
 	    { printf '%s\n' "$$report"; exit 1; }
+
+include benchmarks/bench.mk packaging/packaging.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -52,6 +52,8 @@ struct Cli {
     char **arguments; /* the command's name and what follows it */
     GPtrArray *files; /* being written */
     size_t diagnostics_shown;
+    /* If set, cli_parse() only shows it the command's options, and parses nothing. */
+    void (*inspect)(Cli *cli, const GOptionEntry *entries);
 };
 
 /* Parses the shared options and the command's own, which end with G_OPTION_ENTRY_NULL and may be

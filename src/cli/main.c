@@ -4,6 +4,7 @@
 #include "base/near.h"
 #include "base/version.h"
 #include "cli/commands.h"
+#include "cli/complete.h"
 
 static const CliCommand *const commands[] = {
     /* In the order of --help. */
@@ -48,6 +49,10 @@ static void dispatch(Cli *cli, char **arguments)
     const char *first = arguments[0];
     if (strcmp(first, "--version") == 0) {
         puts("cyclebound " CYCLEBOUND_VERSION);
+        return;
+    }
+    if (strcmp(first, "--complete") == 0) {
+        cli_complete(cli, commands, arguments + 1);
         return;
     }
     if (g_strv_contains(help, first)) {

@@ -267,6 +267,10 @@ bool cli_parse(Cli *cli, const GOptionEntry *own)
     g_autoptr(GArray) entries = g_array_new(TRUE, TRUE, sizeof(GOptionEntry));
     Parser parser = { .entries = entries };
     add_entries(cli, &parser, own);
+    if (cli->inspect) {
+        cli->inspect(cli, entry_at(&parser, 0));
+        return false;
+    }
     if (!parse_arguments(cli, &parser))
         return false;
     if (parser.help) {

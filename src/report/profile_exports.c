@@ -257,7 +257,12 @@ static void open_event(const Chrome *self, char phase, uint64_t time)
 static void name_thread(Chrome *self, const TraceEvent *event)
 {
     const char *task = profile_task_name(self->report, event->call.task);
-    char *name = quoted(task ? task : profile_function_info(self->report, event->call).name);
+    const char *title = profile_function_info(self->report, event->call).name;
+    if (task)
+        title = event->call.task == TRACE_HANDLER_TASK
+                    ? task
+                    : arena_printf(self->report->arena, "%s (%s)", task, title);
+    char *name = quoted(title);
     open_event(self, 'M', event->time);
     fprintf(self->out, ",\"name\":\"thread_name\",\"args\":{\"name\":%s}}", name);
     free(name);
