@@ -99,6 +99,15 @@ static inline const Insn *cfg_last_insn(const CfgBlock *block)
     return &block->insns[block->insn_count - 1];
 }
 
+/* How many loops there are from this one on that lie within it, itself included. */
+static inline uint32_t cfg_nest_size(const CfgFunction *function, const CfgLoop *loop)
+{
+    uint32_t count = 1;
+    while (loop + count < function->loops + function->loop_count && loop[count].header < loop->end)
+        count++;
+    return count;
+}
+
 static inline bool cfg_loop_holds(const CfgLoop *loop, uint32_t block)
 {
     return loop->header <= block && block < loop->end;

@@ -8,9 +8,9 @@
 #include "flow/setting_use.h"
 #include "flow/stack.h"
 
-/* Unless a gap is left, a second exploration is not made if the first was costly, and a third only
- * if the second was cheap. */
-enum { MAX_EXPLORATIONS = 3, CHEAP_WORK = 60000, COSTLY_WORK = 1000000 };
+/* A second exploration is made unless the first was costly, and a third only if both were cheap.
+ * A missing bound is worth more. */
+enum { MAX_EXPLORATIONS = 3, CHEAP_WORK = 90000, COSTLY_WORK = 1000000 };
 
 static Range sp_alignment(const Abi *abi, const FlowCallers *callers)
 {
@@ -18,13 +18,26 @@ static Range sp_alignment(const Abi *abi, const FlowCallers *callers)
     return range_strided(misalignment, UINT32_MAX, abi->stack_align);
 }
 
+static size_t count_shares(const Exploration *exploration)
+{
+    const Log *log = exploration->roots[0].log;
+    g_autoptr(GHashTable) loops = g_hash_table_new(NULL, NULL);
+    for (uint32_t e = 0; e < log_count(log, LOG_EPISODES); e++)
+        if (LOG_EPISODE(log, e)->share.loop)
+            g_hash_table_add(loops, (gpointer)LOG_EPISODE(log, e)->loop);
+    return g_hash_table_size(loops);
+}
+
 /* Keeping states apart can lose precision too, where it runs out of budget half way. */
 static bool is_worse(const Exploration *next, const Exploration *best)
 {
     size_t trouble = findings_count_trouble(next);
     size_t before = findings_count_trouble(best);
-    return trouble != before ? trouble > before
-                             : next->roots[0].log->weight / 2 > best->roots[0].log->weight;
+    if (trouble != before)
+        return trouble > before;
+    uint64_t weight = next->roots[0].log->weight;
+    return weight / 2 > best->roots[0].log->weight ||
+           (weight > best->roots[0].log->weight / 2 && count_shares(next) < count_shares(best));
 }
 
 /* The first exploration joins all states that meet, and shows which of them should not be. */
@@ -32,25 +45,28 @@ static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *re
 {
     Arena *best_arena = NULL;
     const Exploration *best = NULL;
-    bool news = true;
-    for (int round = 0; news && round < MAX_EXPLORATIONS; round++) {
+    uint64_t work = 0;
+    bool again = true;
+    for (int round = 0; again && round < MAX_EXPLORATIONS; round++) {
         Arena *own = arena_new();
+        bool news = false;
         request->keep_apart = round > 0;
         const Exploration *next = explore(own, request, &news);
-        size_t trouble = findings_count_trouble(next);
-        news &=
-            next->work < (round > 0 ? CHEAP_WORK
-                                    : (uint64_t)MAX(request->request->effort, 1) * COSTLY_WORK) ||
-            (round == 0 && trouble > 0);
-        request->desperate = round > 0 && trouble > 0 && findings_count_trouble(best) > 0;
-        news |= request->desperate && next->kept_apart;
+        bool deferred = next->deferred;
+        work += next->work / MAX(request->request->effort, 1);
+        news |= round > 0 && next->kept_apart && findings_count_trouble(next) > 0;
         if (best && is_worse(next, best)) {
             arena_free(own);
-            continue;
+        } else {
+            arena_free(best_arena);
+            best_arena = own;
+            best = next;
         }
-        arena_free(best_arena);
-        best_arena = own;
-        best = next;
+        bool troubled = findings_count_trouble(best) > 0;
+        request->desperate = round > 0 && troubled;
+        uint64_t limit =
+            round > 0 ? (troubled ? COSTLY_WORK : CHEAP_WORK) : (troubled + 1U) * COSTLY_WORK;
+        again = (news && work < limit) || (deferred && troubled);
     }
     arena_adopt(arena, best_arena, (GDestroyNotify)arena_free);
     return best;

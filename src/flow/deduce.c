@@ -110,6 +110,8 @@ static bool explain(Deduction d, const Term *atom, Range result)
         return !range_is_constant(result) ||
                assume(d, (Condition){ (Op)(atom->op ^ (result.lo == 0)), a, b });
     switch (atom->op) {
+    case OP_ADD:
+        return b.term || narrow_value(d, value_plus(a, b.offset), result);
     case OP_AND:
         return explain_and(d, a, b, result);
     case OP_OR:

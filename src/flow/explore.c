@@ -18,6 +18,9 @@ Lessons *lessons_new(Arena *arena, uint32_t effort)
     lessons->locations = new_table(arena, g_int64_hash, g_int64_equal, g_free);
     lessons->correlated = new_table(arena, NULL, NULL, NULL);
     lessons->summarized = new_table(arena, NULL, NULL, NULL);
+    lessons->unrescued = new_table(arena, NULL, NULL, NULL);
+    lessons->clocks = arena_adopt(arena, g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                  (GDestroyNotify)g_hash_table_unref);
     lessons->unwound = new_table(arena, g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref);
     lessons->solver = smt_new(arena, MAX(effort, 1));
     return lessons;
@@ -151,7 +154,8 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
                              .root_count = roots->len,
                              .relied_on = x.machine.relied_on,
                              .work = x.work + x.extra_work,
-                             .kept_apart = x.kept_apart };
+                             .kept_apart = x.kept_apart,
+                             .deferred = x.deferred };
     result->contexts = arena_take_array(arena, x.contexts, &result->context_count);
     return result;
 }

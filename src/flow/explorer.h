@@ -58,6 +58,9 @@ struct Lessons {
     GHashTable *summarized; /* functions whose recursion could not be unrolled */
     GHashTable *unwound;    /* what unwind.c has tried to prove */
     uint64_t unwinding_steps;
+    GHashTable *unrescued; /* headers of loops that did not end when unrolled in hope */
+    GHashTable *clocks;    /* by header: the NestClock of a nest that had no bound */
+    uint64_t rescue_work;  /* that was in vain */
     uint32_t count;
     SmtSolver *solver; /* with the answers that it remembers */
 };
@@ -92,10 +95,10 @@ typedef struct {
     uint64_t work;       /* once per visit */
     uint64_t work_limit; /* that the running loop's inner loops should keep within */
     uint64_t extra_work; /* for further states of a visit */
-    uint64_t rescue_work;
+
     uint64_t cloned_insns;
     uint32_t effort;
-    bool kept_apart, cfg_changed;
+    bool kept_apart, cfg_changed, deferred;
 } Explorer;
 
 /* Past this much work, speed comes before precision. */
@@ -204,15 +207,30 @@ void loops_read_odometer(const Frame *frame, uint32_t block, const States *state
 
 /* ---- nest.c ---- */
 
+/* What tells how far a run of a nest has come: its odometer, or else one of its variables. */
+typedef struct {
+    const Odometer *odometer;
+    Space space;
+    uint32_t address; /* a register, or from the frame's top if on the stack */
+    int direction;
+} NestClock;
+
+/* Whether a loop of the nest is unrolled with it, and not run as a loop of its own. */
+static inline bool nest_flattens(const NestClock *clock, const CfgLoop *loop)
+{
+    return !clock->odometer || odometer_runs_in(clock->odometer, loop);
+}
+
 /* Unrolls a nest from the states pending in it, or returns false with nothing changed if it does
  * not end within `work`. Appends the Arrivals that leave it. */
-bool nest_unroll(Explorer *x, Frame *frame, const Odometer *odometer, uint64_t work, GArray *exits);
+bool nest_unroll(Explorer *x, Frame *frame, const CfgLoop *loop, const NestClock *clock,
+                 uint64_t work, GArray *exits);
 
 typedef struct {
     uint64_t max, total; /* back edges per entry, and in all */
 } NestRepeats;
 
-/* Of a loop that the odometer runs in, just after its nest has been unrolled from `start`. */
+/* Of a flattened loop, just after its nest has been unrolled from `start`. */
 NestRepeats nest_count_repeats(const Explorer *x, const Frame *frame, const CfgLoop *loop,
                                const LogMark *start);
 

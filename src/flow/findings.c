@@ -29,10 +29,17 @@ size_t findings_count_trouble(const Exploration *exploration)
 {
     g_autoptr(GPtrArray) roots = reached_roots(exploration);
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) vague = g_hash_table_new(NULL, NULL);
     for (guint r = 0; r < roots->len; r++) {
         const LogRoot *root = g_ptr_array_index(roots, r);
         if (root->recursive && !root->stated.recursion_fact)
             g_hash_table_add(places, GUINT_TO_POINTER(root->place.address));
+        for (uint32_t e = 0; e < log_count(root->log, LOG_EPISODES); e++) {
+            const LogEpisode *episode = LOG_EPISODE(root->log, e);
+            if (!episode->fact && episode->max != COUNT_UNBOUNDED &&
+                episode->max - episode->min >= WHOLE_RANGE)
+                g_hash_table_add(vague, (gpointer)episode->loop);
+        }
         for (uint32_t e = 0; e < log_count(root->log, LOG_EVENTS); e++) {
             const LogEvent *event = LOG_EVENT(root->log, e);
             if (event->kind == EVENT_GAP || event->kind == EVENT_INVALID)
@@ -40,7 +47,7 @@ size_t findings_count_trouble(const Exploration *exploration)
                                                                        : event->gap.address));
         }
     }
-    return g_hash_table_size(places);
+    return 2 * g_hash_table_size(places) + g_hash_table_size(vague);
 }
 
 typedef struct {

@@ -2,7 +2,7 @@
 #pragma once
 #include "flow/graph.h"
 
-/* The places that stand in the way of a bound, each counted once. */
+/* A measure of what stands in the way of a bound, or leaves it to the width of a counter. */
 size_t findings_count_trouble(const Exploration *exploration);
 /* Passes the verdicts on to the binder, and fills in what the graph leaves out. */
 FlowOutcome findings_report(Arena *arena, const FlowRequest *request,

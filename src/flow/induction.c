@@ -1,5 +1,7 @@
 #include "flow/induction.h"
 
+#include "flow/share.h"
+
 enum { PROBE_WORK = 200, MAX_LOOSENINGS = 2 };
 
 static LinkList unused_link(Explorer *x)
@@ -75,6 +77,11 @@ Induction induction_probe(Explorer *x, Frame *frame, const CfgLoop *loop, const 
     induction.steady = best && best->steady;
     induction.exact = best && best->exact && guards->len == 1;
     induction.pass_work = x->work - work;
+    induction.blind = true;
+    for (guint i = 0; i < guards->len; i++) {
+        Condition guard = g_array_index(guards, Condition, i);
+        induction.blind &= !((value_flags(guard.a) | value_flags(guard.b)) & TERM_PROBE);
+    }
     induction.doubt = explain(&induction, guards, clock);
     pass_clear(&pass);
     x->work_limit = limit;
@@ -192,9 +199,8 @@ static Fold finish(Attempt *a, uint64_t bound, uint64_t weight_before)
     Fold fold = { .min = COUNT_UNBOUNDED, .max = MIN(bound, a->cap), .capped = a->cap < bound };
     if (a->pass.back->len == 0)
         fold.max = 0;
-    if (a->ranking && x->tallied && x->tallied != a->induction->loop && !a->header->tally.term &&
-        a->header->tally.offset == 0 &&
-        ranking_share(a->ranking, &a->invariant, a->header, &a->pass, &fold.share))
+    if (a->induction->seeks_share &&
+        share_find(&a->invariant, a->ranking, a->header, &a->pass, fold.max, &fold.share))
         fold.share.loop = x->tallied;
 
     LogFold *logged = LOG_FOLD(x->log, a->fold);

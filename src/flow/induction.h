@@ -12,6 +12,8 @@ typedef struct {
     bool exact;         /* there seems to be one exit, at just that count */
     bool steady;        /* or at least one that is approached in equal steps */
     uint64_t pass_work; /* of one pass, with little unrolled inside it */
+    bool blind;         /* no exit tests anything that it changes, other than data that it reads */
+    bool seeks_share;   /* set by the caller, for a fold from a tally of 0 */
     const char *doubt;  /* why there may be no bound */
 } Induction;
 

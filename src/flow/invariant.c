@@ -218,7 +218,10 @@ static Value ranged_value(Machine *machine, Variable *variable, State *state, ui
     Value base = variable->on_stack ? machine->stack_base : value_constant(0);
     uint8_t flags = variable->from_stack && !variable->on_stack ? TERM_FROM_STACK : 0;
     Range total;
-    variable->drift_used = total_drift(variable, bound, &total);
+    /* What goes up and down by its whole range is data, which its start says nothing about. */
+    bool is_data = variable->drift.span > variable->hull.span && range_smin(variable->drift) < 0 &&
+                   range_smax(variable->drift) > 0;
+    variable->drift_used = !is_data && total_drift(variable, bound, &total);
     if (!variable->drift_used)
         return sum_of(machine, state, base, term_input(machine->terms, variable->hull, flags));
     Value value = sum_of(machine, state, variable->start, term_input(machine->terms, total, flags));
@@ -371,16 +374,20 @@ static void widen_hull(const Invariant *invariant, Variable *variable)
 {
     if (range_includes(variable->hull, variable->seen))
         return;
-    bool landmark = variable->guards_exit && variable->hull_widenings == 0;
+    const Range *landmarks =
+        variable->has_limit && variable->hull_widenings == 0 ? &variable->limit
+        : variable->guards_exit && variable->hull_widenings == variable->has_limit
+            ? &invariant->landmarks
+            : NULL;
     Range grown = range_join(variable->hull, variable->seen);
     /* Data that swings widely is not worth the rounds that it would take to find its range. */
     if (!variable->guards_exit && !variable->on_stack && variable->drift.span > SWING &&
         range_smin(variable->drift) < 0) {
-        variable->hull_widenings = 3;
+        variable->hull_widenings = 4;
         variable->drift = range_any();
     }
-    variable->hull = variable->hull_widenings++ < 3
-                         ? stretch(variable->hull, grown, landmark ? &invariant->landmarks : NULL)
+    variable->hull = variable->hull_widenings++ < 3 + variable->has_limit
+                         ? stretch(variable->hull, grown, landmarks)
                          : range_any();
 }
 
@@ -507,6 +514,19 @@ void invariant_extrapolate(Invariant *invariant)
             variable->kind = VARIABLE_AFFINE;
             variable->drift = range_constant(0);
         }
+    }
+}
+
+void invariant_interpolate(Invariant *invariant, const State *latest)
+{
+    for (guint i = 0; i < invariant->variables->len; i++) {
+        Variable *variable = invariant_variable(invariant, i);
+        Value value;
+        if (variable->kind != VARIABLE_RANGED || !variable_value(variable, latest, &value))
+            continue;
+        Range reached = range_join(variable->seen, offset_range(latest, value, variable->on_stack));
+        if (reached.span < variable->hull.span)
+            variable->hull = reached;
     }
 }
 

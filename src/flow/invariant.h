@@ -34,8 +34,11 @@ typedef struct {
     Range drift; /* the change in one pass: a constant, if it is affine */
     Range hull;  /* of its values, less sp's base if `on_stack` */
     Range seen;  /* the same, but only as far as the latest pass bore out */
+    Range limit; /* with `has_limit`: where an exit stops it, and so a likely end of its hull */
     Relation relation;
-    bool on_stack, from_stack, drift_used, guards_exit;
+    bool has_limit;
+    bool on_stack, from_stack, drift_used;
+    bool is_tested, guards_exit; /* by an exit; as part of a ranking function */
     uint8_t hull_widenings, drift_widenings;
 } Variable;
 
@@ -71,6 +74,8 @@ bool invariant_holds(Invariant *invariant, const State *header, const States *ba
 void invariant_relate(Invariant *invariant, const States *back);
 /* Makes a first guess at the ranges, once a probe has shown which way they grow. */
 void invariant_extrapolate(Invariant *invariant);
+/* Guesses instead that they reach no further than in `latest`, a state many passes on. */
+void invariant_interpolate(Invariant *invariant, const State *latest);
 /* Takes back widening that a pass has shown to be needless. False if there is little to gain. */
 bool invariant_narrow(Invariant *invariant);
 /* Replaces the affine variables of an exit state by constants, where they are. */

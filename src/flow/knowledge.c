@@ -122,27 +122,38 @@ static void undo_rounding(const Knowledge *known, const Linear *sum, Term *atom,
     }
 }
 
-/* The lower of two values lies below each by no more than their distance; the higher, above. */
-static void undo_clamp(const Knowledge *known, const Linear *sum, Term *atom, Range *result)
+/* The lower of two values is one of them, and lies below the other by no more than their distance.
+ * The higher lies above. */
+static void undo_clamp(const Knowledge *known, const Linear *sum, Term *atom, int depth,
+                       Range *result)
 {
     bool is_signed = atom->op == OP_MIN || atom->op == OP_MAX;
     bool is_lower = atom->op == OP_MIN || atom->op == OP_MINU;
-    Range own = atom_range(known, atom, 0);
+    Value clamped = { atom, 0 };
+    Range cases[2] = { range_any(), range_any() };
+    bool related = false;
     for (int i = 0; i < 2; i++) {
         Value operand = atom->operands[i];
         if (!operand.term || !shares_atom(sum, operand.term))
             continue;
+        Range own = atom_range(known, atom, 0);
         Range other = value_range(known, operand, 0);
         Range high = is_lower ? other : own;
         Range low = is_lower ? own : other;
         int64_t widest = is_signed ? (int64_t)range_smax(high) - range_smin(low)
                                    : (int64_t)range_umax(high) - range_umin(low);
-        Value clamped = { atom, 0 };
         Linear gap =
             is_lower ? linear_difference(operand, clamped) : linear_difference(clamped, operand);
-        eliminate(known, sum, &gap, range_between(0, (uint32_t)MAX(widest, 0)), atom, FULL_DEPTH,
+        eliminate(known, sum, &gap, range_between(0, (uint32_t)MAX(widest, 0)), atom, depth,
                   result);
+        related = true;
     }
+    for (int i = 0; related && i < 2; i++) {
+        Linear gap = linear_difference(clamped, atom->operands[i]);
+        eliminate(known, sum, &gap, range_constant(0), atom, depth, &cases[i]);
+    }
+    if (related)
+        range_meet(result, range_join(cases[0], cases[1]));
 }
 
 static bool is_clamp(const Term *atom)
@@ -159,8 +170,8 @@ static Range sum_range(const Knowledge *known, const Linear *sum, int depth)
         support |= sum->atoms[i]->support;
         if (depth == FULL_DEPTH && is_beside_its_operand(sum, sum->atoms[i]))
             undo_rounding(known, sum, sum->atoms[i], depth, &range);
-        else if (depth == FULL_DEPTH && sum->count > 1 && is_clamp(sum->atoms[i]))
-            undo_clamp(known, sum, sum->atoms[i], &range);
+        else if (sum->count > 1 && is_clamp(sum->atoms[i]))
+            undo_clamp(known, sum, sum->atoms[i], depth, &range);
     }
     int detours = depth == FULL_DEPTH ? MAX_DETOURS : 0;
     for (uint32_t i = known->count; (support & known->support) && i-- > 0 && range.span > 0;) {
@@ -248,12 +259,21 @@ static bool means_the_same_on_any_path(const Term *term)
     return true;
 }
 
-bool knowledge_admits(const Knowledge *known, const Term *term)
+static bool mentions(const Knowledge *known, const Term *atom)
 {
-    if (!term || term->kind != TERM_SUM)
-        return !term || means_the_same_on_any_path(term) || knowledge_find(known, term);
-    for (uint32_t i = 0; i < term->count; i++)
-        if (!knowledge_admits(known, term->atoms[i]))
+    for (uint32_t i = known->count; i-- > 0;) {
+        Linear recorded = linear_of((Value){ known->items[i].term, 0 });
+        if (linear_factor_of(&recorded, atom) != 0)
+            return true;
+    }
+    return false;
+}
+
+bool knowledge_admits(const Knowledge *known, Value value)
+{
+    Linear sum = linear_of(value);
+    for (uint32_t i = 0; i < sum.count; i++)
+        if (!means_the_same_on_any_path(sum.atoms[i]) && !mentions(known, sum.atoms[i]))
             return false;
     return true;
 }

@@ -39,8 +39,8 @@ void knowledge_copy(Knowledge *to, const Knowledge *from);
 /* Replaces what is recorded of the term. */
 void knowledge_record(Knowledge *known, Term *term, Range range, bool pinned);
 void knowledge_forget(Knowledge *known, uint32_t index);
-/* Whether the term's range, and those of its atoms, hold on the path that `known` describes. */
-bool knowledge_admits(const Knowledge *known, const Term *term);
+/* Whether the ranges of the value's atoms hold on the path that `known` describes. */
+bool knowledge_admits(const Knowledge *known, Value value);
 /* What holds on both paths. */
 void knowledge_join(Knowledge *joined, const Knowledge *a, const Knowledge *b);
 

@@ -40,9 +40,18 @@ typedef struct {
 /* own * (a loop's back edges) + inner * (those of `loop`, inside it) <= budget, per entry. */
 typedef struct {
     const CfgLoop *loop; /* NULL if there is none */
-    uint32_t own, inner;
+    int32_t own;
+    uint32_t inner;
     uint64_t budget;
 } LogShare;
+
+/* The most back edges of the inner loop in an entry that has at most `passes` of its own. */
+static inline uint64_t share_total(LogShare share, uint64_t passes)
+{
+    uint64_t budget =
+        count_add(share.budget, count_mul((uint64_t)MAX(-(int64_t)share.own, 0), passes));
+    return budget == COUNT_UNBOUNDED ? budget : budget / share.inner;
+}
 
 /* One activation of a function or one entry into a loop. Its visits are a run of the log's. */
 typedef struct {
@@ -155,4 +164,5 @@ typedef struct {
     uint32_t relied_on;
     uint64_t work;   /* instructions run */
     bool kept_apart; /* some visit has several steps */
+    bool deferred;   /* it left a way to bound a loop for the next exploration to try */
 } Exploration;

@@ -9,9 +9,11 @@ enum {
     QUICK_PASSES = 40,
     /* Unrolling in the hope of an end that induction does not see. */
     RESCUE_WORK = 400000,
-    RESCUE_BUDGET = 3000000,
+    RESCUE_BUDGET = 1200000,
     NEST_WORK = 400000,
-    RESCUE_PASSES = 300,      /* that have a way out; a byte's worth of counting */
+    MAX_CLOCK_STEP = 4096,
+    DEFERRABLE_WORK = 100000, /* that is cheap to do again */
+    RESCUE_PASSES = 1100,     /* that have a way out; enough to go round a ring buffer of 1K */
     RETRY_PASSES = 70,        /* once that has failed; enough to shift 64 bits */
     SUSPECT_PASSES = 1 << 24, /* so many suggest that a counter was taken to wrap around */
 };
@@ -45,10 +47,11 @@ typedef struct {
 
     State *entry;   /* at the header before the first pass; NULL if it was entered elsewhere */
     States *second; /* at the header after it */
+    State *latest;  /* of a nest: at the header of the last pass that was unrolled */
     Progress first; /* of that pass */
     LogMark mark;   /* after it */
     Progress later;
-    bool capped;
+    bool capped, has_inner_loops;
     FlowOrigin origin;
     LogShare share;
 } Loop;
@@ -56,6 +59,11 @@ typedef struct {
 static RegSet live_at_header(const Loop *l)
 {
     return l->frame->function->blocks[l->loop->header].live_in;
+}
+
+static gpointer header_key(const Loop *l)
+{
+    return GUINT_TO_POINTER(l->frame->function->blocks[l->loop->header].address);
 }
 
 static uint64_t spent(const Loop *l)
@@ -115,6 +123,10 @@ static bool unroll(Loop *l, uint64_t passes, uint64_t open_passes, uint64_t work
             x->work + left(l) / (expected > progress->passes ? expected - progress->passes : 4);
         Pass pass = { .loop = l->loop };
         progress->passes++;
+        if (l->has_inner_loops) {
+            state_free(l->latest);
+            l->latest = merged_copy(l, progress->back);
+        }
         walk_pass_from(x, l->frame, &pass, progress->back);
         note_pass(l, progress, &pass);
     }
@@ -131,22 +143,41 @@ static void rewind_passes(Loop *l)
     l->capped = false;
 }
 
-static bool rescue(Loop *l, bool needed)
+static uint64_t rescue_work(const Loop *l, const Induction *induction, bool needed,
+                            uint32_t failures)
+{
+    const Explorer *x = l->x;
+    if (!needed)
+        return failures >= 2 || explorer_is_pressed(x) ? 0 : MIN(left(l), RESCUE_WORK / 8);
+    if (x->request->lessons->rescue_work > (uint64_t)x->effort * RESCUE_BUDGET)
+        return failures ? 0 : QUICK_WORK * 4;
+    return (uint64_t)x->effort * RESCUE_WORK >> MIN(2 * failures + (induction->blind ? 3 : 0), 6);
+}
+
+static bool rescue(Loop *l, const Induction *induction, bool needed)
 {
     Explorer *x = l->x;
-    uint32_t failures = l->record->failed_rescues;
-    if (!needed && failures >= 2)
+    Lessons *lessons = x->request->lessons;
+    gpointer header = header_key(l);
+    uint32_t failures =
+        l->record->failed_rescues + (!x->request->desperate &&
+                                     g_hash_table_contains(lessons->unrescued, header) &&
+                                     l->record->failed_rescues == 0);
+    uint64_t work = rescue_work(l, induction, needed, failures);
+    if (work == 0)
         return false;
-    bool thrifty = x->rescue_work > (uint64_t)x->effort * RESCUE_BUDGET;
-    uint64_t work = !needed   ? MIN(left(l), RESCUE_WORK / 8)
-                    : thrifty ? (failures ? 0 : QUICK_WORK * 4)
-                              : (uint64_t)x->effort * RESCUE_WORK >> MIN(2 * failures, 6);
     uint64_t before = x->work;
-    if (unroll(l, COUNT_UNBOUNDED, failures ? RETRY_PASSES : RESCUE_PASSES, spent(l) + work, 0))
-        return true;
-    x->rescue_work += x->work - before;
-    l->record->failed_rescues++;
-    return false;
+    uint64_t allowance = l->allowance;
+    l->allowance = MIN(allowance, spent(l) + work / 16);
+    bool ended =
+        unroll(l, COUNT_UNBOUNDED, failures ? RETRY_PASSES : RESCUE_PASSES, spent(l) + work, 0);
+    l->allowance = allowance;
+    if (!ended) {
+        lessons->rescue_work += x->work - before;
+        g_hash_table_add(lessons->unrescued, header);
+        l->record->failed_rescues = failures + 1;
+    }
+    return ended;
 }
 
 /* ---- Induction ---- */
@@ -182,8 +213,12 @@ static Fold prove_by_paths(Loop *l, const CfgLoop *tallied)
     x->tallied = tallied;
     Induction induction = induction_probe(x, l->frame, l->loop, l->entry, second);
     Fold result = { .max = COUNT_UNBOUNDED };
-    if (induction.rankings->len > 0 && !induction.steady) {
-        result = induction_fold(&induction, (LinkList){ FLOW_NONE, FLOW_NONE }, COUNT_UNBOUNDED, 0);
+    induction.seeks_share = tallied && value_equal(l->entry->tally, value_constant(0));
+    if (tallied && l->latest)
+        invariant_interpolate(&induction.invariant, l->latest);
+    if (tallied || (induction.rankings->len > 0 && !induction.steady)) {
+        result = induction_fold(&induction, (LinkList){ FLOW_NONE, FLOW_NONE },
+                                tallied ? l->later.passes : COUNT_UNBOUNDED, 0);
         arrivals_free(result.exits);
         for (uint32_t e = mark.lengths[LOG_EVENTS]; e < log_count(x->log, LOG_EVENTS); e++)
             if (LOG_EVENT(x->log, e)->kind == EVENT_GAP ||
@@ -200,10 +235,10 @@ static Fold prove_by_paths(Loop *l, const CfgLoop *tallied)
 static bool may_prove_by_paths(const Loop *l)
 {
     return l->entry && l->second && !is_hurried(l) && !l->x->unwinding &&
-           l->record->failed_proofs < 2;
+           l->record->failed_proofs < 2 && !explorer_is_pressed(l->x);
 }
 
-/* The inner loop whose passes vary most from entry to entry or within one. */
+/* The inner loop whose passes vary most within an entry. */
 static const CfgLoop *likely_sharer(const Loop *l)
 {
     const Log *log = l->x->log;
@@ -219,14 +254,35 @@ static const CfgLoop *likely_sharer(const Loop *l)
     return sharer;
 }
 
+/* What the entries into an inner loop come to, each at its own bound. */
+static uint64_t unshared_total(const Loop *l, const CfgLoop *sharer)
+{
+    const Log *log = l->x->log;
+    uint64_t total = 0;
+    for (uint32_t e = l->episode + 1; e < log_count(log, LOG_EPISODES); e++) {
+        const LogEpisode *inner = LOG_EPISODE(log, e);
+        if (inner->loop != sharer || inner->first_visit == inner->end_visit)
+            continue;
+        uint64_t repeats = inner->total;
+        for (uint32_t f = LOG_VISIT(log, inner->first_visit)->fold; f != l->x->fold;
+             f = LOG_FOLD(log, f)->parent)
+            repeats = count_mul(repeats, count_add(LOG_FOLD(log, f)->max, 1));
+        total = count_add(total, repeats);
+    }
+    return total;
+}
+
 static void look_for_shared_budget(Loop *l)
 {
-    bool varies =
-        l->later.passes > 3 && MIN(l->first.first_exit, l->later.first_exit) < l->later.passes;
-    const CfgLoop *sharer = varies && may_prove_by_paths(l) ? likely_sharer(l) : NULL;
+    bool promising = l->later.passes > 3 && l->later.passes != COUNT_UNBOUNDED && !l->x->probing &&
+                     may_prove_by_paths(l);
+    const CfgLoop *sharer = promising ? likely_sharer(l) : NULL;
     if (!sharer)
         return;
-    l->share = prove_by_paths(l, sharer).share;
+    LogShare share = prove_by_paths(l, sharer).share;
+    if (share.loop &&
+        (share.own > 0 || share_total(share, l->later.passes) < unshared_total(l, sharer)))
+        l->share = share;
     l->record->failed_proofs += !l->share.loop;
 }
 
@@ -250,8 +306,40 @@ static void lower_cap_by_paths(Loop *l, uint64_t estimate)
         rewind_passes(l);
 }
 
+/* A counter may rest while an inner loop runs, even one that shares the header, or seem to.
+ * Returns whether the next exploration will unroll the loop in the order of such a counter. */
+static bool learn_clock(const Loop *l, const Invariant *invariant)
+{
+    Lessons *lessons = l->x->request->lessons;
+    for (guint i = 0; l->entry && i < invariant->variables->len; i++) {
+        const Variable *variable = invariant_variable(invariant, i);
+        Value first;
+        if (!variable->is_tested || variable->kind == VARIABLE_AFFINE ||
+            !variable_value(variable, l->entry, &first))
+            continue;
+        Linear change = linear_difference(variable->start, first);
+        Range moved = knowledge_sum_range(&invariant->base->known, &change);
+        bool rises = range_smin(moved) >= 0;
+        if (moved.span > MAX_CLOCK_STEP || (!rises && range_smax(moved) > 0))
+            continue;
+        uint32_t top = variable->space == SPACE_STACK ? l->frame->user.entry_sp.offset : 0;
+        NestClock clock = { NULL, variable->space, variable->address - top, rises ? 1 : -1 };
+        if (g_hash_table_insert(lessons->clocks, header_key(l), g_memdup2(&clock, sizeof clock)))
+            lessons->count++;
+        bool promising = !l->x->request->keep_apart && !first.term;
+        l->x->deferred |= promising;
+        return promising;
+    }
+    return false;
+}
+
 static void unroll_if_short(Loop *l)
 {
+    /* The solver is slow to fail, and keeping states apart may make it needless. */
+    if (!l->x->request->keep_apart && l->x->work < DEFERRABLE_WORK) {
+        l->x->deferred = true;
+        return;
+    }
     uint64_t most = unwind_prove(l->x, l->frame, l->loop);
     if (most == COUNT_UNBOUNDED)
         return;
@@ -280,18 +368,18 @@ static void plan_and_run(Loop *l)
         unroll(l, 0, 0, 0, 0);
     bool hopeful =
         !induction.exact && !l->stated.wait_fact && !(hurried && passes != COUNT_UNBOUNDED);
-    if (!ended && !(hopeful && rescue(l, passes == COUNT_UNBOUNDED))) {
+    if (!ended && !(hopeful && rescue(l, &induction, passes == COUNT_UNBOUNDED))) {
         l->origin = FLOW_BY_INDUCTION;
         if (fold(l, &induction).max == COUNT_UNBOUNDED && passes != COUNT_UNBOUNDED) {
             rewind_passes(l);
-            if (rescue(l, true))
+            if (rescue(l, &induction, true))
                 l->origin = FLOW_BY_EXECUTION;
             else
                 fold(l, &induction);
         }
     }
     if (l->later.passes >= SUSPECT_PASSES && !induction.exact && !l->x->split_all &&
-        !l->x->unwinding)
+        !l->x->unwinding && !learn_clock(l, &induction.invariant))
         unroll_if_short(l);
     if (l->later.passes == COUNT_UNBOUNDED)
         report_unbounded(l, induction.doubt);
@@ -439,15 +527,27 @@ static void log_flattened(const Loop *nest, const CfgLoop *loop, const LogMark *
     judge_annotations(&l, episode, false);
 }
 
+static bool find_clock(const Loop *l, NestClock *clock)
+{
+    const Odometer *odometer = l->record->odometer;
+    const NestClock *learnt = g_hash_table_lookup(l->x->request->lessons->clocks, header_key(l));
+    if (odometer && (learnt || (odometer->left_from_within && !odometer->rests)))
+        *clock = (NestClock){ odometer, .direction = odometer->direction };
+    else if (learnt)
+        *clock = *learnt;
+    return learnt || clock->odometer;
+}
+
 /* Where inner loops end the nest, their passes are the outer loop's in all but shape. */
 static bool unroll_nest(Loop *l)
 {
     Explorer *x = l->x;
-    const Odometer *odometer = l->record->odometer;
-    if (!odometer || !odometer->ends_from_within || is_hurried(l))
+    NestClock clock = { 0 };
+    if (is_hurried(l) || !find_clock(l, &clock))
         return false;
     LogMark mark = log_mark(x->log);
-    for (uint32_t i = 1; i < odometer->loop_count; i++) {
+    uint32_t count = cfg_nest_size(l->frame->function, l->loop);
+    for (uint32_t i = 1; i < count; i++) {
         LogEpisode inner = { .parent = l->episode,
                              .context = l->frame->context,
                              .loop = l->loop + i,
@@ -457,16 +557,18 @@ static bool unroll_nest(Loop *l)
         inner.end_visit = inner.first_visit;
         log_add(x->log, LOG_EPISODES, &inner);
     }
-
-    uint64_t work = MIN(l->allowance + QUICK_WORK, (uint64_t)x->effort * NEST_WORK);
-    if (l->record->failed_nests >= 2 || !nest_unroll(x, l->frame, odometer, work, l->later.exits)) {
+    uint64_t work = MIN(l->allowance + QUICK_WORK,
+                        (uint64_t)x->effort * NEST_WORK >> 2 * l->record->failed_nests);
+    if (l->record->failed_nests >= 2 ||
+        !nest_unroll(x, l->frame, l->loop, &clock, work, l->later.exits)) {
         log_undo(x->log, &mark);
-        l->record->failed_nests++;
-        l->frame->hurried = l->frame->odometer == odometer;
+        l->record->failed_nests = MIN(l->record->failed_nests + 1, 2);
+        l->frame->hurried = clock.odometer && clock.odometer == l->frame->odometer &&
+                            clock.odometer->ends_from_within;
         return false;
     }
-    for (uint32_t i = 1; i < odometer->loop_count; i++)
-        if (odometer_runs_in(odometer, l->loop + i))
+    for (uint32_t i = 1; i < count; i++)
+        if (nest_flattens(&clock, l->loop + i))
             log_flattened(l, l->loop + i, &mark);
     uint64_t repeats = nest_count_repeats(x, l->frame, l->loop, &mark).max;
     l->capped = l->cap < repeats && l->later.exits->len > 0;
@@ -483,6 +585,8 @@ static void run_passes(Loop *l)
     walk_pass(x, l->frame, &pass);
     note_pass(l, &l->first, &pass);
     l->second = l->first.back;
+    for (uint32_t e = l->episode + 1; e < log_count(x->log, LOG_EPISODES); e++)
+        l->has_inner_loops |= LOG_EPISODE(x->log, e)->loop != NULL;
     if (!l->second)
         return;
     l->mark = log_mark(x->log);
@@ -549,4 +653,5 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
     states_free(l.later.back);
     states_free(l.second);
     state_free(l.entry);
+    state_free(l.latest);
 }

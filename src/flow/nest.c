@@ -1,27 +1,41 @@
-/* Unrolls a whole nest in the order of its odometer, as the one loop that it was in the source.
- * Each round runs the blocks once, for the states whose counter is furthest behind, so states meet
- * whichever inner loop they came through. The order affects only precision. */
+/* Unrolls a whole nest in the order of a counter that its loops share, as the one loop that it was
+ * in the source. Each round runs the blocks once, for the states whose counter is furthest behind,
+ * so states meet whichever inner loop they came through. The order affects only precision. */
 #include "flow/explorer.h"
 
 typedef struct {
     Explorer *x;
     Frame *frame;
-    const Odometer *odometer;
+    const CfgLoop *loop;
+    const NestClock *clock;
     Value origin;
     bool has_origin;
     int64_t now;
-
 } Unrolling;
+
+static Value read_clock(const Unrolling *u, uint32_t block, State *state)
+{
+    const NestClock *clock = u->clock;
+    Machine *machine = &u->x->machine;
+    if (clock->odometer) {
+        RegSet registers = clock->odometer->readings[block - u->loop->header].registers;
+        return state_read(machine, state, (Reg)__builtin_ctzll(registers));
+    }
+    if (clock->space == SPACE_REGISTER)
+        return state_read(machine, state, (Reg)clock->address);
+    uint32_t top = clock->space == SPACE_STACK ? u->frame->user.entry_sp.offset : 0;
+    Cell cell = cells_at(*state_cells(state, clock->space), top + clock->address);
+    return cell.bytes ? cell.value : machine->forgotten;
+}
 
 /* How far a state has come. False if that is no constant. */
 static bool read_time(Unrolling *u, uint32_t block, State *state, int64_t *time)
 {
-    RegSet registers = u->odometer->readings[block - u->odometer->loop->header].registers;
-    Value value = state_read(&u->x->machine, state, (Reg)__builtin_ctzll(registers));
+    Value value = read_clock(u, block, state);
     if (!u->has_origin)
         u->origin = value;
     u->has_origin = true;
-    *time = (int64_t)(int32_t)(value.offset - u->origin.offset) * u->odometer->direction;
+    *time = (int64_t)(int32_t)(value.offset - u->origin.offset) * u->clock->direction;
     return value.term == u->origin.term;
 }
 
@@ -29,7 +43,7 @@ static bool read_time(Unrolling *u, uint32_t block, State *state, int64_t *time)
 static bool find_now(Unrolling *u)
 {
     u->now = INT64_MAX;
-    for (uint32_t b = u->odometer->loop->header; b < u->odometer->loop->end; b++) {
+    for (uint32_t b = u->loop->header; b < u->loop->end; b++) {
         const States *states = u->frame->pending[b];
         for (guint i = 0; states && i < states->len; i++) {
             int64_t time = 0;
@@ -48,7 +62,7 @@ static void hold_back(Unrolling *u, uint32_t block, GArray *later)
     States *ahead = NULL;
     for (guint i = *pending ? (*pending)->len : 0; i-- > 0;) {
         int64_t time = 0;
-        if (read_time(u, block, states_at(*pending, i), &time) && time <= u->now)
+        if (!read_time(u, block, states_at(*pending, i), &time) || time <= u->now)
             continue;
         ahead = ahead ? ahead : states_new();
         g_ptr_array_add(ahead, g_ptr_array_steal_index(*pending, i));
@@ -60,13 +74,13 @@ static void hold_back(Unrolling *u, uint32_t block, GArray *later)
         g_clear_pointer(pending, states_free);
 }
 
-/* Runs the block, or the loop that starts with it and leaves the odometer alone. Returns its end.
+/* Runs the block, or the loop that starts with it and leaves the counter alone. Returns its end.
  */
 static uint32_t run_unit(Unrolling *u, uint32_t block, GArray *later)
 {
     const CfgFunction *function = u->frame->function;
     const CfgLoop *loop = &function->loops[function->blocks[block].loop];
-    bool is_whole = !odometer_runs_in(u->odometer, loop);
+    bool is_whole = !nest_flattens(u->clock, loop);
     uint32_t end = is_whole ? loop->end : block + 1;
     bool entered = false;
     for (uint32_t b = block; b < end; b++) {
@@ -94,16 +108,16 @@ static void run_round(Unrolling *u, Pass *pass)
     u->frame->pending[pass->loop->header] = g_steal_pointer(&pass->back);
 }
 
-bool nest_unroll(Explorer *x, Frame *frame, const Odometer *odometer, uint64_t work, GArray *exits)
+bool nest_unroll(Explorer *x, Frame *frame, const CfgLoop *loop, const NestClock *clock,
+                 uint64_t work, GArray *exits)
 {
-    const CfgLoop *loop = odometer->loop;
     States **pending = &frame->pending[loop->header];
     uint32_t count = loop->end - loop->header;
     g_autofree States **entering = g_new0(States *, count);
     for (uint32_t b = 0; b < count; b++)
         entering[b] = pending[b] ? states_copy(pending[b]) : NULL;
 
-    Unrolling u = { x, frame, odometer, .has_origin = false };
+    Unrolling u = { x, frame, loop, clock, .has_origin = false };
     LogMark mark = log_mark(x->log);
     Pass pass = { .outer = frame->pass, .loop = loop, .exits = arrivals_new() };
     frame->pass = &pass;

@@ -91,7 +91,20 @@ static bool propagate(const Odometer *odometer, OdometerReading *readings, bool 
     return true;
 }
 
-static bool is_tested_at_exit(const Odometer *odometer, uint32_t index)
+/* The registers that the block steps by a constant. */
+static RegSet stepped_in(const CfgBlock *block)
+{
+    RegSet stepped = 0;
+    for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++)
+        for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++)
+            if ((uop->op == OP_ADD || uop->op == OP_SUB) && uop->b == REG_IMM &&
+                uop->dst == uop->a && uop->dst < REG_ARCH_COUNT)
+                stepped |= REG_BIT(uop->dst);
+    return stepped;
+}
+
+/* Whether the block may leave the nest by testing the odometer, or one of `others`. */
+static bool is_tested_at_exit(const Odometer *odometer, uint32_t index, RegSet others)
 {
     const CfgBlock *block = &odometer->function->blocks[index];
     bool exits = false;
@@ -103,20 +116,43 @@ static bool is_tested_at_exit(const Odometer *odometer, uint32_t index)
          insn++) {
         if (insn->control == CONTROL_BRANCH ? (insn->reads & ~odometer->abi->flags)
                                             : (insn->writes & odometer->abi->flags))
-            tested = insn->reads & reading.registers;
+            tested = insn->reads & (reading.registers | others);
         pass_insn(&reading, insn);
     }
     return tested;
+}
+
+static bool may_rest(const Odometer *odometer)
+{
+    const CfgLoop *loop = odometer->loop;
+    g_autofree bool *reached = g_new0(bool, loop->end - loop->header);
+    reached[0] = true;
+    for (uint32_t b = loop->header; b < loop->end; b++) {
+        const CfgBlock *block = &odometer->function->blocks[b];
+        for (uint32_t e = 0; reached[b - loop->header] && e < block->successor_count; e++) {
+            uint32_t to = block->successors[e].block;
+            if (!cfg_loop_holds(loop, to) || odometer_move(odometer, b, to) != 0)
+                continue;
+            if (to == loop->header)
+                return true;
+            reached[to - loop->header] = true;
+        }
+    }
+    return false;
+}
+
+static int merit(const Odometer *odometer)
+{
+    return 2 * (odometer->left_from_within && !odometer->rests) + odometer->ends_from_within;
 }
 
 static void find_moving_loops(Arena *arena, Odometer *odometer)
 {
     const CfgFunction *function = odometer->function;
     const CfgLoop *nest = odometer->loop;
-    while (nest + odometer->loop_count < function->loops + function->loop_count &&
-           nest[odometer->loop_count].header < nest->end)
-        odometer->loop_count++;
-    bool *runs_in = ARENA_NEW(arena, bool, odometer->loop_count);
+    uint32_t count = cfg_nest_size(function, nest);
+
+    bool *runs_in = ARENA_NEW(arena, bool, count);
     int64_t total = 0;
     for (uint32_t b = nest->header; b < nest->end; b++) {
         const CfgBlock *block = &function->blocks[b];
@@ -125,7 +161,7 @@ static void find_moving_loops(Arena *arena, Odometer *odometer)
             int32_t move =
                 cfg_loop_holds(nest, e->block) ? odometer_move(odometer, b, e->block) : 0;
             total += e->block <= b ? move : 0;
-            for (uint32_t l = 0; move != 0 && l < odometer->loop_count; l++)
+            for (uint32_t l = 0; move != 0 && l < count; l++)
                 runs_in[l] |= cfg_loop_holds(&nest[l], b) && cfg_loop_holds(&nest[l], e->block);
         }
     }
@@ -133,16 +169,11 @@ static void find_moving_loops(Arena *arena, Odometer *odometer)
     odometer->direction = total < 0 ? -1 : 1;
 }
 
-static bool has_inner_loop(const CfgFunction *function, const CfgLoop *loop)
-{
-    return loop + 1 < function->loops + function->loop_count && loop[1].header < loop->end;
-}
-
 const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const CfgLoop *loop,
                               const Abi *abi)
 {
     uint32_t count = loop->end - loop->header;
-    if (!has_inner_loop(function, loop) || count > MAX_BLOCKS)
+    if (cfg_nest_size(function, loop) == 1 || count > MAX_BLOCKS)
         return NULL;
     RegSet written = 0;
     for (const CfgBlock *b = &function->blocks[loop->header]; b < &function->blocks[loop->end]; b++)
@@ -160,11 +191,15 @@ const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const C
         if (!propagate(&odometer, readings, &moves_within) || !moves_within)
             continue;
         for (uint32_t b = loop->header; b < loop->end; b++) {
-            bool here = is_tested_at_exit(&odometer, b);
-            tested |= here;
-            odometer.ends_from_within |= here && &function->loops[function->blocks[b].loop] != loop;
+            bool here = is_tested_at_exit(&odometer, b, 0);
+            bool is_inner = &function->loops[function->blocks[b].loop] != loop;
+            odometer.ends_from_within |= here && is_inner;
+            odometer.left_from_within |=
+                is_inner && is_tested_at_exit(&odometer, b, stepped_in(&function->blocks[b]));
+            tested |= here || odometer.left_from_within;
         }
-        if (tested && (!best || odometer.ends_from_within > best->ends_from_within)) {
+        odometer.rests = may_rest(&odometer);
+        if (tested && (!best || merit(&odometer) > merit(best))) {
             odometer.readings = ARENA_COPY(arena, OdometerReading, readings, count);
             best = ARENA_COPY(arena, Odometer, &odometer, 1);
         }

@@ -18,9 +18,11 @@ typedef struct {
     const Abi *abi;
     const OdometerReading *readings; /* by block, from the header on */
     bool ends_from_within;           /* an inner loop leaves the whole nest by testing it */
+    bool left_from_within;           /* or by testing anything else that it counts */
+    bool rests;                      /* some way round the whole nest leaves it as it was */
     int direction;                   /* 1 if it counts up, else -1 */
-    uint32_t loop_count;             /* in the nest, from `loop` on */
-    const bool *runs_in; /* by those loops: whether an edge within it moves the counter */
+
+    const bool *runs_in; /* by loop, from `loop` on: whether an edge within it moves the counter */
 } Odometer;
 
 /* NULL if there is none that an inner loop moves. Callees are taken to save what they must. */

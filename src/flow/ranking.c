@@ -28,7 +28,8 @@ static uint32_t extreme(Range range, uint32_t factor, bool is_signed)
 static bool add_variable(const Guessing *g, Ranking *ranking, guint index, uint32_t factor,
                          bool is_signed, Range *fall)
 {
-    const Variable *variable = invariant_variable(g->invariant, index);
+    Variable *variable = invariant_variable(g->invariant, index);
+    variable->is_tested = true;
     ranking->steady &= variable->kind == VARIABLE_AFFINE;
     if (variable->kind == VARIABLE_DERIVED && variable->relation.step == 0) {
         const Relation *relation = &variable->relation;
@@ -131,6 +132,19 @@ static bool tests_next_pass(const Guessing *g, const Linear *difference, Ranking
     return false;
 }
 
+/* Notes the value of its one variable at which the function is zero. */
+static void note_limit(const Invariant *invariant, const Ranking *ranking)
+{
+    Variable *variable = invariant_variable(invariant, ranking->variables[0]);
+    Linear limit = linear_of(variable->start);
+    if (ranking->count > 1 || word_magnitude(ranking->factors[0]) != 1 || variable->has_limit ||
+        !linear_add(&limit, &ranking->start, -ranking->factors[0]) ||
+        (variable->on_stack && !value_strip_stack_base(&limit)))
+        return;
+    variable->limit = knowledge_sum_range(&invariant->base->known, &limit);
+    variable->has_limit = true;
+}
+
 /* A pass stays in the loop only if `difference` is at least `least`, or, with `unequal`, not 0. */
 static void guess(const Guessing *g, const Linear *difference, Op test)
 {
@@ -167,7 +181,42 @@ static void guess(const Guessing *g, const Linear *difference, Op test)
     }
     for (uint32_t i = 0; i < ranking.count; i++)
         invariant_variable(g->invariant, ranking.variables[i])->guards_exit = true;
+    if (test == OP_NE)
+        note_limit(g->invariant, &ranking);
     g_array_append_val(g->guesses, ranking);
+}
+
+static bool may_rest(const Invariant *invariant, const Ranking *ranking)
+{
+    Range fall = range_constant(0);
+    for (uint32_t i = 0; i < ranking->count; i++)
+        fall =
+            range_add(fall, range_scale(invariant_variable(invariant, ranking->variables[i])->drift,
+                                        -ranking->factors[i]));
+    return range_smin(fall) == 0;
+}
+
+/* Where each pass moves one of two counters, as in a merge, only their sum falls every time. */
+static void guess_sum(const Guessing *g)
+{
+    Ranking sum = { .count = 0 };
+    uint32_t parts = 0;
+    for (guint i = 0; i < g->guesses->len; i++) {
+        const Ranking *part = &g_array_index(g->guesses, Ranking, i);
+        if (!may_rest(g->invariant, part) || part->most > INT32_MAX / 4 || parts == 3 ||
+            sum.count + part->count > RANKING_MAX_VARIABLES ||
+            !linear_add(&sum.start, &part->start, 1))
+            continue;
+        for (uint32_t v = 0; v < part->count; v++) {
+            sum.variables[sum.count] = part->variables[v];
+            sum.factors[sum.count++] = part->factors[v];
+        }
+        sum.most += part->most;
+        sum.bound += part->bound;
+        parts++;
+    }
+    if (parts > 1)
+        g_array_append_val(g->guesses, sum);
 }
 
 static gint compare_bounds(gconstpointer left, gconstpointer right)
@@ -204,11 +253,12 @@ GArray *ranking_guess(Invariant *invariant, const GArray *guards, const States *
     }
     g_array_sort(g.guesses, compare_bounds);
     g_array_set_size(g.guesses, MIN(g.guesses->len, MAX_GUESSES));
+    guess_sum(&g);
     return g.guesses;
 }
 
-static bool evaluate(const Ranking *ranking, const Invariant *invariant, const State *state,
-                     Linear *sum)
+bool ranking_evaluate(const Ranking *ranking, const Invariant *invariant, const State *state,
+                      Linear *sum)
 {
     *sum = ranking->start;
     for (uint32_t i = 0; i < ranking->count; i++) {
@@ -227,7 +277,7 @@ static bool evaluate(const Ranking *ranking, const Invariant *invariant, const S
 bool ranking_assume(const Ranking *ranking, const Invariant *invariant, State *header)
 {
     Linear sum;
-    if (!evaluate(ranking, invariant, header, &sum))
+    if (!ranking_evaluate(ranking, invariant, header, &sum))
         return false;
     /* Falling by constants without wrapping, it keeps its start's remainder. */
     Range start = knowledge_sum_range(&invariant->base->known, &ranking->start);
@@ -276,13 +326,13 @@ uint64_t ranking_check(const Ranking *ranking, const Invariant *invariant, const
                        const States *back)
 {
     Linear before;
-    if (!evaluate(ranking, invariant, header, &before))
+    if (!ranking_evaluate(ranking, invariant, header, &before))
         return COUNT_UNBOUNDED;
     Descent descent = { INT64_MAX, INT64_MAX, INT32_MIN };
     for (guint i = 0; i < back->len; i++) {
         const State *state = states_at(back, i);
         Linear after;
-        if (!evaluate(ranking, invariant, state, &after))
+        if (!ranking_evaluate(ranking, invariant, state, &after))
             return COUNT_UNBOUNDED;
         Range from = knowledge_sum_range(&state->known, &before);
         Range to = knowledge_sum_range(&state->known, &after);
@@ -309,7 +359,7 @@ bool ranking_loosen(Ranking *ranking, const Invariant *invariant, const States *
     int64_t lowest = 0;
     for (guint i = 0; i < back->len; i++) {
         Linear after;
-        if (!evaluate(ranking, invariant, states_at(back, i), &after))
+        if (!ranking_evaluate(ranking, invariant, states_at(back, i), &after))
             return false;
         lowest = MIN(lowest, range_smin(knowledge_sum_range(&states_at(back, i)->known, &after)));
     }
@@ -317,58 +367,5 @@ bool ranking_loosen(Ranking *ranking, const Invariant *invariant, const States *
         return false;
     ranking->start.constant -= (uint32_t)lowest;
     ranking->most -= (uint32_t)lowest;
-    return true;
-}
-
-/* The least of the function's fall less `price` for each tallied edge, over the back edges. */
-static int64_t least_left_over(const Ranking *ranking, const Invariant *invariant,
-                               const Linear *before, const States *back, uint32_t price)
-{
-    int64_t least = INT32_MAX;
-    for (guint i = 0; i < back->len; i++) {
-        const State *state = states_at(back, i);
-        Linear tally = linear_of(state->tally);
-        Linear after;
-        Linear fall = *before;
-        if (!evaluate(ranking, invariant, state, &after) ||
-            !linear_add(&fall, &after, UINT32_MAX) ||
-            range_umax(knowledge_range(&state->known, state->tally)) > INT32_MAX / price)
-            return -1;
-        least = MIN(least, range_smin(combined_range(state, 1, &fall, -price, &tally)));
-    }
-    return least;
-}
-
-bool ranking_share(const Ranking *ranking, const Invariant *invariant, const State *header,
-                   const Pass *pass, LogShare *share)
-{
-    Linear before;
-    if (!pass->back || ranking->most > INT32_MAX || !evaluate(ranking, invariant, header, &before))
-        return false;
-    uint32_t price = 8;
-    int64_t own = -1;
-    while (price > 0 && (own = least_left_over(ranking, invariant, &before, pass->back, price)) < 0)
-        price /= 2;
-    if (price == 0)
-        return false;
-
-    /* The last pass may spend what is left of the function, and this much more. */
-    int64_t overdraft = -(int64_t)ranking->most;
-    for (guint e = 0; e < pass->exits->len; e++) {
-        const States *states = g_array_index(pass->exits, Arrival, e).states;
-        for (guint i = 0; i < states->len; i++) {
-            const State *state = states_at(states, i);
-            Linear tally = linear_of(state->tally);
-            int64_t spent =
-                (int64_t)range_umax(knowledge_range(&state->known, state->tally)) * price;
-            if (spent > INT32_MAX)
-                return false;
-            int64_t beyond = range_smax(combined_range(state, price, &tally, UINT32_MAX, &before));
-            overdraft = MAX(overdraft, MIN(spent, beyond));
-        }
-    }
-    share->own = (uint32_t)own;
-    share->inner = price;
-    share->budget = (uint64_t)(ranking->most + overdraft);
     return true;
 }

@@ -21,6 +21,9 @@ typedef struct {
  * from `probe_clock` on were made during the probe. Marks the variables that the exits test. */
 GArray *ranking_guess(Invariant *invariant, const GArray *guards, const States *back,
                       uint32_t probe_clock);
+/* Its value in a state. False if the state has lost one of its variables. */
+bool ranking_evaluate(const Ranking *ranking, const Invariant *invariant, const State *state,
+                      Linear *sum);
 /* Adds to a header state that the function is from zero to `most`. False if it has no value. */
 bool ranking_assume(const Ranking *ranking, const Invariant *invariant, State *header);
 /* The bound on back edges that a pass from `header` bears out, or COUNT_UNBOUNDED. */
@@ -28,6 +31,3 @@ uint64_t ranking_check(const Ranking *ranking, const Invariant *invariant, const
                        const States *back);
 /* After a failed check, makes room below zero if that may be all that it lacks. */
 bool ranking_loosen(Ranking *ranking, const Invariant *invariant, const States *back);
-/* After a check that held: whether the function also pays for what State.tally counts. */
-bool ranking_share(const Ranking *ranking, const Invariant *invariant, const State *header,
-                   const Pass *pass, LogShare *share);

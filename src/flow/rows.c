@@ -277,10 +277,11 @@ static void write_share_row(Structure *s, const FlowLoop *loop, LogShare share, 
     for (FlowLoop *inner = s->graph->loops; inner < flow->loops + flow->loop_count; inner++) {
         if (inner->cfg == share.loop && graph_scope_is_within(flow, inner->scope, loop->scope)) {
             row_add(&s->writer, inner->back_edges, inner->back_count, share.inner, false);
-            inner->total = MIN(inner->total, count_mul(entries, share.budget / share.inner));
+            inner->total = MIN(inner->total, count_mul(entries, share_total(share, loop->max)));
         }
     }
-    row_add(&s->writer, loop->back_edges, loop->back_count, share.own, false);
+    row_add(&s->writer, loop->back_edges, loop->back_count, (uint64_t)ABS((int64_t)share.own),
+            share.own < 0);
     row_add_entries(&s->writer, loop->scope, share.budget, true);
     row_end(&s->writer, FLOW_ROW_LOOP_TOTAL, loop->header_address, NULL);
 }

@@ -36,6 +36,16 @@ Value value_of_sum(Terms *terms, const Knowledge *known, const Linear *sum)
     return value;
 }
 
+static Value operation(const Operands *o, Op op, Range range);
+
+/* One atom for a long sum, and the same one each time, so that what is made from it stays related.
+ */
+static Value named(const Operands *o, Value value)
+{
+    Operands sum = { o->terms, o->known, .a = { value.term, 0 } };
+    return value_plus(operation(&sum, OP_ADD, knowledge_range(o->known, sum.a)), value.offset);
+}
+
 /* a + factor * b */
 static Value combine(const Operands *o, Value a, Value b, uint32_t factor)
 {
@@ -45,7 +55,11 @@ static Value combine(const Operands *o, Value a, Value b, uint32_t factor)
         return value_plus(b, a.offset);
     Linear sum = linear_of(a);
     Linear other = linear_of(b);
+    bool first_is_longer = sum.count >= other.count;
     linear_add(&sum, &other, factor);
+    if (sum.count > TERM_MAX_ATOMS && !(value_flags(first_is_longer ? a : b) & TERM_FROM_STACK))
+        return first_is_longer ? combine(o, named(o, a), b, factor)
+                               : combine(o, a, named(o, b), factor);
     return value_of_sum(o->terms, o->known, &sum);
 }
 
@@ -211,10 +225,14 @@ static Condition compare_modulo(Terms *terms, Knowledge *known, Condition condit
                                      untruncated(terms, condition.b, mask));
     Range range = knowledge_sum_range(known, &plain);
     Value difference;
-    if (range_smin(range) < -(int64_t)mask || range_smax(range) > (int64_t)mask ||
-        !linear_intern(terms, &plain, &difference))
+    if (!linear_intern(terms, &plain, &difference))
         return condition;
-    return (Condition){ condition.test, difference, { 0 } };
+    if (range_smin(range) >= -(int64_t)mask && range_smax(range) <= (int64_t)mask)
+        return (Condition){ condition.test, difference, { 0 } };
+    /* Each pass round a ring buffer then rules out one value of the same atom. */
+    Value distance =
+        value_apply(terms, known, OP_AND, (Value){ difference.term, 0 }, value_constant(mask));
+    return (Condition){ condition.test, distance, value_constant(-difference.offset & mask) };
 }
 
 Condition condition_normalized(Terms *terms, Knowledge *known, Condition condition)

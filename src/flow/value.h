@@ -32,9 +32,11 @@ typedef struct {
     Knowledge *joined;
     uint32_t count;
     struct {
-        Linear left, right;
-        Term *atom;
+        Linear left, right, joined;
     } recent[JOINER_MEMORY];
+    Value clamp, clamp_left,
+        clamp_right; /* the latest pair whose join is its lower or its higher */
+
 } Joiner;
 
 void joiner_start(Joiner *joiner, Terms *terms, const Knowledge *left, const Knowledge *right,

@@ -11,6 +11,7 @@ void joiner_start(Joiner *joiner, Terms *terms, const Knowledge *left, const Kno
     joiner->right = right;
     joiner->joined = joined;
     joiner->count = 0;
+    joiner->clamp.term = NULL;
 }
 
 /* Takes out of both sums what they share, leaving room for one more atom. Earlier joins are the
@@ -65,32 +66,37 @@ static Value join_by_listing(const Joiner *joiner, Value a, Value b, Range range
     return (Value){ atom, 0 };
 }
 
-static Term *shared_atom(Joiner *joiner, const Linear *left, const Linear *right, Value a, Value b,
-                         uint64_t origin)
+/* The join of two sums in lowest terms. A new atom stands for `unit` times that, plus `shift`. */
+static Linear shared_join(Joiner *joiner, const Linear *left, const Linear *right, uint32_t unit,
+                          uint32_t shift, Value a, Value b, uint64_t origin)
 {
-    for (uint32_t i = 0; i < MIN(joiner->count, JOINER_MEMORY); i++) {
-        Term *atom = joiner->recent[i].atom;
+    for (uint32_t i = 0; i < MIN(joiner->count, JOINER_MEMORY); i++)
         if (linear_equal(&joiner->recent[i].left, left) &&
-            linear_equal(&joiner->recent[i].right, right)) {
-            return atom;
-        }
-    }
+            linear_equal(&joiner->recent[i].right, right))
+            return joiner->recent[i].joined;
     uint8_t flags = 0;
-    for (uint32_t i = 0; i < left->count; i++)
-        flags |= left->atoms[i]->flags & TERM_FROM_STACK;
-    for (uint32_t i = 0; i < right->count; i++)
-        flags |= right->atoms[i]->flags & TERM_FROM_STACK;
-    Range range = range_join(knowledge_sum_range(joiner->left, left),
-                             knowledge_sum_range(joiner->right, right));
+    Range ranges[2];
+    for (int side = 0; side < 2; side++) {
+        Linear sum = side ? *right : *left;
+        for (uint32_t i = 0; i < sum.count; i++)
+            flags |= sum.atoms[i]->flags & TERM_FROM_STACK;
+        if (unit != 1)
+            linear_scale(&sum, unit);
+        sum.constant += shift;
+        ranges[side] = knowledge_sum_range(side ? joiner->right : joiner->left, &sum);
+    }
+    Range range = range_join(ranges[0], ranges[1]);
     if (range.span < UINT32_MAX && range_count(range) <= 2 && !flags)
         flags |= TERM_LISTED;
     Term *atom = term_define(joiner->terms, TERM_JOIN, OP_SELECT, a, b, range, flags);
     atom->origin = origin;
+    Linear joined = linear_of((Value){ atom, -shift });
+    linear_scale(&joined, unit);
     uint32_t slot = joiner->count++ % JOINER_MEMORY;
     joiner->recent[slot].left = *left;
     joiner->recent[slot].right = *right;
-    joiner->recent[slot].atom = atom;
-    return atom;
+    joiner->recent[slot].joined = joined;
+    return joined;
 }
 
 static bool always_holds(const Joiner *joiner, const Knowledge *known, Condition condition)
@@ -101,16 +107,16 @@ static bool always_holds(const Joiner *joiner, const Knowledge *known, Condition
 /* Whether both paths have learnt something of the value, as they have if it was just tested. */
 static bool was_tested(const Joiner *joiner, Value value)
 {
-    return !value.term || ((value.term->support & joiner->left->support) &&
-                           (value.term->support & joiner->right->support) &&
-                           !(value.term->flags & (TERM_FROM_STACK | TERM_PROBE)) &&
-                           knowledge_admits(joiner->left, value.term) &&
-                           knowledge_admits(joiner->right, value.term));
+    return !value.term ||
+           ((value.term->support & joiner->left->support) &&
+            (value.term->support & joiner->right->support) &&
+            !(value.term->flags & (TERM_FROM_STACK | TERM_PROBE)) &&
+            knowledge_admits(joiner->left, value) && knowledge_admits(joiner->right, value));
 }
 
 /* Each path kept the lower of the two, or each the higher: the join is then that operation, and
  * follows whatever is learnt of them later. */
-static Value join_as_clamp(const Joiner *joiner, Value a, Value b, Range range)
+static Value join_as_clamp(Joiner *joiner, Value a, Value b, Range range)
 {
     static const struct {
         Op test, op;
@@ -119,18 +125,49 @@ static Value join_as_clamp(const Joiner *joiner, Value a, Value b, Range range)
                    { OP_GE, OP_MIN, false },
                    { OP_GEU, OP_MAXU, true },
                    { OP_GE, OP_MAX, true } };
-    if (a.term == b.term || !was_tested(joiner, a) || !was_tested(joiner, b))
+    /* Values with an atom in common are better kept as a sum. */
+    if (a.term == b.term || !was_tested(joiner, a) || !was_tested(joiner, b) ||
+        linear_difference(a, b).count < linear_of(a).count + linear_of(b).count)
         return (Value){ 0 };
     for (size_t i = 0; i < G_N_ELEMENTS(clamps); i++) {
         Value high = clamps[i].higher ? a : b;
         Value low = clamps[i].higher ? b : a;
         if (always_holds(joiner, joiner->left, (Condition){ clamps[i].test, high, low }) &&
-            always_holds(joiner, joiner->right, (Condition){ clamps[i].test, low, high }))
-            return (Value){
-                term_define(joiner->terms, TERM_OPERATION, clamps[i].op, a, b, range, 0), 0
-            };
+            always_holds(joiner, joiner->right, (Condition){ clamps[i].test, low, high })) {
+            joiner->clamp_left = a;
+            joiner->clamp_right = b;
+            joiner->clamp =
+                (Value){ term_define(joiner->terms, TERM_OPERATION, clamps[i].op, a, b, range, 0),
+                         0 };
+            return joiner->clamp;
+        }
     }
     return (Value){ 0 };
+}
+
+/* A pair that differs as the latest clamp's does, or by the opposite, moves with that clamp. */
+static Value join_beside_clamp(const Joiner *joiner, Value a, Value b)
+{
+    Value value = { 0 };
+    if (!joiner->clamp.term || !knowledge_admits(joiner->right, a))
+        return value;
+    Linear clamped = linear_difference(joiner->clamp_left, joiner->clamp_right);
+    Linear forwards = linear_difference(a, b);
+    Linear backwards = linear_difference(b, a);
+    bool along = linear_equal(&clamped, &forwards);
+    Linear sum = linear_of(a);
+    Linear moved = linear_difference(joiner->clamp, joiner->clamp_left);
+    if ((along || linear_equal(&clamped, &backwards)) &&
+        linear_add(&sum, &moved, along ? 1 : UINT32_MAX))
+        linear_intern(joiner->terms, &sum, &value);
+    return value;
+}
+
+static Value keep_range(const Joiner *joiner, Value value, Range range)
+{
+    if (value.term && knowledge_quick_range(joiner->joined, value).span > range.span)
+        knowledge_record(joiner->joined, value.term, range_offset(range, -value.offset), false);
+    return value;
 }
 
 Value joiner_join(Joiner *joiner, Value a, Value b, uint64_t origin)
@@ -146,30 +183,28 @@ Value joiner_join(Joiner *joiner, Value a, Value b, uint64_t origin)
             return listed;
     }
 
-    Value clamp = joiner->left == joiner->right ? (Value){ 0 } : join_as_clamp(joiner, a, b, range);
+    Value clamp = joiner->left == joiner->right ? (Value){ 0 } : join_beside_clamp(joiner, a, b);
+    if (joiner->left != joiner->right && !clamp.term)
+        clamp = join_as_clamp(joiner, a, b, range);
     if (clamp.term)
-        return clamp;
+        return keep_range(joiner, clamp, range);
 
     Linear left = linear_of(a);
     Linear right = linear_of(b);
     Linear sum = take_common(&left, &right);
     uint32_t scale = linear_content(&right, linear_content(&left, left.constant));
-    if (left.count + right.count == 0 && (int32_t)left.constant < 0)
+    uint32_t lead = left.count ? left.factors[0] : right.count ? right.factors[0] : left.constant;
+    /* With nothing in common, the value itself makes the plainest atom. */
+    bool plain = left.count + right.count > 0 && scale == 1 && sum.count == 0;
+    if ((int32_t)lead < 0)
         scale = -scale;
-    if (left.count + right.count > 0 && scale == 1 && sum.count == 0) {
-        /* With nothing in common, the value itself makes the plainest atom. */
-        left.constant += sum.constant;
-        right.constant += sum.constant;
-        sum.constant = 0;
-    }
     linear_divide(&left, scale);
     linear_divide(&right, scale);
-    Linear atom = linear_of((Value){ shared_atom(joiner, &left, &right, a, b, origin), 0 });
-    linear_add(&sum, &atom, scale);
-    Value value = value_of_sum(joiner->terms, joiner->joined, &sum);
-    if (value.term && knowledge_quick_range(joiner->joined, value).span > range.span)
-        knowledge_record(joiner->joined, value.term, range_offset(range, -value.offset), false);
-    return value;
+    Linear joined = shared_join(joiner, &left, &right, plain ? scale : 1, plain ? sum.constant : 0,
+                                a, b, origin);
+    linear_add(&sum, &joined, scale);
+
+    return keep_range(joiner, value_of_sum(joiner->terms, joiner->joined, &sum), range);
 }
 
 Value value_either(Terms *terms, Knowledge *known, Value a, Value b)
