@@ -84,6 +84,23 @@ bool bind_line_names_insn(Binder *binder, FactKind kind, SourcePosition line, ui
     return false;
 }
 
+/* An access that stays within a variable starts early enough to end there too. */
+static void attach(Binder *binder, const Claim *claim, const Insn *insn)
+{
+    const Fact *fact = claim->fact;
+    bool whole_variables = fact->kind == FACT_ACCESS;
+    for (size_t i = 0; whole_variables && i < fact->access.count; i++)
+        whole_variables =
+            fact->access.areas[i].end.kind == LOCATOR_NONE && fact->access.areas[i].size == 0;
+    uint32_t bytes = whole_variables ? 4 : 1;
+    for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++)
+        bytes = uop_is_access(uop) ? MIN(bytes, uop->bytes) : bytes;
+    Claim *own = ARENA_COPY(binder->arena, Claim, claim, 1);
+    if (bytes > 1 && claim->addresses.span >= bytes - 1)
+        own->addresses = range_strided(claim->addresses.lo, claim->addresses.span - (bytes - 1), 1);
+    bind_attach(binder, own, insn->address);
+}
+
 static void attach_by_line(Binder *binder, const Claim *claim)
 {
     const Fact *fact = claim->fact;
@@ -97,7 +114,7 @@ static void attach_by_line(Binder *binder, const Claim *claim)
         return;
     }
     for (guint i = 0; i < found->len; i++)
-        bind_attach(binder, claim, g_array_index(found, CodeInsn, i).insn.address);
+        attach(binder, claim, &g_array_index(found, CodeInsn, i).insn);
 }
 
 static bool starts_statement(const Binder *binder, Site site, uint32_t address)
@@ -197,7 +214,7 @@ void bind_claim_insn(Binder *binder, Claim *claim)
     else if (cfg_decode(binder->arena, binder->image, binder->isa, address, 0, &insn) ==
                  DECODE_OK &&
              subjects[fact->kind].at_address(binder, &insn))
-        bind_attach(binder, claim, address);
+        attach(binder, claim, &insn);
     else
         bind_reject(binder, fact, "there is no %s at %s", subjects[fact->kind].noun,
                     image_address_name(binder->image, binder->arena, address));

@@ -42,6 +42,45 @@ static void refuse(Binder *binder, Plan *plan, const Fact *fact, const char *why
                                      fact->stated_at.file, fact->stated_at.line, why);
 }
 
+/* Whether the instruction may change the value, other than through a pointer. */
+static bool changes(const Abi *abi, const Insn *insn, const BindExpr *expr)
+{
+    if (!expr)
+        return false;
+    const bool calls = insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
+    const RegSet written = insn->writes | (calls ? ~(abi->preserved | REG_BIT(abi->sp)) : 0);
+    if (expr->kind == BIND_REGISTER)
+        return expr->reg < REG_ARCH_COUNT && (written & REG_BIT(expr->reg));
+    const BindExpr *base = expr->a;
+    uint32_t offset = 0;
+    if (expr->kind == BIND_LOAD && base->kind == BIND_OPERATOR && base->op == OP_ADD) {
+        offset = base->b->constant;
+        base = base->a;
+    }
+    for (const Uop *uop = insn->uops; expr->kind == BIND_LOAD && uop < insn->uops + insn->uop_count;
+         uop++)
+        if (uop->op == OP_STORE && (base->kind != BIND_REGISTER || uop->a >= REG_ARCH_COUNT ||
+                                    (uop->a == base->reg && uop->imm - offset + 3 < 7)))
+            return true;
+    return changes(abi, insn, expr->a) || changes(abi, insn, expr->b);
+}
+
+/* CompCert names what holds the bound at a place inside the loop, which may be a temporary. */
+static bool holds_from_the_start(const Binder *binder, const Plan *plan, const Match *match)
+{
+    const Claim *claim = match->claim;
+    if (!claim->fact->loop.anywhere_inside || claim->fact->at.kind == LOCATOR_LOOP_NUMBER ||
+        claim->site.address == header_address(plan))
+        return true;
+    for (uint32_t b = plan->loop->header; b < plan->loop->end; b++) {
+        const CfgBlock *block = &plan->function->blocks[b];
+        for (uint32_t i = 0; i < block->insn_count; i++)
+            if (changes(&binder->isa->abi, &block->insns[i], match->max_expr))
+                return false;
+    }
+    return true;
+}
+
 static void add_match(Binder *binder, Plan *plan, Match match)
 {
     const Fact *fact = match.claim->fact;
@@ -50,6 +89,9 @@ static void add_match(Binder *binder, Plan *plan, Match match)
         if (!match.max_expr) {
             const char *why = binder->verdicts[fact->index].why;
             refuse(binder, plan, fact, why ? why : "its expression has no value here");
+        } else if (!holds_from_the_start(binder, plan, &match)) {
+            match.max_expr = NULL;
+            refuse(binder, plan, fact, "the loop changes what its expression reads");
         }
     }
     g_array_append_val(plan->matches, match);

@@ -190,25 +190,70 @@ static bool add_terms(RowBuilder *row)
     return any_reached;
 }
 
+static void append_row(const RowBuilder *builder, FlowRowKind kind, bool equality, GArray *rows)
+{
+    GArray *terms = g_array_new(FALSE, FALSE, sizeof(FlowTerm));
+    for (uint32_t edge = 0; edge < builder->flow->edge_count; edge++)
+        if (builder->factors[edge] != 0)
+            g_array_append_vals(terms, &((FlowTerm){ edge, builder->factors[edge] }), 1);
+    FlowRow row = { .kind = kind,
+                    .equality = equality,
+                    .term_count = terms->len,
+                    .address = builder->address,
+                    .fact = bind_hand_over(builder->binder, builder->fact) };
+    row.terms = arena_take_array(builder->binder->arena, terms, NULL);
+    if (row.term_count > 0)
+        g_array_append_val(rows, row);
+}
+
+/* A context that others share may be called from anywhere. */
+static bool runs_only_below(const FlowResult *flow, uint32_t context, uint32_t outer)
+{
+    while (context != outer && context != FLOW_NONE && !flow->contexts[context].shared)
+        context = flow->contexts[context].parent;
+    return context == outer;
+}
+
+/* The total of a recursion that was unrolled to its depth, and so may have more calls than that. */
+static void add_recursion_row(Binder *binder, const FlowResult *flow, const Claim *claim,
+                              const FlowRecursion *recursion, GArray *rows)
+{
+    const uint64_t total = claim->fact->recursion.total;
+    const FlowContext *context = &flow->contexts[recursion->context];
+    g_autofree int64_t *factors = g_new0(int64_t, flow->edge_count);
+    RowBuilder row = { binder,
+                       flow,
+                       claim->fact,
+                       factors,
+                       .address = context->function->address,
+                       .context = claim->context };
+    if (total >= recursion->total || total > INT32_MAX ||
+        !bind_site_is_function(binder, claim->site, row.address) ||
+        !in_context(&row, recursion->context, NULL))
+        return;
+    const FlowScope *scope = &flow->scopes[context->scope];
+    for (const uint32_t *e = scope->entry_edges; e < scope->entry_edges + scope->entry_count; e++) {
+        const uint32_t from = flow->edges[*e].from;
+        const bool inner = from != FLOW_NONE &&
+                           runs_only_below(flow, flow->nodes[from].context, recursion->context);
+        factors[*e] = inner ? 1 : 1 - (int64_t)total;
+    }
+    append_row(&row, FLOW_ROW_RECURSION, false, rows);
+}
+
 void bind_rows(Binder *binder, const FlowResult *flow, GArray *rows)
 {
+    for (guint i = 0; i < binder->function_claims->len; i++) {
+        const Claim *claim = g_ptr_array_index(binder->function_claims, i);
+        for (size_t r = 0; claim->fact->kind == FACT_RECURSION && r < flow->recursion_count; r++)
+            if (flow->recursions[r].depth != COUNT_UNBOUNDED)
+                add_recursion_row(binder, flow, claim, &flow->recursions[r], rows);
+    }
     for (guint i = 0; i < binder->flow_claims->len; i++) {
         const Fact *fact = ((const Claim *)g_ptr_array_index(binder->flow_claims, i))->fact;
         g_autofree int64_t *factors = g_new0(int64_t, flow->edge_count);
         RowBuilder builder = { binder, flow, fact, factors, .exact = true };
-        if (!add_terms(&builder))
-            continue;
-        GArray *terms = g_array_new(FALSE, FALSE, sizeof(FlowTerm));
-        for (uint32_t edge = 0; edge < flow->edge_count; edge++)
-            if (factors[edge] != 0)
-                g_array_append_vals(terms, &((FlowTerm){ edge, factors[edge] }), 1);
-        FlowRow row = { .kind = FLOW_ROW_STATED,
-                        .equality = fact->flow.equality && builder.exact,
-                        .term_count = terms->len,
-                        .address = builder.address,
-                        .fact = bind_hand_over(binder, fact) };
-        row.terms = arena_take_array(binder->arena, terms, NULL);
-        if (row.term_count > 0)
-            g_array_append_val(rows, row);
+        if (add_terms(&builder))
+            append_row(&builder, FLOW_ROW_STATED, fact->flow.equality && builder.exact, rows);
     }
 }

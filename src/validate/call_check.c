@@ -6,7 +6,8 @@
 
 typedef struct {
     uint32_t context;
-    uint32_t sp;  /* at its entry */
+    uint32_t sp; /* at its entry */
+    uint32_t root_sp;
     bool retired; /* it made a tail call, so nothing returns to it */
 } Activation;
 
@@ -85,6 +86,16 @@ static uint32_t waiting_depth(const CallCheck *check, uint32_t context)
     return 0;
 }
 
+/* The entry's own recursion is unrolled within its root. */
+static bool starts_root(const CallCheck *check, uint32_t context)
+{
+    const FlowResult *flow = check->scene.flow;
+    for (size_t r = 1; r < flow->root_count; r++)
+        if (flow->roots[r].context == context)
+            return true;
+    return check->activations->len == 0;
+}
+
 static void move_activations(CallCheck *check, const FlowEdge *edge, uint32_t sp)
 {
     const FlowResult *flow = check->scene.flow;
@@ -92,7 +103,8 @@ static void move_activations(CallCheck *check, const FlowEdge *edge, uint32_t sp
     if (edge->kind == FLOW_EDGE_CALL) {
         if (edge->from != FLOW_NONE && flow->nodes[edge->from].block->end != BLOCK_CALL)
             retire(check, top(check));
-        Activation callee = { .context = context, .sp = sp };
+        Activation callee = { context, sp, starts_root(check, context) ? sp : top(check)->root_sp,
+                              false };
         g_array_append_val(check->activations, callee);
         count_check_activation(check->counts, context, true);
         fact_check_enter(check->facts, context, sp);
@@ -165,6 +177,7 @@ static void take_edge(CallCheck *check, uint32_t index, uint32_t sp, uint64_t cy
         check->progress = LOST;
         return;
     }
+    scene->root_sp = top(check)->root_sp;
     check->progress = FOLLOWING;
     check->node = edge->to;
     check->insn = check->cursor.access = check->cursor.operand = check->cursor.guard = 0;

@@ -14,6 +14,7 @@ typedef struct {
     const FlowResult *flow;
     ClaimLog *log;
     uint32_t entry_sp;
+    uint32_t root_sp;      /* at the entry of the innermost VisitRoot that is running */
     uint64_t *edge_counts; /* by flow edge, in this call so far */
 } CheckScene;
 

@@ -27,7 +27,7 @@ static void check_accesses(const CheckScene *scene, const FlowData *data, const 
         const FlowAccess *claim = &data->accesses[cursor->access + i];
         SimAccess access = step->accesses[i];
         const char *base = claim->address.on_stack ? "the entry's sp + " : "";
-        uint32_t address = access.address - (claim->address.on_stack ? scene->entry_sp : 0);
+        uint32_t address = access.address - (claim->address.on_stack ? scene->root_sp : 0);
         CLAIM_CHECK(scene->log, CLAIM_ADDRESS,
                     claim->reached && range_contains(claim->address.range, address), NULL,
                     step->insn->address, "the %s went to %s0x%" PRIx32 ", outside %s%s",
