@@ -88,10 +88,21 @@ static bool holds_section(const Image *image, const Region *region)
     return false;
 }
 
+static bool has_variables(const Image *image)
+{
+    size_t count = 0;
+    const ImageSection *sections = image_sections(image, &count);
+    for (size_t i = 0; i < count; i++)
+        if (sections[i].writable)
+            return true;
+    return false;
+}
+
 bool region_may_hold_stack(const ModelRequest *request, const Region *region)
 {
     return region->kind == REGION_RAM ||
-           (region->kind == REGION_ANY && holds_section(request->image, region));
+           (region->kind == REGION_ANY &&
+            (holds_section(request->image, region) || !has_variables(request->image)));
 }
 
 static bool splits_lines(const Target *target, const Region *region)

@@ -1,6 +1,7 @@
 #include "cli/load.h"
 
 #include "annot/load.h"
+#include "cfg/cfg.h"
 #include "image/place.h"
 #include "isa/catalog.h"
 #include "isa/thumb/vectors.h"
@@ -49,6 +50,7 @@ const Annotations *cli_load_annotations(Cli *cli, const CliProgram *program)
 typedef struct {
     Cli *cli;
     const Image *image;
+    const Isa *isa;
     const VectorHandler *handlers;
     size_t handler_count;
     GArray *entries;
@@ -67,18 +69,38 @@ static void add_entry(const EntryFinder *finder, uint32_t address)
     g_array_append_val(finder->entries, entry);
 }
 
+/* Nearly every vector table has handlers that only spin, and nobody wants a bound for those. */
+static bool add_handlers(const EntryFinder *finder, DiagPlace elf)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autoptr(GString) endless = g_string_new(NULL);
+    Cfg *cfg = cfg_new(arena, finder->image, finder->isa);
+    size_t added = 0;
+    for (size_t i = 0; i < finder->handler_count; i++) {
+        const uint32_t address = finder->handlers[i].address;
+        if (cfg_function(cfg, address)->blocks[0].can_return) {
+            add_entry(finder, address);
+            added++;
+        } else {
+            g_string_append_printf(endless, "%s%s", endless->len ? ", " : "",
+                                   image_unique_name(finder->image, arena, address));
+        }
+    }
+    if (endless->len > 0)
+        diag_add(finder->cli->diag, DIAG_NOTE, elf, NULL,
+                 "handlers that never return are left out: %s", endless->str);
+    if (added == 0)
+        diag_add(finder->cli->diag, DIAG_BAD_INPUT, elf, "name each handler with --entry",
+                 "the program has no Cortex-M vector table with a handler that returns");
+    return added > 0;
+}
+
 static bool find_entry(const EntryFinder *finder, const char *text)
 {
     Diag *diag = finder->cli->diag;
     DiagPlace elf = { finder->cli->options.elf, 0 };
-    if (strcmp(text, CLI_ALL_HANDLERS) == 0) {
-        for (size_t i = 0; i < finder->handler_count; i++)
-            add_entry(finder, finder->handlers[i].address);
-        if (finder->handler_count == 0)
-            diag_add(diag, DIAG_BAD_INPUT, elf, "name each handler with --entry",
-                     "the program has no Cortex-M vector table with a handler in it");
-        return finder->handler_count > 0;
-    }
+    if (strcmp(text, CLI_ALL_HANDLERS) == 0)
+        return add_handlers(finder, elf);
     ImagePlace place;
     if (!image_find_code(finder->image, text, elf, diag, &place))
         return false;
@@ -91,6 +113,7 @@ const CliEntry *cli_find_entries(Cli *cli, const CliProgram *program, size_t *co
     EntryFinder finder = {
         .cli = cli,
         .image = program->image,
+        .isa = program->isa,
         .entries = g_array_new(FALSE, FALSE, sizeof(CliEntry)),
     };
     finder.handlers = vectors_handlers(cli->arena, finder.image, &finder.handler_count);

@@ -49,6 +49,7 @@ typedef struct {
     const FlowCallStep *path; /* from the entry to `function` */
     size_t path_length;
     const char *reason;
+    bool may_be_return; /* with FLOW_GAP_JUMP: it most likely ends a handler */
 } FlowGap;
 
 typedef struct {

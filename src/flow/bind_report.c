@@ -63,6 +63,9 @@ const char *bind_suggest(Binder *binder, const FlowGap *gap)
         return arena_printf(arena, "<cb:recursion %s %s depth=\"?\"/>", declaration,
                             function_attributes(binder, gap->address));
     case FLOW_GAP_JUMP:
+        if (gap->may_be_return)
+            return arena_printf(arena, "<return %s/>",
+                                bind_address_attributes(binder, gap->address));
         return arena_printf(arena, "<multibranch %s><target label=\"?\"/></multibranch>",
                             insn_attributes(binder, FACT_TARGETS, gap->address));
     case FLOW_GAP_CALL:

@@ -160,14 +160,20 @@ static bool returns_from(const Frame *frame, Value target)
            (target.term ? target.offset == wanted.offset : (target.offset ^ wanted.offset) <= 1);
 }
 
-/* A handler may choose how to return, and so may what it ends with by tail calls. */
-static bool ends_exception(const Transfer *t, const Outcome *outcome)
+/* Whether it is in the entry, or in what that ends with by tail calls. */
+static bool returns_for_entry(const Transfer *t)
 {
-    const uint32_t first = t->x->machine.isa->exceptions.return_first;
     const Frame *frame = t->frame;
     while (frame->caller && frame->is_tail)
         frame = frame->caller;
-    return first && !frame->caller && root_index(t->x->root) == 0 &&
+    return !frame->caller && root_index(t->x->root) == 0;
+}
+
+/* A handler may choose how to return. */
+static bool ends_exception(const Transfer *t, const Outcome *outcome)
+{
+    const uint32_t first = t->x->machine.isa->exceptions.return_first;
+    return first && returns_for_entry(t) &&
            range_umin(knowledge_range(&outcome->state->known, outcome->target)) >= first;
 }
 
@@ -237,6 +243,17 @@ static void pass_gap(Transfer *t, State *state, FlowGapKind kind, const char *re
     pass_over(t, state, (LogCost){ 0 });
 }
 
+/* A task switch takes its way back from the next task's stack. So might a tail call its target. */
+static void pass_end_of_handler(Transfer *t, State *state, const char *trouble)
+{
+    FlowGap gap = explorer_place(t->x, t->frame, FLOW_GAP_JUMP, t->insn->address);
+    gap.may_be_return = t->insn->control == CONTROL_RETURN;
+    explorer_gap(t->x, gap,
+                 arena_printf(t->x->arena, "%s; if it ends the exception, state that with <return>",
+                              trouble));
+    pass_over(t, state, (LogCost){ 0 });
+}
+
 static void transfer_indirectly(Transfer *t, const Outcome *outcome)
 {
     bool is_call = t->block->end == BLOCK_CALL;
@@ -246,6 +263,10 @@ static void transfer_indirectly(Transfer *t, const Outcome *outcome)
     }
     g_autoptr(GArray) targets = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     const char *trouble = list_targets(t, outcome, targets);
+    if (trouble && !is_call && t->x->request->request->is_handler && returns_for_entry(t)) {
+        pass_end_of_handler(t, outcome->state, trouble);
+        return;
+    }
     if (trouble) {
         pass_gap(t, outcome->state, is_call ? FLOW_GAP_CALL : FLOW_GAP_JUMP,
                  t->insn->control == CONTROL_RETURN ? "the return address may have been changed"

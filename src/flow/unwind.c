@@ -5,10 +5,11 @@
 enum {
     MAX_ROUNDS = 66, /* a doubleword's bits, and one to spare */
     /* In the solver's steps, of which a second holds a few million. */
-    STEPS_PER_PROOF = 10000000,
-    STEPS_PER_TIGHTENING = 500000,
+    STEPS_PER_PROOF = 7000000,
+    STEPS_PER_TIGHTENING = 600000,
     STEPS_PER_START = 100000,
-    STEPS_IN_ALL = 24000000,
+    STEPS_IN_ALL = 14000000,
+    SUCCESS_DISCOUNT = 8,
 };
 
 /* What a proof is about. The graphs change identity whenever they gain an edge. */
@@ -18,13 +19,15 @@ typedef struct {
     uint64_t call_site;
 } Claim;
 
-static bool is_never(Explorer *x, Formula *formula, Word word, uint64_t limit)
+/* Returns the steps that a proof took, or COUNT_UNBOUNDED. Failures use up the lessons' patience.
+ */
+static uint64_t prove_never(Explorer *x, Formula *formula, Word word, uint64_t limit)
 {
     const uint32_t allowed = (uint32_t)MIN(limit * x->effort, UINT32_MAX);
     uint32_t left = allowed;
-    bool never = formula_is_never(formula, word, &left);
-    x->request->lessons->unwinding_steps += allowed - left;
-    return never;
+    const bool never = formula_is_never(formula, word, &left);
+    x->request->lessons->unwinding_steps += (allowed - left) / (never ? SUCCESS_DISCOUNT : 1);
+    return never ? allowed - left : COUNT_UNBOUNDED;
 }
 
 static uint64_t prove(Explorer *x, const Frame *frame, const Claim *claim)
@@ -36,15 +39,15 @@ static uint64_t prove(Explorer *x, const Frame *frame, const Claim *claim)
         return COUNT_UNBOUNDED;
     Word rounds[MAX_ROUNDS];
     uint32_t count = symbolic_unwind(s, frame->function, claim->loop, rounds, MAX_ROUNDS);
-    const uint64_t *steps = &x->request->lessons->unwinding_steps;
-    const uint64_t before = *steps;
-    if (count == 0 || !is_never(x, formula, rounds[count - 1], STEPS_PER_PROOF))
+    const uint64_t steps =
+        count ? prove_never(x, formula, rounds[count - 1], STEPS_PER_PROOF) : COUNT_UNBOUNDED;
+    if (steps == COUNT_UNBOUNDED)
         return COUNT_UNBOUNDED;
     uint32_t most = count - 1;
-    const bool was_easy = *steps - before < (uint64_t)STEPS_PER_TIGHTENING * x->effort;
+    const bool was_easy = steps < (uint64_t)STEPS_PER_TIGHTENING * x->effort;
     for (uint32_t least = 0; was_easy && least < most;) {
         uint32_t middle = (least + most) / 2;
-        if (is_never(x, formula, rounds[middle], STEPS_PER_TIGHTENING))
+        if (prove_never(x, formula, rounds[middle], STEPS_PER_TIGHTENING) != COUNT_UNBOUNDED)
             most = middle;
         else
             least = middle + 1;

@@ -383,7 +383,9 @@ Value value_apply(Terms *terms, Knowledge *known, Op op, Value a, Value b)
     if (range_is_constant(range) && !is_probe(&o))
         return value_constant(range.lo);
     Value result;
-    if (rewrite(&o, op, &result))
+    /* As a sum, an OR may no longer show a marker bit that is set in it. */
+    if (rewrite(&o, op, &result) &&
+        (op != OP_OR || !o.b.term || !(range.ones & ~knowledge_quick_range(known, result).ones)))
         return result;
     uint32_t kept =
         kept_bits(&(Term){ .kind = TERM_OPERATION, .op = (uint8_t)op, .operands = { o.a, o.b } });

@@ -6,6 +6,10 @@
 
 enum { NODE_CONSTANT = OP_SELECT + 1, NODE_UNKNOWN };
 
+/* The solver does not count the work of turning words into gates, so that is counted here. */
+enum { STEPS_PER_ADDER = 300, MAX_ADDERS = 4000 };
+enum { GUESSES = 100 };
+
 typedef struct {
     uint32_t op;      /* an operator, OP_SELECT or one of the above */
     Word operands[3]; /* of a constant: its value; of an unknown: its own number */
@@ -112,6 +116,8 @@ static Word sum(Formula *formula, Op op, Word a, Word b)
         base = WORD_FALSE;
     else if (op == OP_ADD && base == WORD_FALSE)
         base = other;
+    else if (base == other) /* The solver would multiply out a chain of such sums. */
+        base = intern(formula, (Meaning){ OP_SHL, { base, WORD_TRUE } }, false);
     else if (other != WORD_FALSE)
         base = intern(formula, (Meaning){ op, { base, other } }, false);
     Word offset = formula_constant(formula, op_apply(op, offsets[0], offsets[1]));
@@ -222,20 +228,63 @@ static Z3_ast encode_node(const Formula *formula, const Node *node)
                         : (op == OP_AND ? Z3_mk_and : Z3_mk_or)(z3, 2, pair);
 }
 
-/* Operands come before what uses them, so two sweeps do for any depth. */
-static void encode_up_to(const Formula *formula, Word word)
+/* Its gates, in units of a word's adder. */
+static uint32_t count_adders(const Formula *formula, const Node *node)
+{
+    const uint32_t op = node->meaning.op;
+    if (count_operands(formula, &node->meaning) == 0 || (node->is_truth && op > OP_GEU))
+        return 0;
+    if (op >= OP_SHL && op <= OP_ROR)
+        return node_of(formula, node->meaning.operands[1])->meaning.op == NODE_CONSTANT ? 1 : 4;
+    if (op >= OP_MULH && op <= OP_REMU)
+        return 64;
+    return op == OP_MUL || (op >= OP_CLZ && op <= OP_POPCOUNT) ? 24 : 1;
+}
+
+/* Encodes all that a word depends on, unless that is too much for `*steps`, and pays for it.
+ * Operands come before what uses them, so two sweeps do for any depth. */
+static bool encode_up_to(const Formula *formula, Word word, uint32_t *steps)
 {
     g_autofree bool *needed = g_new0(bool, word + 1);
+    uint64_t adders = 0;
     needed[word] = true;
     for (Word w = word + 1; w-- > 0;) {
         const Node *node = node_of(formula, w);
-        needed[w] &= !node->term;
+        adders += needed[w] ? count_adders(formula, node) : 0;
         for (uint32_t i = 0; needed[w] && i < count_operands(formula, &node->meaning); i++)
             needed[node->meaning.operands[i]] = true;
     }
+    if (adders > MAX_ADDERS || adders * STEPS_PER_ADDER >= *steps)
+        return false;
+    *steps -= (uint32_t)adders * STEPS_PER_ADDER;
     for (Word w = 0; w <= word; w++)
-        if (needed[w])
+        if (needed[w] && !node_of(formula, w)->term)
             node_of(formula, w)->term = encode_node(formula, node_of(formula, w));
+    return true;
+}
+
+/* Most words that can be other than 0 are so for some guess, which costs next to nothing. */
+static bool holds_for_a_guess(const Formula *formula, Word word)
+{
+    g_autofree uint32_t *values = g_new0(uint32_t, word + 1);
+    g_autoptr(GRand) random = g_rand_new_with_seed(0);
+    for (int guess = 0; guess < GUESSES && !values[word]; guess++) {
+        for (Word w = 0; w <= word; w++) {
+            const Meaning *m = &node_of(formula, w)->meaning;
+            const Word *from = m->operands;
+            if (m->op == NODE_CONSTANT) {
+                values[w] = from[0];
+            } else if (is_left_unknown(formula, m)) {
+                const uint32_t bits = g_rand_int(random);
+                values[w] = guess % 2 ? bits : op_apply(OP_SAR, bits, g_rand_int(random));
+            } else if (m->op == OP_SELECT) {
+                values[w] = values[from[0]] ? values[from[1]] : values[from[2]];
+            } else {
+                values[w] = op_apply((Op)m->op, values[from[0]], values[from[1]]);
+            }
+        }
+    }
+    return values[word] != 0;
 }
 
 static void start(Formula *formula)
@@ -282,18 +331,23 @@ bool formula_is_never(Formula *formula, Word word, uint32_t *steps)
 {
     if (node_of(formula, word)->meaning.op == NODE_CONSTANT || *steps == 0)
         return word == WORD_FALSE;
+    if (holds_for_a_guess(formula, word))
+        return false;
     if (!formula->z3)
         start(formula);
+    if (!encode_up_to(formula, word, steps))
+        return false;
     Z3_context z3 = formula->z3;
     Z3_solver_reset(z3, formula->solver);
     Z3_params params = Z3_mk_params(z3);
     Z3_params_inc_ref(z3, params);
     Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "rlimit"), *steps);
     Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
+    /* Flattening a sum that each pass of a loop adds to takes quadratic time. */
+    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "flat"), false);
     Z3_solver_set_params(z3, formula->solver, params);
     Z3_params_dec_ref(z3, params);
 
-    encode_up_to(formula, word);
     Z3_solver_assert(z3, formula->solver, as_truth(formula, word));
     uint32_t before = steps_taken(formula);
     bool never =
