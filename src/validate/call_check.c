@@ -138,7 +138,10 @@ static uint32_t find_edge(const CallCheck *check, uint32_t next_pc, bool taken, 
         uint32_t context = scene->flow->nodes[edge->to].context;
         bool stays = edge->kind == FLOW_EDGE_CALL ||
                      (edge->kind != FLOW_EDGE_RETURN && context == node->context);
-        uint32_t depth = stays ? UINT32_MAX : waiting_depth(check, context);
+        /* One call may enter a copy of its own in some passes, and a shared one in others. */
+        uint32_t depth = stays
+                             ? UINT32_MAX - !visit_check_expects(check->visits, node->out_edges[i])
+                             : waiting_depth(check, context);
         if (depth > best_depth) {
             best = node->out_edges[i];
             best_depth = depth;

@@ -69,6 +69,8 @@ VisitCheck *visit_check_new(const CheckScene *scene);
 void visit_check_begin(VisitCheck *check);
 void visit_check_step(VisitCheck *check, const DataCursor *cursor, const SimStep *step);
 void visit_check_edge(VisitCheck *check, uint32_t edge);
+/* Whether the current visit has a way along this flow edge. */
+bool visit_check_expects(const VisitCheck *check, uint32_t edge);
 
 /* ---- model_check.c: the cache and pipeline models ---- */
 

@@ -169,6 +169,15 @@ static const VisitEdge *find_way(VisitCheck *check, uint32_t edge, uint32_t node
     return found;
 }
 
+bool visit_check_expects(const VisitCheck *check, uint32_t edge)
+{
+    const Visit *visits = check->scene->flow->visits;
+    for (uint32_t i = 0; check->visit != FLOW_NONE && i < visits[check->visit].edge_count; i++)
+        if (visits[check->visit].edges[i].edge == edge)
+            return true;
+    return false;
+}
+
 void visit_check_edge(VisitCheck *check, uint32_t edge)
 {
     const FlowResult *flow = check->scene->flow;
