@@ -2,7 +2,10 @@
 #include "cli/bounds.h"
 #include "cli/commands.h"
 #include "ilp/lp_file.h"
+#include "report/certificate.h"
+#include "report/findings.h"
 #include "report/html/reports.h"
+#include "target/duration.h"
 
 static bool dump_lp(Cli *cli, const char *path, const AnalysisReport *report)
 {
@@ -31,8 +34,60 @@ static void write_report(Cli *cli, const AnalysisReport *report)
         report_analysis_dot(out, report);
     else if (cli->options.format == REPORT_HTML)
         report_analysis_html(out, report, cli->diag);
+    else if (cli->options.format == REPORT_JUNIT)
+        report_findings_junit(out, cli->options.elf, analysis_findings(cli->arena, report));
+    else if (cli->options.format == REPORT_SARIF)
+        json_write(out, report_findings_sarif(analysis_findings(cli->arena, report)));
+    else if (cli->options.format == REPORT_MARKDOWN)
+        report_analysis_markdown(out, report);
     else
         report_analysis_text(out, report);
+}
+
+static bool parse_deadline(Cli *cli, const char *text, const Target *target, uint64_t *cycles)
+{
+    Duration duration = { 0 };
+    if (text && !duration_parse(text, &duration))
+        return cli_usage_error(cli, DURATION_FORMS, "--deadline cannot be '%s'", text);
+    if (duration_needs_clock(duration) && target->clock_hz == 0)
+        return cli_usage_error(cli, "add --clock, or give the deadline in cycles",
+                               "--deadline %s needs a clock, and %s has none", text, target->name);
+    *cycles = duration_floor(duration, target->clock_hz);
+    return !text || *cycles > 0 ||
+           cli_usage_error(cli, "check its unit", "--deadline %s is less than a cycle", text);
+}
+
+static bool bound(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
+                  const char *from, const char *to, AnalysisReport *report)
+{
+    if (!from != !to)
+        return cli_usage_error(cli, "give both; for one pass of a loop they are the same place",
+                               "--from and --to go together");
+    return from ? cli_bound_span(cli, program, options, from, to, report)
+                : cli_bound_entries(cli, program, options, report);
+}
+
+/* A stretch through several functions has no graph or program of its own. */
+static bool check_stretch(Cli *cli, const AnalysisReport *report, bool wants_proof)
+{
+    const ReportFormat format = cli->options.format;
+    return !report->entries[0].within ||
+           (!wants_proof && format != REPORT_DOT && format != REPORT_HTML) ||
+           cli_usage_error(
+               cli, "name two places in one function, and leave out --entry",
+               "a stretch within %s has no graph, page, program or certificate of its own",
+               report->entries[0].within);
+}
+
+static void write_certificate(Cli *cli, const char *path, const AnalysisReport *report)
+{
+    const CertificateInputs inputs = { cli_target_request(cli), report->annotations,
+                                       (const char *const *)cli->options.annotations };
+    if (diag_has(cli->diag, DIAG_NO_BOUND))
+        diag_add(cli->diag, DIAG_NOTE, (DiagPlace){ path, 0 }, NULL,
+                 "no certificate is written, since there is no bound");
+    else
+        cli_write_json(cli, path, report_analysis_certificate(report, &inputs, cli->diag));
 }
 
 static void run(Cli *cli)
@@ -40,7 +95,18 @@ static void run(Cli *cli)
     CliBoundOptions options = { 0 };
     gboolean all = FALSE;
     const char *lp_path = NULL;
+    const char *deadline_text = NULL;
+    const char *from = NULL;
+    const char *to = NULL;
+    const char *certificate = NULL;
     const GOptionEntry own[] = {
+        { "deadline", 0, 0, G_OPTION_ARG_FILENAME, &deadline_text,
+          "Fail if the WCET is above this, as in 250us or 4000cycles", "TIME" },
+        { "from", 0, 0, G_OPTION_ARG_FILENAME, &from,
+          "Time the code from this place, as in task+0x1c or task.c:27", "PLACE" },
+        { "to", 0, 0, G_OPTION_ARG_FILENAME, &to, "... until it next comes to this one", "PLACE" },
+        { "certificate", 0, 0, G_OPTION_ARG_FILENAME, &certificate,
+          "Write the WCET's proof, for 'cyclebound verify'", "FILE" },
         CLI_BOUND_OPTIONS(options),
         { "all", 0, 0, G_OPTION_ARG_NONE, &all,
           "Show every loop, function and entry, not only the heaviest", NULL },
@@ -50,13 +116,20 @@ static void run(Cli *cli)
     };
     CliProgram program;
     AnalysisReport report;
+    uint64_t deadline = 0;
     if (!cli_parse(cli, own) || !cli_load_program(cli, &program) ||
-        !cli_bound_entries(cli, &program, &options, &report) ||
+        !parse_deadline(cli, deadline_text, program.target, &deadline) ||
+        !bound(cli, &program, &options, from, to, &report) ||
+        !check_stretch(cli, &report, lp_path || certificate) ||
         (lp_path && !dump_lp(cli, lp_path, &report)))
         return;
     report.all = all;
+    report.deadline = deadline;
     write_report(cli, &report);
+    cli_report_findings(cli, analysis_findings(cli->arena, &report));
     cli_report_no_bound(cli, &report);
+    if (certificate)
+        write_certificate(cli, certificate, &report);
 }
 
 const CliCommand analyze_command = {
@@ -67,6 +140,7 @@ const CliCommand analyze_command = {
                "cyclebound analyze firmware.elf -t ibex -e task --format dot | dot -Tsvg >task.svg",
     .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_DOT) |
-               REPORT_BIT(REPORT_HTML),
+               REPORT_BIT(REPORT_HTML) | REPORT_BIT(REPORT_JUNIT) | REPORT_BIT(REPORT_SARIF) |
+               REPORT_BIT(REPORT_MARKDOWN),
     .run = run,
 };

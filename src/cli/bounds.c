@@ -1,9 +1,12 @@
 #include "cli/bounds.h"
 
 #include "flow/bind_report.h"
+#include "image/place.h"
 #include "report/text.h"
+#include "span/between.h"
+#include "span/place.h"
 
-enum { MAX_EFFORT = 1000, MAX_NAMED_ENTRIES = 5 };
+enum { MAX_NAMED_ENTRIES = 5 };
 
 static bool make_request(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
                          BoundRequest *request)
@@ -12,7 +15,7 @@ static bool make_request(Cli *cli, const CliProgram *program, const CliBoundOpti
     uint64_t effort = 1;
     uint32_t alignment = program->isa->abi.stack_align;
     if (!cli_parse_count(cli, "--sp", options->sp, UINT32_MAX, &sp) ||
-        !cli_parse_count(cli, "--effort", options->effort, MAX_EFFORT, &effort))
+        !cli_parse_count(cli, "--effort", options->effort, CLI_MAX_EFFORT, &effort))
         return false;
     if (sp % alignment != 0)
         return cli_usage_error(cli, "give the value that sp has at the entry's first instruction",
@@ -31,6 +34,27 @@ static bool make_request(Cli *cli, const CliProgram *program, const CliBoundOpti
     return request->annotations != NULL;
 }
 
+static bool finish_report(Cli *cli, const BoundRequest *request, const AnalyzedEntry *entries,
+                          size_t count, AnalysisReport *report)
+{
+    if (diag_has(cli->diag, DIAG_BAD_INPUT))
+        return false;
+    const Binder **binders = ARENA_NEW(cli->arena, const Binder *, count);
+    for (size_t i = 0; i < count; i++)
+        binders[i] = entries[i].bound->binder;
+    bind_report_verdicts(binders, count, cli->diag);
+    *report = (AnalysisReport){
+        .image = request->image,
+        .target = request->target,
+        .isa = request->isa,
+        .entries = entries,
+        .entry_count = count,
+        .source_dirs = (const char *const *)cli->options.source_dirs,
+        .annotations = request->annotations,
+    };
+    return true;
+}
+
 bool cli_bound_entries(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
                        AnalysisReport *report)
 {
@@ -40,27 +64,45 @@ bool cli_bound_entries(Cli *cli, const CliProgram *program, const CliBoundOption
     if (!entries || !make_request(cli, program, options, &request))
         return false;
     AnalyzedEntry *analyzed = ARENA_NEW(cli->arena, AnalyzedEntry, count);
-    const Binder **binders = ARENA_NEW(cli->arena, const Binder *, count);
     for (size_t i = 0; i < count; i++) {
         request.entry = entries[i].address;
         request.is_handler = entries[i].exception != NULL;
         const BoundResult *bound = bound_analyze(cli->arena, &request, cli->diag);
-        analyzed[i] =
-            (AnalyzedEntry){ entries[i].name, entries[i].address, bound, entries[i].exception };
-        binders[i] = bound->binder;
+        analyzed[i] = (AnalyzedEntry){ entries[i].name, entries[i].address, bound,
+                                       entries[i].exception, NULL };
     }
-    if (diag_has(cli->diag, DIAG_BAD_INPUT))
+    return finish_report(cli, &request, analyzed, count, report);
+}
+
+bool cli_bound_span(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
+                    const char *from, const char *to, AnalysisReport *report)
+{
+    const DiagPlace elf = { cli->options.elf, 0 };
+    size_t count = 0;
+    const CliEntry *entry = *cli->options.entries ? cli_find_entries(cli, program, &count) : NULL;
+    uint32_t ends[2];
+    BoundRequest request;
+    if (count > 1)
+        return cli_usage_error(cli, "run it once for each entry", "--from takes only one entry");
+    if (diag_has_errors(cli->diag) ||
+        !span_find_place(program->image, from, elf, cli->diag, &ends[0]) ||
+        !span_find_place(program->image, to, elf, cli->diag, &ends[1]) ||
+        !make_request(cli, program, options, &request))
         return false;
-    bind_report_verdicts(binders, count, cli->diag);
-    *report = (AnalysisReport){
-        .image = program->image,
-        .target = program->target,
-        .isa = program->isa,
-        .entries = analyzed,
-        .entry_count = count,
-        .source_dirs = (const char *const *)cli->options.source_dirs,
+    request.entry = entry ? entry->address : 0;
+    const Between span =
+        between_analyze(cli->arena, request, entry != NULL, ends[0], ends[1], cli->diag);
+    const AnalyzedEntry analyzed = {
+        arena_printf(cli->arena, "%s to %s", from, to),
+        ends[0],
+        span.bound,
+        .within = span.within == FLOW_NONE
+                      ? NULL
+                      : image_unique_name(program->image, cli->arena, span.within),
     };
-    return true;
+    return span.bound &&
+           finish_report(cli, &request, ARENA_COPY(cli->arena, AnalyzedEntry, &analyzed, 1), 1,
+                         report);
 }
 
 void cli_report_no_bound(Cli *cli, const AnalysisReport *report)
@@ -82,11 +124,31 @@ void cli_report_no_bound(Cli *cli, const AnalysisReport *report)
     if (unbounded > MAX_NAMED_ENTRIES)
         g_string_printf(names, "%zu entries", unbounded);
     const char *remedy =
-        can_annotate ? "save the report's annotations between <flowfacts> and </flowfacts>, "
-                       "replace each ?,\n"
-                       "and add --annotations FILE; 'cyclebound annotate' writes that file for you"
-                     : "choose an entry that returns, such as a function that its main loop calls";
+        can_annotate
+            ? "save the report's annotations between <flowfacts> and </flowfacts>, "
+              "replace each ?,\n"
+              "and add --annotations FILE; 'cyclebound annotate' writes that file for you"
+            : "choose an entry that returns, or time one pass of its loop with --from and --to";
     diag_add(cli->diag, DIAG_NO_BOUND, (DiagPlace){ cli->options.elf, 0 }, remedy,
              "no bound for %s, with %s missing", names->str,
              text_plural(cli->arena, missing, "fact"));
+}
+
+void cli_report_findings(Cli *cli, Findings findings)
+{
+    for (size_t i = 0; i < findings.count; i++) {
+        const Finding *finding = &findings.items[i];
+        if (!finding->passed && finding->kind != FINDING_BOUND)
+            diag_add(cli->diag, DIAG_CHECK_FAILED, finding->place, finding->remedy, "%s",
+                     finding->message);
+    }
+}
+
+void cli_write_json(Cli *cli, const char *path, json_t *value)
+{
+    FILE *file = value ? cli_create(cli, path) : NULL;
+    if (file)
+        json_write(file, value);
+    else
+        json_decref(value);
 }

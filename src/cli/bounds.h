@@ -2,6 +2,9 @@
 #pragma once
 #include "cli/load.h"
 #include "report/analysis.h"
+#include "sched/finding.h"
+
+enum { CLI_MAX_EFFORT = 1000 };
 
 /* Starts zeroed. */
 typedef struct {
@@ -21,6 +24,13 @@ typedef struct {
  * `report` but `all`. False after reporting bad input. */
 bool cli_bound_entries(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
                        AnalysisReport *report);
+/* The same for the one span between two places, inside any --entry. */
+bool cli_bound_span(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
+                    const char *from, const char *to, AnalysisReport *report);
 /* Adds a DIAG_NO_BOUND that names the entries with no bound, if there are any. Call it once their
  * gaps have been written (report/gaps.h), since it refers to them. */
 void cli_report_no_bound(Cli *cli, const AnalysisReport *report);
+/* Adds a DIAG_CHECK_FAILED for each that failed, but for those that say there is no bound. */
+void cli_report_findings(Cli *cli, Findings findings);
+/* Writes a file and drops the reference. Does nothing with NULL. */
+void cli_write_json(Cli *cli, const char *path, json_t *value);

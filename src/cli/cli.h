@@ -66,6 +66,8 @@ bool cli_parse_count(Cli *cli, const char *option, const char *text, uint64_t ma
 /* The index of `text` among the choices, in any letter case. */
 bool cli_parse_choice(Cli *cli, const char *option, const char *text, const char *const *choices,
                       size_t count, size_t *index);
+/* One of the command's formats, or with NULL `text` its default. */
+bool cli_parse_format(Cli *cli, const char *option, const char *text, ReportFormat *format);
 /* With no `remedy`, points to the command's --help. Returns false. */
 bool cli_usage_error(Cli *cli, const char *remedy, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

@@ -6,6 +6,8 @@ extern const CliCommand analyze_command;
 extern const CliCommand annotate_command;
 extern const CliCommand simulate_command;
 extern const CliCommand validate_command;
+extern const CliCommand check_command;
+extern const CliCommand verify_command;
 extern const CliCommand profile_command;
 extern const CliCommand cachesim_command;
 extern const CliCommand targets_command;

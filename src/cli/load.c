@@ -6,6 +6,12 @@
 #include "isa/catalog.h"
 #include "isa/thumb/vectors.h"
 
+TargetRequest cli_target_request(const Cli *cli)
+{
+    return (TargetRequest){ cli->options.target, cli->options.clock,
+                            (const char *const *)cli->options.settings };
+}
+
 const Target *cli_load_target(Cli *cli)
 {
     const CliOptions *options = &cli->options;
@@ -16,11 +22,7 @@ const Target *cli_load_target(Cli *cli)
             "no target is named");
         return NULL;
     }
-    TargetRequest request = {
-        .name = options->target,
-        .clock = options->clock,
-        .settings = (const char *const *)options->settings,
-    };
+    const TargetRequest request = cli_target_request(cli);
     return target_load(cli->arena, &request, cli->diag);
 }
 

@@ -18,6 +18,8 @@ typedef struct {
     const char *exception; /* the first that the vector table has it handle, or NULL */
 } CliEntry;
 
+/* As --target, --clock and --set give it. */
+TargetRequest cli_target_request(const Cli *cli);
 /* From --target, which must be given, --clock and --set. */
 const Target *cli_load_target(Cli *cli);
 /* The ELF operand on that target. */

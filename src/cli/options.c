@@ -7,10 +7,11 @@
 #include "report/text.h"
 
 static const char *const format_names[REPORT_FORMAT_COUNT] = {
-    [REPORT_TEXT] = "text", [REPORT_JSON] = "json",     [REPORT_CSV] = "csv",
-    [REPORT_DOT] = "dot",   [REPORT_XML] = "xml",       [REPORT_CALLGRIND] = "callgrind",
-    [REPORT_GMON] = "gmon", [REPORT_CHROME] = "chrome", [REPORT_FOLDED] = "folded",
-    [REPORT_LCOV] = "lcov", [REPORT_HTML] = "html",
+    [REPORT_TEXT] = "text",   [REPORT_JSON] = "json",         [REPORT_CSV] = "csv",
+    [REPORT_DOT] = "dot",     [REPORT_XML] = "xml",           [REPORT_CALLGRIND] = "callgrind",
+    [REPORT_GMON] = "gmon",   [REPORT_CHROME] = "chrome",     [REPORT_FOLDED] = "folded",
+    [REPORT_LCOV] = "lcov",   [REPORT_HTML] = "html",         [REPORT_JUNIT] = "junit",
+    [REPORT_SARIF] = "sarif", [REPORT_MARKDOWN] = "markdown",
 };
 
 typedef struct {
@@ -277,10 +278,15 @@ bool cli_parse(Cli *cli, const GOptionEntry *own)
         print_help(cli, &parser);
         return false;
     }
+    return cli_parse_format(cli, "--format", parser.format, &cli->options.format) &&
+           check_operands(cli);
+}
+
+bool cli_parse_format(Cli *cli, const char *option, const char *text, ReportFormat *format)
+{
     FormatChoices choices = formats_of(cli->command);
     size_t chosen = 0;
-    if (!cli_parse_choice(cli, "--format", parser.format, choices.names, choices.count, &chosen))
-        return false;
-    cli->options.format = choices.formats[chosen];
-    return check_operands(cli);
+    const bool known = cli_parse_choice(cli, option, text, choices.names, choices.count, &chosen);
+    *format = choices.formats[chosen];
+    return known;
 }

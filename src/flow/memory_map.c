@@ -98,7 +98,7 @@ static MemoryKind default_kind(const FlowRequest *request, uint32_t first, uint3
 MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last)
 {
     const FlowSetting *setting = map->request->setting;
-    if (last < first || setting_overwrites(setting, first, last))
+    if (last < first || setting_overwrites(map->request, first, last))
         return MEMORY_CHANGING;
     MemoryKind kind = setting_default_kind(setting, default_kind(map->request, first, last));
     MemoryKind most = MEMORY_CONSTANT;

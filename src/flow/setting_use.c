@@ -58,10 +58,20 @@ MemoryKind setting_default_kind(const FlowSetting *setting, MemoryKind kind)
     return setting && setting->foreign.any_global && kind == MEMORY_STABLE ? MEMORY_CHANGING : kind;
 }
 
-bool setting_overwrites(const FlowSetting *setting, uint32_t first, uint32_t last)
+bool setting_overwrites(const FlowRequest *request, uint32_t first, uint32_t last)
 {
-    for (size_t i = 0; setting && i < setting->foreign.extent_count; i++)
-        if (setting->foreign.extents[i].first <= last && first <= setting->foreign.extents[i].last)
+    const FlowSetting *setting = request->setting;
+    for (size_t i = 0; setting && i < setting->foreign.extent_count; i++) {
+        const FlowExtent extent = setting->foreign.extents[i];
+        if (extent.first <= last && first <= extent.last)
             return true;
+        for (size_t a = 0; a < request->alias_count; a++) {
+            Range other;
+            if (memory_alias_reach(&request->aliases[a], range_between(extent.first, extent.last),
+                                   1, &other) &&
+                range_meet(&other, range_between(first, last)))
+                return true;
+        }
+    }
     return false;
 }

@@ -8,4 +8,4 @@ void setting_shape_cfg(const FlowRequest *request, Cfg *cfg);
 void setting_start(const FlowSetting *setting, Machine *machine, State *state);
 /* `kind` is what memory is by default when the entry runs alone. */
 MemoryKind setting_default_kind(const FlowSetting *setting, MemoryKind kind);
-bool setting_overwrites(const FlowSetting *setting, uint32_t first, uint32_t last);
+bool setting_overwrites(const FlowRequest *request, uint32_t first, uint32_t last);

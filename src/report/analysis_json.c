@@ -9,12 +9,12 @@ static json_t *seconds_json(const Target *target, const BoundResult *bound, uint
     return json_fraction((double)cycles / (double)target->clock_hz);
 }
 
-static json_t *assumptions_json(const BoundResult *bound)
+json_t *analysis_assumptions_json(const FlowAssumption *assumptions, size_t count)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < bound->assumption_count; i++)
-        json_array_append_new(list, json_pack("{soso}", "id", json_text(bound->assumptions[i].id),
-                                              "text", json_text(bound->assumptions[i].text)));
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(list, json_pack("{soso}", "id", json_text(assumptions[i].id), "text",
+                                              json_text(assumptions[i].text)));
     return list;
 }
 
@@ -46,6 +46,7 @@ static json_t *entry_json(const AnalysisReport *report, const AnalyzedEntry *ana
     g_autoptr(Arena) arena = arena_new();
     const BoundResult *bound = analyzed->bound;
     bool bounded = bound->bounded;
+    bool is_whole = bounded && !analyzed->within;
     AnalysisEvidence evidence = analysis_evidence(arena, report, bound);
     json_t *entry = json_object();
     json_object_set_new(entry, "name", json_text(analyzed->name));
@@ -56,18 +57,25 @@ static json_t *entry_json(const AnalysisReport *report, const AnalyzedEntry *ana
     json_object_set_new(entry, "wcet", bounded ? json_count(bound->wcet) : json_null());
     json_object_set_new(entry, "bcet_seconds", seconds_json(report->target, bound, bound->bcet));
     json_object_set_new(entry, "wcet_seconds", seconds_json(report->target, bound, bound->wcet));
-    json_object_set_new(entry, "stack", bounded ? json_count(bound->stack_bytes) : json_null());
+    json_object_set_new(entry, "stack", is_whole ? json_count(bound->stack_bytes) : json_null());
+    json_object_set_new(entry, "within", json_text(analyzed->within));
+    json_object_set_new(entry, "deadline",
+                        report->deadline ? json_count(report->deadline) : json_null());
+    json_object_set_new(entry, "deadline_met",
+                        report->deadline ? json_boolean(bounded && bound->wcet <= report->deadline)
+                                         : json_null());
     json_object_set_new(entry, "evidence", json_text(evidence_name(evidence.level)));
     json_object_set_new(entry, "evidence_text", json_text(evidence.text));
     json_object_set_new(entry, "loops_reached", json_count(bound->loops_reached));
     json_object_set_new(entry, "loops_bounded", json_count(bound->loops_bounded));
     json_object_set_new(entry, "missing", report_gaps_json(report->image, bound));
-    if (bounded)
+    if (is_whole)
         add_explanation(entry, arena, report, bound);
     else
         json_object_set_new(entry, "loops", json_array());
     json_object_set_new(entry, "annotations", table_json(analysis_annotation_table(arena, bound)));
-    json_object_set_new(entry, "assumptions", assumptions_json(bound));
+    json_object_set_new(entry, "assumptions",
+                        analysis_assumptions_json(bound->assumptions, bound->assumption_count));
     return entry;
 }
 

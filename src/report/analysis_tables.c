@@ -261,7 +261,7 @@ Table *analysis_annotation_table(Arena *arena, const BoundResult *bound)
 {
     static const TableColumn columns[] = {
         { "stated_at", "Stated at" }, { "kind", NULL },   { "verdict", "Verdict" },
-        { "description", "Fact" },    { "reason", NULL }, { "justification", NULL },
+        { "description", "Fact" },    { "reason", NULL }, { "justification", "Justification" },
         { "unproven", NULL },
     };
     static const char *const verdict_names[] = {
@@ -348,4 +348,39 @@ const GPtrArray *analysis_assumptions(Arena *arena, const AnalysisReport *report
         g_ptr_array_index(texts, i) = arena_strdup(arena, line->str);
     }
     return texts;
+}
+
+Table *analysis_summary_table(Arena *arena, const AnalysisReport *report)
+{
+    static const TableColumn columns[] = {
+        { NULL, "Entry" },     { NULL, "Handles" },     { NULL, "BCET" },  { NULL, "WCET" },
+        { NULL, "WCET time" }, { NULL, "Stack bytes" }, { NULL, "Slack" }, { NULL, "" },
+    };
+    const uint64_t hertz = report->target->clock_hz;
+    Table *table = TABLE_NEW(arena, columns);
+    for (const AnalyzedEntry *entry = report->entries;
+         entry < report->entries + report->entry_count; entry++) {
+        const BoundResult *bound = entry->bound;
+        table_text(table, entry->name);
+        table_text(table, entry->exception);
+        if (!bound->bounded) {
+            for (size_t column = 3; column < G_N_ELEMENTS(columns); column++)
+                table_none(table);
+            table_text(table, "no bound");
+            continue;
+        }
+        table_count(table, bound->bcet);
+        table_count(table, bound->wcet);
+        table_text(table, hertz ? text_time(arena, bound->wcet, hertz, ROUND_UP) : NULL);
+        if (entry->within)
+            table_none(table);
+        else
+            table_count(table, bound->stack_bytes);
+        if (report->deadline)
+            table_integer(table, (int64_t)report->deadline - (int64_t)bound->wcet);
+        else
+            table_none(table);
+        table_none(table);
+    }
+    return table;
 }

@@ -26,3 +26,6 @@ AnalysisEvidence analysis_evidence(Arena *arena, const AnalysisReport *report,
 const BoundResult *analysis_least_evident(const AnalysisReport *report);
 /* Sentences, each once, with the entries that rest on it unless all do. */
 const GPtrArray *analysis_assumptions(Arena *arena, const AnalysisReport *report);
+json_t *analysis_assumptions_json(const FlowAssumption *assumptions, size_t count);
+/* A row for each entry. */
+Table *analysis_summary_table(Arena *arena, const AnalysisReport *report);

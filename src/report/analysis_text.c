@@ -101,6 +101,30 @@ static void write_bounds(const Writer *writer, const BoundResult *bound)
                 text_plural(arena, bound->worst.opaque_cycles, "cycle"));
 }
 
+static void write_deadline(const Writer *writer, const BoundResult *bound)
+{
+    const uint64_t deadline = writer->report->deadline;
+    const bool met = bound->wcet <= deadline;
+    if (deadline != 0)
+        fprintf(writer->out,
+                met ? "  It meets its deadline of %s, with %s to spare.\n"
+                    : "  It may MISS its deadline of %s, by %s.\n",
+                text_plural(writer->arena, deadline, "cycle"),
+                text_count(writer->arena, met ? deadline - bound->wcet : bound->wcet - deadline));
+}
+
+static void write_stretch(Writer *writer, const AnalyzedEntry *entry)
+{
+    const BoundResult *bound = entry->bound;
+    const int width = (int)text_width(text_count(writer->arena, bound->wcet));
+    text_print(writer->out, "%s, within %s, on %s\n", entry->name, entry->within,
+               target_text(writer));
+    write_cycles(writer, "WCET", width, bound->wcet, ROUND_UP);
+    write_cycles(writer, "BCET", width, bound->bcet, ROUND_DOWN);
+    write_deadline(writer, bound);
+    write_table(writer, "Annotations", analysis_annotation_table(writer->arena, bound));
+}
+
 static void write_bounded(Writer *writer, const AnalyzedEntry *entry)
 {
     Arena *arena = writer->arena;
@@ -108,6 +132,7 @@ static void write_bounded(Writer *writer, const AnalyzedEntry *entry)
     const BoundResult *bound = entry->bound;
     text_print(writer->out, "%s on %s\n", entry->name, target_text(writer));
     write_bounds(writer, bound);
+    write_deadline(writer, bound);
     if (entry->exception)
         text_print(writer->out,
                    "  It handles %s; the cycles include the exception's entry and return.\n",
@@ -141,30 +166,9 @@ static void write_unbounded(const Writer *writer, const AnalyzedEntry *entry)
 
 static void write_summary(const Writer *writer)
 {
-    static const TableColumn columns[] = {
-        { NULL, "Entry" },     { NULL, "Handles" },     { NULL, "BCET" }, { NULL, "WCET" },
-        { NULL, "WCET time" }, { NULL, "Stack bytes" }, { NULL, "" },
-    };
-    const AnalysisReport *report = writer->report;
-    Table *table = TABLE_NEW(writer->arena, columns);
-    for (size_t i = 0; i < report->entry_count; i++) {
-        const BoundResult *bound = report->entries[i].bound;
-        table_text(table, report->entries[i].name);
-        table_text(table, report->entries[i].exception);
-        if (bound->bounded) {
-            table_count(table, bound->bcet);
-            table_count(table, bound->wcet);
-            table_text(table, time_text(writer, bound->wcet, ROUND_UP));
-            table_count(table, bound->stack_bytes);
-            table_none(table);
-        } else {
-            for (size_t column = 3; column < G_N_ELEMENTS(columns); column++)
-                table_none(table);
-            table_text(table, "no bound");
-        }
-    }
     text_print(writer->out, "Cycles on %s\n", target_text(writer));
-    table_write_text(table, writer->out, "  ", TABLE_ALL_ROWS);
+    table_write_text(analysis_summary_table(writer->arena, writer->report), writer->out, "  ",
+                     TABLE_ALL_ROWS);
 }
 
 static void write_basis(const Writer *writer)
@@ -204,7 +208,9 @@ void report_analysis_text(FILE *out, const AnalysisReport *report)
         }
         if (report->entry_count > 1)
             fputs("\n\n", out);
-        if (entry->bound->bounded)
+        if (entry->bound->bounded && entry->within)
+            write_stretch(&writer, entry);
+        else if (entry->bound->bounded)
             write_bounded(&writer, entry);
         else
             write_unbounded(&writer, entry);

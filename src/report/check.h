@@ -20,8 +20,10 @@ Table *check_section_table(Arena *arena, const CheckResult *result);
 Table *check_stack_table(Arena *arena, const CheckResult *result);
 Table *check_simulation_table(Arena *arena, const CheckResult *result);
 
-/* "motor on cortex-m4 at 168 MHz: all 12 checks hold". */
+/* "motor on cortex-m4 at 168 MHz: 12 checks passed". */
 const char *check_verdict_text(Arena *arena, const CheckResult *result);
+/* Sentences on utilisation and the lowest clock, of a result that is bounded. */
+const char *check_load_text(Arena *arena, const CheckResult *result);
 
 void report_check_text(FILE *out, const CheckReport *report);
 void report_check_markdown(FILE *out, const CheckReport *report);

@@ -13,6 +13,9 @@ typedef enum {
     REPORT_FOLDED,
     REPORT_LCOV,
     REPORT_HTML,
+    REPORT_JUNIT,
+    REPORT_SARIF,
+    REPORT_MARKDOWN,
     REPORT_FORMAT_COUNT,
 } ReportFormat;
 

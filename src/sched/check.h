@@ -3,6 +3,7 @@
 #pragma once
 #include "bound/bound.h"
 #include "sched/finding.h"
+#include "sched/response.h"
 #include "sched/system.h"
 
 /* The longest time for which one task keeps interrupts masked to one level. */
@@ -11,14 +12,6 @@ typedef struct {
     uint64_t cycles;
     uint32_t from, to; /* the instructions that start and end it; SYSTEM_NONE if it is stated */
 } CheckMask;
-
-/* A response time, and the parts that add up to it. */
-typedef struct {
-    uint64_t cycles;
-    uint64_t jitter, blocking, execution;
-    uint64_t interference; /* other jobs, and earlier ones of its own */
-    uint64_t preemption;   /* refilling caches and the pipeline */
-} CheckResponse;
 
 /* Simulated jobs, from their release. */
 typedef struct {
@@ -32,20 +25,23 @@ typedef struct {
     const SystemTask *spec;
     uint32_t address;         /* where its code starts */
     const BoundResult *bound; /* of that code alone; NULL if its time is stated */
+    uint32_t stop;            /* where it ends, if it is a part of a function; else SYSTEM_NONE */
     bool is_exception;        /* `bound` includes an exception's entry and return */
 
     /* The rest is set only if CheckResult.bounded, and the times not for the background. */
-    uint64_t wcet; /* of its code, in the presence of the others */
+    uint64_t wcet;                  /* of its code, in the presence of the others */
+    const IlpProblem *wcet_problem; /* these two prove it, unless it is stated */
+    const Certificate *wcet_certificate;
     uint64_t cost; /* of one job: with entry and return, context switches and suspensions */
     uint64_t period, deadline, jitter;
-    CheckResponse response;
+    Response response;
     uint64_t latency; /* of an interrupt: from its request to its first instruction */
     double utilisation;
 
     const CheckMask *masks; /* by ascending `basepri` */
     size_t mask_count;
     const uint64_t *sections;      /* by SystemTask.sections */
-    const char *preemption_method; /* a sentence on how the cost of preempting it is bounded */
+    const char *preemption_method; /* how the cost of preempting it is bounded, or NULL */
 
     uint64_t stack_own;    /* bytes of its own frames */
     uint64_t stack_needed; /* with what interrupts and the kernel put there too */
@@ -61,15 +57,12 @@ typedef struct {
     uint32_t effort;
 } CheckRequest;
 
-typedef struct Schedule Schedule; /* sched/response.h */
-
 typedef struct {
     CheckRequest request;
     CheckTask *tasks; /* by System.tasks */
     size_t task_count;
-    const BoundResult *dispatcher; /* less the handlers that it calls; NULL if there is none */
-    uint32_t dispatcher_address;
-    bool bounded; /* all code has a bound; if not, some `bound` has gaps */
+    const CheckTask *dispatcher; /* less the handlers that it calls; follows `tasks`, or is NULL */
+    bool bounded;                /* all code has a bound; if not, some `bound` has gaps */
 
     /* Set only if `bounded`. */
     const Schedule *schedule;

@@ -34,3 +34,5 @@ const char *finding_kind_name(FindingKind kind);
 /* What a finding of that kind says if it passes, as a sentence. */
 const char *finding_kind_claim(FindingKind kind);
 size_t findings_failed(Findings findings);
+/* For a message: "12000 cycles (71.43 us)". `clock_hz` may be 0. */
+const char *finding_time(Arena *arena, uint64_t cycles, uint64_t clock_hz);

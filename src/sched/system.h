@@ -11,15 +11,15 @@ typedef enum { TASK_INTERRUPT, TASK_PERIODIC, TASK_BACKGROUND } TaskKind;
 /* "interrupt", "task" or "background". */
 const char *task_kind_name(TaskKind kind);
 
-/* A critical section: one of `length`, `function`, or `from` with `to`. */
+/* A critical section: `length` long, or else `from` one place `to` another. */
 typedef struct {
     uint32_t resource; /* in System.resources */
     Duration length;
-    const char *function, *from, *to;
+    const char *from, *to;
     DiagPlace place;
 } SystemSection;
 
-/* A job waits, at most `times` times and `length` each, in calls of `in` or at that instruction. */
+/* A job waits, at most `times` times and `length` each, inside the function `in`. */
 typedef struct {
     const char *in;
     Duration length;
@@ -47,13 +47,13 @@ typedef struct {
      * is not analyzed, and takes `wcet` and `stated_stack`. */
     const char *entry, *waits_in, *from, *to;
     Duration wcet;
-    uint64_t stated_stack;
+    uint64_t stated_stack; /* UINT64_MAX if it is not given */
 
     int64_t priority; /* as written */
     bool preemptive;
     Duration period, deadline, jitter; /* not for the background */
-    bool latency_given, masked_given;
-    Duration latency;     /* the most that an interrupt may wait */
+    bool masked_given;
+    Duration latency;     /* the most that an interrupt may wait; no time if there is no limit */
     Duration masked;      /* its longest stretch with interrupts masked, in place of the analysis */
     uint64_t stack_bytes; /* 0 if it is not given */
     uint32_t released_by; /* a task's interrupt, or SYSTEM_NONE */
@@ -70,6 +70,7 @@ typedef enum { LOCKING_CEILING, LOCKING_INHERITANCE } LockingProtocol;
 
 typedef struct {
     SchedulerPolicy policy;
+    bool preemptive; /* what tasks are by default */
     LockingProtocol locking;
     bool higher_first; /* among tasks, the higher number is the more urgent */
     Duration switch_cost, tick_period, tick_cost, masked;
@@ -103,11 +104,12 @@ typedef struct {
     SystemInterrupts interrupts;
     uint64_t main_stack_bytes, main_stack_reserved; /* the size is 0 if it is not given */
     DiagPlace main_stack_place;
+    bool uses_time;    /* some duration needs the clock */
     Duration start_up; /* of a simulated run, before the first interrupt */
 
     const char *const *resources;
     size_t resource_count;
-    const SystemTask *tasks; /* in the file's order; at least one */
+    const SystemTask *tasks; /* interrupts, tasks and then the background */
     size_t task_count;
 } System;
 

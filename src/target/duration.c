@@ -7,7 +7,7 @@
 
 __extension__ typedef unsigned __int128 Wide;
 
-#define MOST_CYCLES (UINT64_C(1) << 62)
+#define MOST_CYCLES (UINT64_C(1) << 60)
 
 static const struct {
     const char *name;

@@ -18,6 +18,6 @@ static inline bool duration_needs_clock(Duration duration)
     return duration.per_second != 0 && duration.amount != 0;
 }
 
-/* In whole cycles, for a limit and for a cost. Neither gives more than 2^62. */
+/* In whole cycles, for a limit and for a cost. Neither gives more than 2^60. */
 uint64_t duration_floor(Duration duration, uint64_t clock_hz);
 uint64_t duration_ceiling(Duration duration, uint64_t clock_hz);

@@ -1,0 +1,246 @@
+/* The check command. */
+#include "cli/bounds.h"
+#include "cli/commands.h"
+#include "report/certificate.h"
+#include "report/findings.h"
+#include "report/system_draft.h"
+#include "sched/phasing.h"
+
+enum { MAX_PHASINGS = 10000000 };
+
+typedef struct {
+    gboolean draft;
+    const char *elf, *effort, *phasings, *seed, *certificate;
+    char **also;
+} Options;
+
+/* ---- Drafting ---- */
+
+/* Paths in a system file start from its own folder. */
+static const char *path_from_output(Cli *cli, const char *path)
+{
+    const char *output = cli->options.output;
+    if (!output || g_path_is_absolute(path))
+        return path;
+    g_autofree char *folder = g_path_get_dirname(output);
+    g_autofree char *from = g_canonicalize_filename(folder, NULL);
+    g_autofree char *to = g_canonicalize_filename(path, NULL);
+    g_auto(GStrv) from_parts = g_strsplit(from, "/", -1);
+    g_auto(GStrv) to_parts = g_strsplit(to, "/", -1);
+    size_t common = 0;
+    while (from_parts[common] && to_parts[common] &&
+           strcmp(from_parts[common], to_parts[common]) == 0)
+        common++;
+    g_autoptr(GString) up = g_string_new(NULL);
+    for (size_t i = common; from_parts[i] && *from_parts[i]; i++)
+        g_string_append(up, "../");
+    g_autofree char *down = g_strjoinv("/", to_parts + common);
+    return arena_printf(cli->arena, "%s%s", up->str, down);
+}
+
+static void draft(Cli *cli)
+{
+    CliProgram program;
+    const char *output = cli->options.output;
+    if (output && g_file_test(output, G_FILE_TEST_IS_REGULAR)) {
+        diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ output, 0 },
+                 "remove it, or choose another name", "a draft would replace this file");
+        return;
+    }
+    if (!cli_load_program(cli, &program))
+        return;
+    TargetRequest target = cli_target_request(cli);
+    if (g_file_test(target.name, G_FILE_TEST_IS_REGULAR))
+        target.name = path_from_output(cli, target.name);
+    FILE *out = cli_output(cli);
+    if (out)
+        report_system_draft(out, path_from_output(cli, cli->options.elf), &target, program.target,
+                            program.image, program.isa);
+}
+
+/* ---- Checking ---- */
+
+static char **concatenate(Arena *arena, const char *const *first, char **second)
+{
+    GPtrArray *all = arena_ptr_array(arena);
+    for (; *first; first++)
+        g_ptr_array_add(all, (gpointer)*first);
+    for (; *second; second++)
+        g_ptr_array_add(all, *second);
+    g_ptr_array_add(all, NULL);
+    return (char **)all->pdata;
+}
+
+/* The options add to what the file says, or take its place. */
+static void adopt_inputs(Cli *cli, const System *system, const char *elf)
+{
+    CliOptions *options = &cli->options;
+    options->elf = elf ? elf : system->elf;
+    options->target = options->target ? options->target : system->target.name;
+    options->clock = options->clock ? options->clock : system->target.clock;
+    options->settings = concatenate(cli->arena, system->target.settings, options->settings);
+    options->annotations = concatenate(cli->arena, system->annotations, options->annotations);
+    options->source_dirs = concatenate(cli->arena, system->source_dirs, options->source_dirs);
+    options->pragmas |= system->pragmas;
+    /* No output may replace an operand. */
+    const char *const inputs[] = { system->path, options->elf, NULL };
+    options->operands = concatenate(cli->arena, inputs, options->annotations);
+}
+
+static CheckReport make_report(Cli *cli, const CheckResult *result)
+{
+    const size_t count = result->task_count + (result->dispatcher != NULL);
+    AnalyzedEntry *entries = ARENA_NEW(cli->arena, AnalyzedEntry, count);
+    CheckReport report = { result,
+                           { .image = result->request.image,
+                             .target = result->request.target,
+                             .isa = result->request.isa,
+                             .entries = entries,
+                             .source_dirs = (const char *const *)cli->options.source_dirs } };
+    for (const CheckTask *task = result->tasks; task < result->tasks + count; task++)
+        if (task->bound)
+            entries[report.analysis.entry_count++] =
+                (AnalyzedEntry){ .name = task->spec->name,
+                                 .address = task->address,
+                                 .bound = task->bound,
+                                 .exception = task->is_exception ? task->spec->name : NULL };
+    return report;
+}
+
+static void write_report(Cli *cli G_GNUC_UNUSED, FILE *out, ReportFormat format,
+                         const CheckReport *report)
+{
+    const CheckResult *result = report->result;
+    if (format == REPORT_JSON)
+        json_write(out, report_check_json(report));
+    else if (format == REPORT_JUNIT)
+        report_findings_junit(out, result->request.system->name, result->findings);
+    else if (format == REPORT_SARIF)
+        json_write(out, report_findings_sarif(result->findings));
+    else if (format == REPORT_MARKDOWN)
+        report_check_markdown(out, report);
+    else
+        report_check_text(out, report);
+}
+
+typedef struct {
+    ReportFormat format;
+    const char *path;
+} Copy;
+
+static bool parse_copies(Cli *cli, char **texts, Copy *copies)
+{
+    for (; *texts; texts++, copies++) {
+        const char *equals = strchr(*texts, '=');
+        if (!equals || !equals[1])
+            return cli_usage_error(cli, "write it as in --also junit=report.xml",
+                                   "--also %s names no file", *texts);
+        g_autofree char *name = g_strndup(*texts, (gsize)(equals - *texts));
+        copies->path = equals + 1;
+        if (!cli_parse_format(cli, "--also", name, &copies->format))
+            return false;
+    }
+    return true;
+}
+
+static void write_certificate(Cli *cli, const char *path, const CheckReport *report)
+{
+    if (findings_failed(report->result->findings) > 0) {
+        diag_add(cli->diag, DIAG_NOTE, (DiagPlace){ path, 0 }, NULL,
+                 "no certificate is written, since a check failed");
+        return;
+    }
+    const CertificateInputs inputs = { cli_target_request(cli), report->result->request.annotations,
+                                       (const char *const *)cli->options.annotations };
+    cli_write_json(cli, path, report_check_certificate(report, &inputs, cli->diag));
+}
+
+static void check(Cli *cli, const Options *options)
+{
+    uint64_t effort = 1;
+    uint64_t phasings = 0;
+    uint64_t seed = 1;
+    Copy *copies = ARENA_NEW(cli->arena, Copy, g_strv_length(options->also) + 1);
+    if (!cli_parse_count(cli, "--effort", options->effort, CLI_MAX_EFFORT, &effort) ||
+        !cli_parse_count(cli, "--simulate", options->phasings, MAX_PHASINGS, &phasings) ||
+        !cli_parse_count(cli, "--seed", options->seed, UINT32_MAX, &seed) ||
+        !parse_copies(cli, options->also, copies))
+        return;
+    const System *system = system_load(cli->arena, cli->options.operands[0], cli->diag);
+    if (!system)
+        return;
+    adopt_inputs(cli, system, options->elf);
+    CliProgram program;
+    if (!cli_load_program(cli, &program))
+        return;
+    const CheckRequest request = { system,
+                                   program.image,
+                                   program.target,
+                                   program.isa,
+                                   cli_load_annotations(cli, &program),
+                                   (uint32_t)effort };
+    CheckResult *result =
+        request.annotations ? check_system(cli->arena, &request, cli->diag) : NULL;
+    if (!result || (result->bounded && phasings > 0 &&
+                    !phasing_run(cli->arena, result, phasings, (uint32_t)seed, cli->diag)))
+        return;
+
+    const CheckReport report = make_report(cli, result);
+    FILE *out = cli_output(cli);
+    if (!out)
+        return;
+    write_report(cli, out, cli->options.format, &report);
+    for (const Copy *copy = copies; copy->path && (out = cli_create(cli, copy->path)); copy++)
+        write_report(cli, out, copy->format, &report);
+    cli_report_findings(cli, result->findings);
+    cli_report_no_bound(cli, &report.analysis);
+    if (options->certificate)
+        write_certificate(cli, options->certificate, &report);
+}
+
+static void run(Cli *cli)
+{
+    Options options = { 0 };
+    const GOptionEntry own[] = {
+        { "simulate", 0, 0, G_OPTION_ARG_FILENAME, &options.phasings,
+          "Hold the bounds against N runs with interrupts at different phases", "N" },
+        { "seed", 0, 0, G_OPTION_ARG_FILENAME, &options.seed, "Draw other phases", "N" },
+        { "certificate", 0, 0, G_OPTION_ARG_FILENAME, &options.certificate,
+          "If every check passes, write a certificate for 'cyclebound verify'", "FILE" },
+        { "also", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.also,
+          "Write the report in another format too; may be repeated", "FORMAT=FILE" },
+        { "elf", 0, 0, G_OPTION_ARG_FILENAME, &options.elf,
+          "Check this ELF, not the one that the file names", "FILE" },
+        { "effort", 0, 0, G_OPTION_ARG_FILENAME, &options.effort,
+          "Work up to N times as hard for tighter bounds", "N" },
+        { "draft", 0, 0, G_OPTION_ARG_NONE, &options.draft,
+          "Write a system file for the operand, an ELF, from its vector table", NULL },
+        G_OPTION_ENTRY_NULL,
+    };
+    if (!cli_parse(cli, own))
+        return;
+    cli->options.elf = cli->options.operands[0];
+    if (g_strv_length(cli->options.operands) != 1)
+        cli_usage_error(cli, NULL, "check takes one %s", options.draft ? "ELF" : "system file");
+    else if (options.draft)
+        draft(cli);
+    else if (g_str_has_suffix(cli->options.elf, ".elf"))
+        cli_usage_error(cli,
+                        "add --draft and --target to write one for this ELF; for one function, use "
+                        "analyze --deadline",
+                        "check takes a system file, not an ELF");
+    else
+        check(cli, &options);
+}
+
+const CliCommand check_command = {
+    .name = "check",
+    .usage = "SYSTEM.xml [OPTION...]",
+    .summary = "Check the deadlines, stacks and rules of a set of tasks and interrupts",
+    .example = "cyclebound check --draft firmware.elf --target stm32f4 --output system.xml\n"
+               "cyclebound check system.xml --also junit=timing.xml --certificate firmware.cert",
+    .shared = CLI_OPERANDS | CLI_TARGET | CLI_ANNOTATIONS,
+    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_JUNIT) |
+               REPORT_BIT(REPORT_SARIF) | REPORT_BIT(REPORT_MARKDOWN),
+    .run = run,
+};

@@ -1,0 +1,310 @@
+#include "sched/phasing.h"
+
+#include <inttypes.h>
+
+#include "sched/watch.h"
+#include "sim/stimulus.h"
+
+/* In cycles. A program that neither sleeps nor states its start-up gets the first. */
+enum { START_UP = 200000, LONGEST_WINDOW = 2000000 };
+
+/* By task: when an interrupt's first request is raised, from the end of the start-up. */
+typedef uint64_t Phase;
+
+typedef struct {
+    Arena *arena;
+    Diag *diag;
+    CheckResult *result;
+    const Core *core;
+    Stimulus stimulus;        /* the user's, less the interrupts that are raised here */
+    StimulusInterrupt *lines; /* by task: what raising it does */
+    GRand *random;
+    uint64_t start_up;
+    uint64_t span; /* the longest response time, within reason */
+    Phase **worst; /* by task: the phases of its slowest job so far */
+    uint64_t *worst_run;
+} Runner;
+
+static bool is_raised(const Runner *runner, size_t task)
+{
+    return watch_source(runner->result, task) == task;
+}
+
+static uint64_t below(const Runner *runner, uint64_t limit)
+{
+    return (uint64_t)(g_rand_double(runner->random) * (double)MIN(limit, LONGEST_WINDOW));
+}
+
+/* ---- Phases ---- */
+
+static uint64_t response_within_reason(const CheckTask *task)
+{
+    return MIN(task->response.cycles, MIN(LONGEST_WINDOW, 4 * MAX(task->deadline, task->period)));
+}
+
+/* The victim and what is more urgent come together, while one that is less urgent is at work. */
+static void draw_critical(const Runner *runner, size_t victim, Phase *phases)
+{
+    const CheckResult *result = runner->result;
+    const size_t count = result->task_count;
+    const size_t blocker = (size_t)g_rand_int_range(runner->random, 0, (gint32)count);
+    const uint64_t spread =
+        g_rand_boolean(runner->random) ? 0 : result->tasks[victim].response.blocking;
+    for (size_t i = 0; i < count; i++)
+        phases[i] = runner->span + below(runner, spread);
+    const uint32_t source = watch_source(result, blocker);
+    if (source != SYSTEM_NONE && source != watch_source(result, victim))
+        phases[source] =
+            runner->span - below(runner, MIN(runner->span, result->tasks[blocker].cost +
+                                                               result->tasks[source].cost));
+}
+
+static void draw_nearby(const Runner *runner, size_t victim, Phase *phases)
+{
+    const uint64_t reach =
+        UINT64_C(1) << g_rand_int_range(runner->random, 1, (gint32)g_bit_storage(runner->span) + 1);
+    const uint64_t shift = below(runner, reach);
+    const bool later = g_rand_boolean(runner->random);
+    for (size_t i = 0; i < runner->result->task_count; i++) {
+        phases[i] = runner->worst[victim][i];
+        if (g_rand_boolean(runner->random))
+            phases[i] = later ? MIN(phases[i] + shift, 2 * runner->span)
+                              : phases[i] - MIN(phases[i], shift);
+    }
+}
+
+static void draw_phases(const Runner *runner, uint64_t run, uint64_t count, Phase *phases)
+{
+    const CheckResult *result = runner->result;
+    const size_t victim = (size_t)g_rand_int_range(runner->random, 0, (gint32)result->task_count);
+    for (size_t i = 0; i < result->task_count; i++)
+        phases[i] =
+            run == 0 ? runner->span : below(runner, MIN(result->tasks[i].period, 2 * runner->span));
+    if (run >= count / 2 && run % 4 != 0 && runner->worst[victim])
+        draw_nearby(runner, victim, phases);
+    else if (run % 4 != 0)
+        draw_critical(runner, victim, phases);
+}
+
+/* ---- Runs ---- */
+
+static Sim *new_sim(const Runner *runner, Arena *arena, const Stimulus *stimulus, uint32_t seed)
+{
+    const CheckRequest *request = &runner->result->request;
+    const SimConfig config = { request->image, request->isa, runner->core, stimulus, .seed = seed };
+    return sim_new(arena, &config, runner->diag);
+}
+
+static bool is_over(const Runner *runner, Sim *sim, SimOutcome outcome)
+{
+    if (outcome.end == SIM_LIMIT || outcome.end == SIM_STUCK)
+        return false;
+    sim_diagnose(sim, outcome, runner->diag);
+    if (outcome.end == SIM_EXITED)
+        diag_add(runner->diag, DIAG_BAD_INPUT, runner->result->request.system->place,
+                 "simulate a build that keeps running", "the program exits at cycle %" PRIu64,
+                 sim_cycles(sim));
+    return true;
+}
+
+static bool find_start_up(Runner *runner)
+{
+    const CheckRequest *request = &runner->result->request;
+    runner->start_up = duration_ceiling(request->system->start_up, request->target->clock_hz);
+    if (runner->start_up != 0)
+        return true;
+    g_autoptr(Arena) arena = arena_new();
+    Sim *sim = new_sim(runner, arena, &runner->stimulus, 0);
+    if (!sim || is_over(runner, sim, sim_run(sim, START_UP)))
+        return false;
+    runner->start_up = sim_cycles(sim) + 1;
+    return true;
+}
+
+static const Stimulus *raise_requests(const Runner *runner, Arena *arena, const Phase *phases,
+                                      uint64_t last, Requests *requests)
+{
+    GArray *interrupts = arena_array(arena, sizeof(StimulusInterrupt));
+    g_array_append_vals(interrupts, runner->stimulus.interrupts,
+                        (guint)runner->stimulus.interrupt_count);
+    for (size_t i = 0; i < runner->result->task_count; i++) {
+        const CheckTask *task = &runner->result->tasks[i];
+        if (!is_raised(runner, i))
+            continue;
+        /* The first is as late as its jitter allows, so that the second follows it closely. */
+        const uint64_t raised = runner->start_up + phases[i];
+        const uint64_t late = MIN(MIN(task->jitter, task->period - 1), raised);
+        requests[i] = (Requests){ raised - late, late, (last - raised + late) / task->period + 1 };
+        StimulusInterrupt both[] = { runner->lines[i], runner->lines[i] };
+        both[0].first_cycle = raised;
+        both[0].count = 1;
+        both[1].first_cycle = requests[i].first + task->period;
+        both[1].period_cycles = task->period;
+        both[1].count = requests[i].count - 1;
+        g_array_append_vals(interrupts, both, 2);
+    }
+    Stimulus *stimulus = ARENA_COPY(arena, Stimulus, &runner->stimulus, 1);
+    stimulus->interrupts = (const StimulusInterrupt *)interrupts->data;
+    stimulus->interrupt_count = interrupts->len;
+    return stimulus;
+}
+
+static void record(const Runner *runner, size_t task, CheckObserved seen, const Phase *phases,
+                   uint64_t run)
+{
+    CheckObserved *all = &runner->result->tasks[task].observed;
+    if (seen.max > 0 && seen.max >= all->max) {
+        if (!runner->worst[task])
+            runner->worst[task] = ARENA_NEW(runner->arena, Phase, runner->result->task_count);
+        memcpy(runner->worst[task], phases, runner->result->task_count * sizeof *phases);
+        runner->worst_run[task] = seen.max > all->max ? run : runner->worst_run[task];
+    }
+    if (seen.jobs > 0) {
+        all->min = all->jobs == 0 ? seen.min : MIN(all->min, seen.min);
+        all->jobs += seen.jobs;
+        all->mean += (seen.mean - all->mean) * (double)seen.jobs / (double)all->jobs;
+    }
+    all->max = MAX(all->max, seen.max);
+    all->max_latency = MAX(all->max_latency, seen.max_latency);
+    all->from_start = seen.from_start;
+}
+
+static bool run_once(const Runner *runner, const Phase *phases, uint64_t run)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const CheckResult *result = runner->result;
+    const uint64_t last = runner->start_up + 3 * runner->span;
+    Requests *requests = ARENA_NEW(arena, Requests, result->task_count);
+    const uint32_t seed = g_rand_int(runner->random);
+    Sim *sim = new_sim(runner, arena, raise_requests(runner, arena, phases, last, requests), seed);
+    if (!sim || is_over(runner, sim, sim_run(sim, runner->start_up - 1)))
+        return false;
+    if (seed % 2)
+        hardware_scramble(sim_hardware(sim), seed, NULL, 0);
+    const Watch *watch = watch_new(arena, result, requests);
+    sim_add_observer(sim, watch_observer(watch));
+    const uint64_t end = last + runner->span + 1;
+    if (is_over(runner, sim, sim_run(sim, end)))
+        return false;
+    for (size_t i = 0; i < result->task_count; i++)
+        record(runner, i, watch_result(watch, i, end), phases, run);
+    return true;
+}
+
+/* An interrupt of the stimulus file on a listed line only says which flags raise it. */
+static bool load_stimulus(Runner *runner)
+{
+    const CheckResult *result = runner->result;
+    const char *path = result->request.system->stimulus;
+    const Stimulus *given =
+        path ? stimulus_load(runner->arena, path, runner->diag) : &(Stimulus){ 0 };
+    if (!given)
+        return false;
+    for (size_t i = 0; i < result->task_count; i++)
+        runner->lines[i] = (StimulusInterrupt){ .line = result->tasks[i].spec->line,
+                                                .place = result->tasks[i].spec->place };
+    GArray *others = g_array_new(FALSE, FALSE, sizeof(StimulusInterrupt));
+    for (size_t k = 0; k < given->interrupt_count; k++) {
+        bool listed = false;
+        for (size_t i = 0; i < result->task_count; i++) {
+            if (runner->lines[i].line != given->interrupts[k].line)
+                continue;
+            runner->lines[i].flags = given->interrupts[k].flags;
+            runner->lines[i].flag_register = given->interrupts[k].flag_register;
+            listed = true;
+        }
+        if (!listed)
+            g_array_append_vals(others, &given->interrupts[k], 1);
+    }
+    runner->stimulus = *given;
+    runner->stimulus.interrupts =
+        arena_take_array(runner->arena, others, &runner->stimulus.interrupt_count);
+    return true;
+}
+
+/* ---- Findings ---- */
+
+static Finding judge(const Runner *runner, size_t index)
+{
+    Arena *arena = runner->arena;
+    const CheckTask *task = &runner->result->tasks[index];
+    const CheckObserved *seen = &task->observed;
+    const char *name = task->spec->name;
+    Finding finding = {
+        FINDING_SIMULATION, name, false, .place = task->spec->place,
+        .remedy = "check that the program sets the priorities of the system file, and keeps to the "
+                  "listed assumptions; if so, this is a fault in cyclebound"
+    };
+    if (seen->jobs == 0) {
+        finding.message = arena_printf(arena, "no job of %s ended in any run", name);
+        finding.remedy = "check its line, and give <simulation> the start-up and the stimulus file "
+                         "that the program needs";
+    } else if (seen->max > task->response.cycles) {
+        finding.message = arena_printf(
+            arena,
+            "a job of %s took %" PRIu64 " cycles in run %" PRIu64 ", above its bound of %" PRIu64,
+            name, seen->max, runner->worst_run[index] + 1, task->response.cycles);
+    } else if (task->spec->kind == TASK_INTERRUPT && seen->max_latency > task->latency) {
+        finding.message =
+            arena_printf(arena, "%s waited for %" PRIu64 " cycles, above its bound of %" PRIu64,
+                         name, seen->max_latency, task->latency);
+    } else {
+        finding.passed = true;
+        finding.remedy = NULL;
+        finding.message =
+            arena_printf(arena, "the slowest of %" PRIu64 " jobs of %s took %" PRIu64 " cycles",
+                         seen->jobs, name, seen->max);
+    }
+    return finding;
+}
+
+static void add_findings(const Runner *runner)
+{
+    CheckResult *result = runner->result;
+    GArray *findings = g_array_new(FALSE, FALSE, sizeof(Finding));
+    g_array_append_vals(findings, result->findings.items, (guint)result->findings.count);
+    for (size_t i = 0; i < result->task_count; i++) {
+        const CheckTask *task = &result->tasks[i];
+        const Finding finding = judge(runner, i);
+        if (task->observed.jobs > 0 || task->observed.max > 0)
+            g_array_append_val(findings, finding);
+        else if (task->spec->kind != TASK_BACKGROUND)
+            diag_add(runner->diag, DIAG_WARNING, task->spec->place,
+                     "it needs code, and a line, released-by or a program that runs it by itself",
+                     "%s was not seen in any run", task->spec->name);
+    }
+    result->findings.items = arena_take_array(runner->arena, findings, &result->findings.count);
+}
+
+bool phasing_run(Arena *arena, CheckResult *result, uint64_t count, uint32_t seed, Diag *diag)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    Runner runner = {
+        .arena = arena,
+        .diag = diag,
+        .result = result,
+        .core = core_new(arena, result->request.target, diag),
+        .lines = ARENA_NEW(arena, StimulusInterrupt, result->task_count),
+        .random = random,
+        .span = 1,
+        .worst = ARENA_NEW(arena, Phase *, result->task_count),
+        .worst_run = ARENA_NEW(arena, uint64_t, result->task_count),
+    };
+    for (size_t i = 0; i < result->task_count; i++) {
+        const CheckTask *task = &result->tasks[i];
+        /* A task that the program releases by itself has to come round once. */
+        const uint64_t wait =
+            watch_source(result, i) == SYSTEM_NONE ? MIN(task->period, LONGEST_WINDOW) / 2 : 0;
+        runner.span = MAX(runner.span, MAX(response_within_reason(task), wait));
+    }
+    if (!load_stimulus(&runner) || !find_start_up(&runner))
+        return false;
+    Phase *phases = ARENA_NEW(arena, Phase, result->task_count);
+    for (; result->phasings < count; result->phasings++) {
+        draw_phases(&runner, result->phasings, count, phases);
+        if (!run_once(&runner, phases, result->phasings))
+            return false;
+    }
+    add_findings(&runner);
+    return true;
+}
