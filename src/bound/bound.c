@@ -64,7 +64,7 @@ static bool bound_paths(Arena *arena, const BoundRequest *request, BoundResult *
     result->wcet_certificate = worst.answer.solution.certificate;
     result->worst = worst_path(arena, ipet, &worst);
     result->events =
-        events_bound(arena, request->target, ipet, &worst.answer, &result->event_count);
+        events_bound(arena, request->target, ipet, &result->worst, &result->event_count);
 
     g_autoptr(Arena) scratch = arena_new();
     IpetAnswer best = extreme_cycles(scratch, ipet, IPET_LEAST).answer;

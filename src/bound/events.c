@@ -11,14 +11,15 @@ static uint64_t extreme_count(const Ipet *ipet, uint32_t tally, IpetSense sense)
     return sense == IPET_MOST ? COUNT_UNBOUNDED : 0;
 }
 
-static BoundEvents bound_tally(const Ipet *ipet, const IpetAnswer *wcet, uint32_t tally,
+static BoundEvents bound_tally(const Ipet *ipet, const BoundPath *worst, uint32_t tally,
                                const char *id)
 {
     double on_worst_path = 0;
+    for (size_t edge = 0; edge < ipet->flow->edge_count; edge++)
+        on_worst_path += worst->misses[tally][edge];
     PipeTally any = { 0 };
     for (size_t edge = 0; edge < ipet->pipeline->edge_count; edge++) {
         PipeTally counted = ipet->pipeline->edges[edge].tallies[tally];
-        on_worst_path += wcet->runs[edge] * counted.max;
         any = (PipeTally){ any.min | counted.min, any.max | counted.max };
     }
     BoundEvents events = { .id = id,
@@ -29,17 +30,17 @@ static BoundEvents bound_tally(const Ipet *ipet, const IpetAnswer *wcet, uint32_
 }
 
 const BoundEvents *events_bound(Arena *arena, const Target *target, const Ipet *ipet,
-                                const IpetAnswer *wcet, size_t *count)
+                                const BoundPath *worst, size_t *count)
 {
     BoundEvents *events = ARENA_NEW(arena, BoundEvents, PIPE_TALLY_COUNT);
     bool writes_back = false;
     *count = 0;
     for (uint32_t cache = 0; cache < target->cache_count; cache++) {
         const char *id = arena_printf(arena, "%s_misses", target->caches[cache].name);
-        events[(*count)++] = bound_tally(ipet, wcet, cache, id);
+        events[(*count)++] = bound_tally(ipet, worst, cache, id);
         writes_back |= target->caches[cache].write_back;
     }
     if (writes_back)
-        events[(*count)++] = bound_tally(ipet, wcet, PIPE_WRITE_BACKS, "write_backs");
+        events[(*count)++] = bound_tally(ipet, worst, PIPE_WRITE_BACKS, "write_backs");
     return events;
 }

@@ -4,4 +4,4 @@
 #include "ilp/ipet.h"
 
 const BoundEvents *events_bound(Arena *arena, const Target *target, const Ipet *ipet,
-                                const IpetAnswer *wcet, size_t *count);
+                                const BoundPath *worst, size_t *count);

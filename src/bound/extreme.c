@@ -66,6 +66,25 @@ static const int64_t *weigh(Arena *arena, const Ipet *ipet, const IpetAnswer *an
     return weights;
 }
 
+/* A path that calls a shared callee also gains what the solution pays for each of its runs. */
+static const int64_t *with_callees(Arena *arena, const Ipet *ipet, const IpetAnswer *answer,
+                                   const int64_t *own)
+{
+    const Certificate *certificate = answer->solution.certificate;
+    int64_t *weights = ARENA_COPY(arena, int64_t, own, ipet->flow->edge_count);
+    for (size_t index = 0; index < answer->problem->row_count; index++) {
+        const IpetRow *row = &answer->rows[index];
+        if (row->row.role != ILP_ROW_LINK)
+            continue;
+        double price =
+            mpz_get_d(certificate->multipliers[index]) / mpz_get_d(certificate->denominator);
+        for (uint32_t i = 0; price < LARGEST_WEIGHT && i < row->flow_term_count; i++)
+            if (row->flow_terms[i].edge < ipet->flow->edge_count)
+                weights[row->flow_terms[i].edge] -= llround(price) * row->flow_terms[i].factor;
+    }
+    return weights;
+}
+
 static double excess(const FlowRow *row, const EdgeTally *tallies)
 {
     double sum = 0;
@@ -98,13 +117,18 @@ static bool tighten(Arena *arena, const Ipet *ipet, IpetGoal *goal, FlowRow *row
     const int64_t *weights = weigh(attempt, ipet, &best->answer, &tallies);
     uint64_t *path = ARENA_NEW(attempt, uint64_t, flow->edge_count);
     FlowRow *row = &rows[goal->more_row_count++];
-    if (!flow_paths_heaviest(arena, flow, weights, row, path) || excess(row, tallies) < LEAST_CUT)
+    if (!flow_paths_heaviest(arena, flow, with_callees(attempt, ipet, &best->answer, weights), row,
+                             path) ||
+        excess(row, tallies) < LEAST_CUT)
         return false;
 
     IpetAnswer answer = ipet_solve(attempt, ipet, *goal);
     if (answer.status != ILP_BOUNDED || answer.solution.bound >= best->answer.solution.bound)
         return false;
-    *best = (Extreme){ answer, keeps_to_rows(flow, path) ? path : NULL, weights };
+    const uint64_t *followed = keeps_to_rows(flow, path) ? path : NULL;
+    const IpetAnswer *telling = answer.solution.optimal ? &answer : &best->answer;
+    *best = (Extreme){ answer, ipet_runs_for_calls(attempt, ipet, telling, followed), followed,
+                       weights };
     arena_free(*holder);
     *holder = g_steal_pointer(&attempt);
     return true;
@@ -116,6 +140,9 @@ Extreme extreme_cycles(Arena *arena, const Ipet *ipet, IpetSense sense)
     IpetGoal goal = { .sense = sense, .measure = IPET_CYCLES, .more_rows = rows };
     Arena *holder = arena_new();
     Extreme best = { .answer = ipet_solve(holder, ipet, goal) };
+    if (best.answer.status == ILP_BOUNDED && sense == IPET_MOST)
+        ipet_improve_runs(holder, ipet, &best.answer);
+    best.runs = best.answer.runs;
     bool helps = best.answer.status == ILP_BOUNDED && flow_paths_informative(ipet->flow);
     /* Pieces have room for only one such row. */
     while (helps && goal.more_row_count < (best.answer.solution.optimal ? MOST_ROUNDS : 1))

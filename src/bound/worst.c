@@ -10,13 +10,13 @@ static uint64_t nearest_count(double value)
     return value < 0x1p63 ? (uint64_t)llround(fmax(value, 0)) : COUNT_UNBOUNDED;
 }
 
-static EdgeTally *solution_tallies(Arena *arena, const Ipet *ipet, const IpetAnswer *answer)
+static EdgeTally *solution_tallies(Arena *arena, const Ipet *ipet, const double *runs)
 {
     const PipeModel *pipeline = ipet->pipeline;
     double *cycles = ARENA_NEW(arena, double, pipeline->edge_count);
     for (size_t edge = 0; edge < pipeline->edge_count; edge++)
         cycles[edge] = (double)pipeline->edges[edge].max_cycles;
-    return tally_flow_edges(arena, ipet, answer->runs, cycles);
+    return tally_flow_edges(arena, ipet, runs, cycles);
 }
 
 /* A row on whole paths leaves many optimal solutions, and most are no path at all. The one that
@@ -143,19 +143,29 @@ static uint64_t waiting_cycles(const FlowResult *flow, const BoundTally *nodes)
     return cycles;
 }
 
-static const double *const *tally_misses(Arena *arena, const Ipet *ipet, const IpetAnswer *answer)
+/* What happens in most runs of an edge is taken to grow with them, and the rest to be fixed. */
+static double misses_on_path(EdgeTally solved, uint64_t runs)
+{
+    if (runs == COUNT_UNBOUNDED || solved.runs <= TALLY_NOISE)
+        return solved.amount;
+    const double scale = (double)runs / solved.runs;
+    return runs == 0 || 2 * solved.amount > solved.runs ? solved.amount * scale : solved.amount;
+}
+
+static const double *const *tally_misses(Arena *arena, const Ipet *ipet, const Extreme *worst)
 {
     g_autoptr(Arena) scratch = arena_new();
     const PipeModel *pipeline = ipet->pipeline;
-    const double **by_cache = ARENA_NEW(arena, const double *, TARGET_MAX_CACHES);
+    const double **by_cache = ARENA_NEW(arena, const double *, PIPE_TALLY_COUNT);
     double *amounts = ARENA_NEW(scratch, double, pipeline->edge_count);
-    for (size_t cache = 0; cache < TARGET_MAX_CACHES; cache++) {
+    for (size_t cache = 0; cache < PIPE_TALLY_COUNT; cache++) {
         for (size_t edge = 0; edge < pipeline->edge_count; edge++)
             amounts[edge] = pipeline->edges[edge].tallies[cache].max;
-        const EdgeTally *tallies = tally_flow_edges(scratch, ipet, answer->runs, amounts);
+        const EdgeTally *tallies = tally_flow_edges(scratch, ipet, worst->runs, amounts);
         double *misses = ARENA_NEW(arena, double, ipet->flow->edge_count);
         for (size_t edge = 0; edge < ipet->flow->edge_count; edge++)
-            misses[edge] = tallies[edge].amount;
+            misses[edge] =
+                misses_on_path(tallies[edge], worst->path ? worst->path[edge] : COUNT_UNBOUNDED);
         by_cache[cache] = misses;
     }
     return by_cache;
@@ -165,7 +175,7 @@ BoundPath worst_path(Arena *arena, const Ipet *ipet, const Extreme *worst)
 {
     const FlowResult *flow = ipet->flow;
     g_autoptr(Arena) scratch = arena_new();
-    EdgeTally *tallies = solution_tallies(scratch, ipet, &worst->answer);
+    EdgeTally *tallies = solution_tallies(scratch, ipet, worst->runs);
     if (worst->path)
         follow_path(flow, worst, tallies);
 
@@ -178,7 +188,7 @@ BoundPath worst_path(Arena *arena, const Ipet *ipet, const Extreme *worst)
     }
     share_out(tallies, flow->edge_count, worst->answer.bound, edges);
 
-    path.misses = tally_misses(arena, ipet, &worst->answer);
+    path.misses = tally_misses(arena, ipet, worst);
     path.nodes = tally_nodes(arena, flow, edges);
     path.contexts = share_by_context(arena, flow, &path);
     share_by_function(arena, flow, &path);

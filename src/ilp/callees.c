@@ -8,44 +8,37 @@ enum { MOST_LEVELS = 64 };
 enum { BEFORE_LOOP, HEADER, LATCH, NODES_PER_CALLEE };
 
 typedef struct {
-    Callee callee;
-    GArray *sites;  /* rows */
-    uint32_t level; /* above that of each callee that calls it */
-} Candidate;
+    Callee *callee; /* NULL unless it is taken out */
+    bool chosen;
+    bool detached;     /* it is chosen, or such a context reaches it by tail calls that stay */
+    uint32_t level;    /* above that of each callee that calls it */
+    uint32_t junction; /* the added node at which its activations end, or 0 */
+} Context;
 
 typedef struct {
     Arena *arena;
     const FlowResult *flow;
     const PipeModel *pipeline;
-    Candidate *candidates; /* by context */
-    GPtrArray *chosen;
-    uint32_t *site_of_edge;
-    uint32_t *site_node;        /* by row: the added flow node between its calls and returns */
-    const Callee **site_callee; /* by row */
+    Context *contexts;
+    GPtrArray *chosen; /* of Context */
+    const Callee **callee_of_edge;
+    uint32_t *site_of_node, *site_of_edge; /* of a call, and of any return */
+    uint32_t *site_node;                   /* by site: the added node before its returns, or 0 */
     GArray *edges, *pipe_edges, *runs_like;
     GHashTable *added; /* of ends and flow edge, so that no edge is added twice */
 } Surgery;
 
 /* ---- Which calls ---- */
 
-/* Call edges have the factor 1, and return edges -1. FLOW_NONE unless all calls go to one node. */
-static uint32_t call_edge_of(const FlowResult *flow, const FlowRow *row)
-{
-    uint32_t call = FLOW_NONE;
-    for (const FlowTerm *term = row->terms; term < row->terms + row->term_count; term++) {
-        if (term->factor == -1)
-            continue;
-        if (term->factor != 1 || term->edge == 0 || flow->edges[term->edge].to == FLOW_NONE ||
-            (call != FLOW_NONE && flow->edges[call].to != flow->edges[term->edge].to))
-            return FLOW_NONE;
-        call = term->edge;
-    }
-    return row->kind == FLOW_ROW_CALL && row->equality ? call : FLOW_NONE;
-}
-
 static uint32_t context_of(const FlowResult *flow, uint32_t node)
 {
     return node == FLOW_NONE ? FLOW_NONE : flow->nodes[node].context;
+}
+
+static const FlowScope *scope_of(const Surgery *surgery, const Context *context)
+{
+    const FlowResult *flow = surgery->flow;
+    return &flow->scopes[flow->contexts[context - surgery->contexts].scope];
 }
 
 static bool is_recursive(const FlowResult *flow, const FlowEdge *call)
@@ -56,70 +49,74 @@ static bool is_recursive(const FlowResult *flow, const FlowEdge *call)
     return context != FLOW_NONE;
 }
 
-/* The returns of a tail call are also those of its function's own call, and only one of the two
- * can be taken out. So tail calls are considered last. */
-static void consider_site(Surgery *surgery, uint32_t index, bool tail_calls, bool *taken)
+/* In a row on a call, call edges have the factor 1 and return edges -1. */
+static void find_sites(Surgery *surgery)
 {
     const FlowResult *flow = surgery->flow;
-    const FlowRow *row = &flow->rows[index];
-    uint32_t call_edge = call_edge_of(flow, row);
-    if (call_edge == FLOW_NONE || is_recursive(flow, &flow->edges[call_edge]))
-        return;
-    const FlowEdge *call = &flow->edges[call_edge];
-    Candidate *candidate = &surgery->candidates[context_of(flow, call->to)];
-    for (const FlowTerm *term = row->terms; term < row->terms + row->term_count; term++)
-        if (taken[term->edge] || term->edge == 0 ||
-            (!tail_calls && term->factor < 0 &&
-             context_of(flow, flow->edges[term->edge].to) != context_of(flow, call->from)))
-            return;
-    if (!candidate->sites) {
-        candidate->callee.entry = call->to;
-        candidate->callee.address = flow->nodes[call->to].block->address;
-        candidate->sites = arena_adopt(surgery->arena, g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-                                       (GDestroyNotify)g_array_unref);
+    memset(surgery->site_of_node, 0xff, flow->node_count * sizeof(uint32_t));
+    for (size_t edge = 0; edge < flow->edge_count; edge++)
+        surgery->site_of_edge[edge] =
+            flow->edges[edge].to == FLOW_NONE ? (uint32_t)flow->row_count : FLOW_NONE;
+    for (uint32_t site = 0; site < flow->row_count; site++) {
+        const FlowRow *row = &flow->rows[site];
+        for (uint32_t i = 0; row->kind == FLOW_ROW_CALL && i < row->term_count; i++) {
+            const uint32_t edge = row->terms[i].edge;
+            *(row->terms[i].factor > 0 ? &surgery->site_of_node[flow->edges[edge].from]
+                                       : &surgery->site_of_edge[edge]) = site;
+        }
     }
-    if (candidate->callee.entry != call->to)
-        return;
-    g_array_append_val(candidate->sites, index);
-    for (uint32_t i = 0; i < row->term_count; i++)
-        taken[row->terms[i].edge] = true;
 }
 
-static bool is_chosen(const Candidate *candidate)
+/* A call with no site of its own is a tail call: it returns wherever its caller would. */
+static bool is_tail_call(const Surgery *surgery, const FlowEdge *call)
 {
-    return candidate->sites && candidate->sites->len > 1;
+    return call->from != FLOW_NONE && surgery->site_of_node[call->from] == FLOW_NONE;
 }
 
-static bool raise_level(const Surgery *surgery, Candidate *candidate)
+static bool has_several_callers(const Surgery *surgery, const Context *context)
 {
     const FlowResult *flow = surgery->flow;
-    uint32_t before = candidate->level;
-    for (guint i = 0; i < candidate->sites->len; i++) {
-        const FlowRow *row = &flow->rows[g_array_index(candidate->sites, uint32_t, i)];
-        uint32_t caller = context_of(flow, flow->edges[call_edge_of(flow, row)].from);
-        while (caller != FLOW_NONE && !is_chosen(&surgery->candidates[caller]))
+    const FlowScope *scope = scope_of(surgery, context);
+    uint32_t callers = 0;
+    for (uint32_t i = 0; i < scope->entry_count; i++) {
+        const FlowEdge *call = &flow->edges[scope->entry_edges[i]];
+        if (call->from == FLOW_NONE || call->to != flow->edges[scope->entry_edges[0]].to)
+            return false;
+        callers += !is_recursive(flow, call);
+    }
+    return callers > 1;
+}
+
+static bool raise_level(const Surgery *surgery, Context *context)
+{
+    const FlowResult *flow = surgery->flow;
+    const FlowScope *scope = scope_of(surgery, context);
+    uint32_t before = context->level;
+    for (uint32_t i = 0; i < scope->entry_count; i++) {
+        const FlowEdge *call = &flow->edges[scope->entry_edges[i]];
+        uint32_t caller = is_recursive(flow, call) ? FLOW_NONE : context_of(flow, call->from);
+        while (caller != FLOW_NONE && !surgery->contexts[caller].chosen)
             caller = flow->contexts[caller].parent;
         if (caller != FLOW_NONE)
-            candidate->level = MAX(candidate->level, surgery->candidates[caller].level + 1);
+            context->level = MAX(context->level, surgery->contexts[caller].level + 1);
     }
-    return candidate->level != before;
+    return context->level != before;
 }
 
 static int compare_levels(const void *a, const void *b)
 {
-    return (int)(*(Candidate *const *)a)->level - (int)(*(Candidate *const *)b)->level;
+    return (int)(*(Context *const *)a)->level - (int)(*(Context *const *)b)->level;
 }
 
 static void choose(Surgery *surgery)
 {
-    const FlowResult *flow = surgery->flow;
-    g_autofree bool *taken = g_new0(bool, flow->edge_count);
-    for (int tail_calls = 0; tail_calls <= 1; tail_calls++)
-        for (uint32_t row = 0; row < flow->row_count; row++)
-            consider_site(surgery, row, tail_calls, taken);
-    for (size_t context = 0; context < flow->context_count; context++)
-        if (is_chosen(&surgery->candidates[context]))
-            g_ptr_array_add(surgery->chosen, &surgery->candidates[context]);
+    for (size_t index = 0; index < surgery->flow->context_count; index++) {
+        Context *context = &surgery->contexts[index];
+        context->chosen = context->detached =
+            surgery->flow->contexts[index].shared && has_several_callers(surgery, context);
+        if (context->chosen)
+            g_ptr_array_add(surgery->chosen, context);
+    }
     bool raised = true;
     for (int round = 0; raised && round < MOST_LEVELS; round++) {
         raised = false;
@@ -127,6 +124,21 @@ static void choose(Surgery *surgery)
             raised |= raise_level(surgery, surgery->chosen->pdata[i]);
     }
     g_ptr_array_sort(surgery->chosen, compare_levels);
+}
+
+static void spread_detachment(Surgery *surgery)
+{
+    const FlowResult *flow = surgery->flow;
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (const FlowEdge *edge = flow->edges; edge < flow->edges + flow->edge_count; edge++) {
+            if (edge->kind != FLOW_EDGE_CALL || !is_tail_call(surgery, edge) ||
+                !surgery->contexts[context_of(flow, edge->from)].detached)
+                continue;
+            changed |= !surgery->contexts[context_of(flow, edge->to)].detached;
+            surgery->contexts[context_of(flow, edge->to)].detached = true;
+        }
+    }
 }
 
 /* ---- The changed graphs ---- */
@@ -165,14 +177,34 @@ static void join_added(Surgery *surgery, uint32_t from, uint32_t to)
     add_pipe_edge(surgery, from, state_of(surgery, to), add_flow_edge(surgery, from, to));
 }
 
+static void list_calls(Surgery *surgery, const Context *context)
+{
+    const FlowResult *flow = surgery->flow;
+    const FlowScope *scope = scope_of(surgery, context);
+    Callee *callee = context->callee;
+    uint32_t *calls = ARENA_NEW(surgery->arena, uint32_t, scope->entry_count);
+    for (const uint32_t *edge = scope->entry_edges; edge < scope->entry_edges + scope->entry_count;
+         edge++) {
+        if (!is_recursive(flow, &flow->edges[*edge])) {
+            calls[callee->call_count++] = *edge;
+            surgery->callee_of_edge[*edge] = callee;
+        }
+    }
+    callee->calls = calls;
+    callee->entry = flow->edges[calls[0]].to;
+    callee->address = flow->nodes[callee->entry].block->address;
+}
+
 static Callee *add_loops(Surgery *surgery)
 {
     Callee *callees = ARENA_NEW(surgery->arena, Callee, surgery->chosen->len);
     for (guint i = 0; i < surgery->chosen->len; i++) {
-        callees[i] = ((const Candidate *)surgery->chosen->pdata[i])->callee;
+        Context *context = surgery->chosen->pdata[i];
+        context->callee = &callees[i];
+        list_calls(surgery, context);
         uint32_t first = callees[i].first_node = add_node(surgery, FLOW_NONE);
         add_node(surgery, callees[i].entry);
-        add_node(surgery, callees[i].entry);
+        context->junction = add_node(surgery, callees[i].entry);
         callees[i].run_edge = add_flow_edge(surgery, first + HEADER, callees[i].entry);
         join_added(surgery, first + BEFORE_LOOP, first + HEADER);
         join_added(surgery, first + LATCH, first + HEADER);
@@ -182,45 +214,85 @@ static Callee *add_loops(Surgery *surgery)
     return callees;
 }
 
-static void add_sites(Surgery *surgery, const GArray *sites, Callee *callee)
+static FlowEdge *changed_edge(const Surgery *surgery, uint32_t edge)
+{
+    return &g_array_index(surgery->edges, FlowEdge, edge);
+}
+
+/* The returns from detached contexts now start at their sites. */
+static void move_returns(Surgery *surgery, uint32_t after_entry)
 {
     const FlowResult *flow = surgery->flow;
-    GArray *calls = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (guint i = 0; i < sites->len; i++) {
-        uint32_t site = g_array_index(sites, uint32_t, i);
-        const FlowRow *row = &flow->rows[site];
-        surgery->site_callee[site] = callee;
-        surgery->site_node[site] = add_node(surgery, flow->edges[call_edge_of(flow, row)].from);
-        for (const FlowTerm *term = row->terms; term < row->terms + row->term_count; term++) {
-            FlowEdge *edge = &g_array_index(surgery->edges, FlowEdge, term->edge);
-            surgery->site_of_edge[term->edge] = site;
-            *(term->factor > 0 ? &edge->to : &edge->from) = surgery->site_node[site];
-            if (term->factor > 0)
-                g_array_append_val(calls, term->edge);
+    for (uint32_t index = 0; index < flow->edge_count; index++) {
+        const FlowEdge *edge = &flow->edges[index];
+        uint32_t *site = &surgery->site_of_edge[index];
+        if (edge->to == FLOW_NONE)
+            changed_edge(surgery, index)->to = after_entry;
+        if (*site == FLOW_NONE || !surgery->contexts[context_of(flow, edge->from)].detached) {
+            *site = FLOW_NONE;
+            continue;
         }
+        if (surgery->site_node[*site] == 0)
+            surgery->site_node[*site] = add_node(surgery, edge->to);
+        changed_edge(surgery, index)->from = surgery->site_node[*site];
     }
-    callee->calls = arena_take_array(surgery->arena, calls, &callee->call_count);
+    for (size_t node = 0; node < flow->node_count; node++) {
+        const uint32_t site = surgery->site_of_node[node];
+        if (site != FLOW_NONE && surgery->site_node[site] != 0)
+            g_array_index(surgery->runs_like, uint32_t, surgery->site_node[site]) = (uint32_t)node;
+    }
+}
+
+static uint32_t junction_of(Surgery *surgery, Context *context);
+
+/* Where a run goes on once this call is over. 0 if its returns all stay as they are. */
+static uint32_t node_after(Surgery *surgery, const FlowEdge *call)
+{
+    if (is_tail_call(surgery, call))
+        return junction_of(surgery, &surgery->contexts[context_of(surgery->flow, call->from)]);
+    return surgery->site_node[call->from == FLOW_NONE ? surgery->flow->row_count
+                                                      : surgery->site_of_node[call->from]];
+}
+
+/* A junction leads to the end of each call of its context that has stayed in place. */
+static void connect_junction(Surgery *surgery, const Context *context)
+{
+    const FlowScope *scope = scope_of(surgery, context);
+    for (const uint32_t *edge = scope->entry_edges; edge < scope->entry_edges + scope->entry_count;
+         edge++) {
+        const uint32_t next =
+            surgery->callee_of_edge[*edge] ? 0 : node_after(surgery, &surgery->flow->edges[*edge]);
+        if (next != 0 && next != context->junction)
+            join_added(surgery, context->junction, next);
+    }
+}
+
+static uint32_t junction_of(Surgery *surgery, Context *context)
+{
+    if (context->junction == 0) {
+        const uint32_t first_call = scope_of(surgery, context)->entry_edges[0];
+        context->junction = add_node(surgery, surgery->flow->edges[first_call].to);
+        connect_junction(surgery, context);
+    }
+    return context->junction;
 }
 
 /* A call keeps its cycles and its flow edge. A return keeps its cycles in the callee, and its flow
  * edge passes to an added edge at the site. */
 static void reroute(Surgery *surgery, size_t index, uint32_t after_entry,
-                    const uint32_t *latch_edges)
+                    const uint32_t *ending_edges)
 {
     PipeEdge edge = surgery->pipeline->edges[index];
     edge.to = edge.to == PIPE_NONE ? state_of(surgery, after_entry) : edge.to;
-    uint32_t site = edge.flow_edge == FLOW_NONE ? FLOW_NONE : surgery->site_of_edge[edge.flow_edge];
-    if (site != FLOW_NONE) {
-        const Callee *callee = surgery->site_callee[site];
-        uint32_t site_node = surgery->site_node[site];
-        if (g_array_index(surgery->edges, FlowEdge, edge.flow_edge).to == site_node) {
-            add_pipe_edge(surgery, callee->first_node + HEADER, edge.to, callee->run_edge);
-            edge.to = state_of(surgery, site_node);
-        } else {
-            add_pipe_edge(surgery, site_node, edge.to, edge.flow_edge);
-            edge.to = state_of(surgery, callee->first_node + LATCH);
-            edge.flow_edge = latch_edges[edge.flow_edge];
-        }
+    const uint32_t given = edge.flow_edge;
+    if (given != FLOW_NONE && surgery->callee_of_edge[given]) {
+        const Callee *callee = surgery->callee_of_edge[given];
+        add_pipe_edge(surgery, callee->first_node + HEADER, edge.to, callee->run_edge);
+        edge.to = state_of(surgery, changed_edge(surgery, given)->to);
+    } else if (given != FLOW_NONE && surgery->site_of_edge[given] != FLOW_NONE) {
+        add_pipe_edge(surgery, changed_edge(surgery, given)->from, edge.to, given);
+        edge.flow_edge = ending_edges[given];
+        edge.to = state_of(surgery, changed_edge(surgery, edge.flow_edge)->to);
     }
     g_array_index(surgery->pipe_edges, PipeEdge, index) = edge;
 }
@@ -228,17 +300,20 @@ static void reroute(Surgery *surgery, size_t index, uint32_t after_entry,
 static void reroute_all(Surgery *surgery, uint32_t after_entry)
 {
     const FlowResult *flow = surgery->flow;
-    g_autofree uint32_t *latch_edges = g_new0(uint32_t, flow->edge_count);
-    for (size_t index = 0; index < flow->edge_count; index++) {
-        FlowEdge *edge = &g_array_index(surgery->edges, FlowEdge, index);
-        edge->to = edge->to == FLOW_NONE ? after_entry : edge->to;
-        if (edge->from != flow->edges[index].from)
-            latch_edges[index] = add_flow_edge(
-                surgery, flow->edges[index].from,
-                surgery->site_callee[surgery->site_of_edge[index]]->first_node + LATCH);
+    g_autofree uint32_t *ending_edges = g_new0(uint32_t, flow->edge_count);
+    for (uint32_t index = 0; index < flow->edge_count; index++) {
+        const FlowEdge *edge = &flow->edges[index];
+        if (surgery->callee_of_edge[index]) {
+            const uint32_t next = node_after(surgery, edge);
+            g_assert(next != 0); /* Every call in the graph returns. */
+            changed_edge(surgery, index)->to = next;
+        } else if (surgery->site_of_edge[index] != FLOW_NONE) {
+            Context *context = &surgery->contexts[context_of(flow, edge->from)];
+            ending_edges[index] = add_flow_edge(surgery, edge->from, junction_of(surgery, context));
+        }
     }
     for (size_t index = 0; index < surgery->pipeline->edge_count; index++)
-        reroute(surgery, index, after_entry, latch_edges);
+        reroute(surgery, index, after_entry, ending_edges);
 }
 
 static void list_edges(Arena *arena, const FlowResult *flow, FlowNode *nodes, bool outgoing)
@@ -292,18 +367,24 @@ static void operate(Surgery *surgery, Callees *result)
     const FlowResult *flow = surgery->flow;
     g_autoptr(GHashTable) added = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
     surgery->added = added;
-    surgery->site_node = ARENA_NEW(surgery->arena, uint32_t, flow->row_count);
+    surgery->site_of_node = ARENA_NEW(surgery->arena, uint32_t, flow->node_count);
+    surgery->site_of_edge = ARENA_NEW(surgery->arena, uint32_t, flow->edge_count);
+    surgery->site_node = ARENA_NEW(surgery->arena, uint32_t, flow->row_count + 1);
     surgery->edges = g_array_new(FALSE, FALSE, sizeof(FlowEdge));
     surgery->pipe_edges = g_array_new(FALSE, FALSE, sizeof(PipeEdge));
     g_array_append_vals(surgery->edges, flow->edges, (guint)flow->edge_count);
     g_array_set_size(surgery->pipe_edges, (guint)surgery->pipeline->edge_count);
 
+    find_sites(surgery);
+    spread_detachment(surgery);
     Callee *callees = add_loops(surgery);
+    move_returns(surgery, callees[0].first_node);
     for (guint i = 0; i < surgery->chosen->len; i++)
-        add_sites(surgery, ((const Candidate *)surgery->chosen->pdata[i])->sites, &callees[i]);
+        connect_junction(surgery, surgery->chosen->pdata[i]);
     reroute_all(surgery, callees[0].first_node);
     result->callees = callees;
     result->count = surgery->chosen->len;
+    result->site_of_return = surgery->site_of_edge;
     result->flow = changed_flow(surgery);
     result->pipeline = changed_pipeline(surgery);
 }
@@ -311,24 +392,20 @@ static void operate(Surgery *surgery, Callees *result)
 Callees callees_take_out(Arena *arena, const FlowResult *flow, const PipeModel *pipeline)
 {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    g_autofree Candidate *candidates = g_new0(Candidate, flow->context_count);
+    g_autofree Context *contexts = g_new0(Context, flow->context_count);
     Surgery surgery = { .arena = arena,
                         .flow = flow,
                         .pipeline = pipeline,
-                        .candidates = candidates,
+                        .contexts = contexts,
                         .chosen = chosen,
-                        .site_of_edge = ARENA_NEW(arena, uint32_t, flow->edge_count),
-                        .site_callee = ARENA_NEW(arena, const Callee *, flow->row_count),
+                        .callee_of_edge = ARENA_NEW(arena, const Callee *, flow->edge_count),
                         .runs_like = g_array_new(FALSE, FALSE, sizeof(uint32_t)) };
-    for (size_t edge = 0; edge < flow->edge_count; edge++)
-        surgery.site_of_edge[edge] = FLOW_NONE;
     for (uint32_t node = 0; node < flow->node_count; node++)
         add_node(&surgery, node);
 
     Callees result = { .flow = flow,
                        .pipeline = pipeline,
-                       .site_of_edge = surgery.site_of_edge,
-                       .callee_of_site = surgery.site_callee };
+                       .callee_of_edge = surgery.callee_of_edge };
     choose(&surgery);
     if (chosen->len > 0)
         operate(&surgery, &result);
@@ -336,24 +413,42 @@ Callees callees_take_out(Arena *arena, const FlowResult *flow, const PipeModel *
     return result;
 }
 
-void callees_match_returns(const Callees *callees, const FlowResult *flow,
-                           const PipeModel *pipeline, double *runs)
+/* By site: its calls, less the returns that stayed in place. */
+static double *count_awaited(const Callees *callees, const FlowResult *flow,
+                             const double *flow_runs)
 {
-    g_autofree double *awaited = g_new0(double, flow->row_count + 1);
+    double *awaited = g_new0(double, flow->row_count + 1);
+    awaited[flow->row_count] = 1;
+    for (size_t edge = 0; edge < flow->edge_count; edge++)
+        if (flow->edges[edge].to == FLOW_NONE && callees->site_of_return[edge] == FLOW_NONE)
+            awaited[flow->row_count] -= flow_runs[edge];
+    for (size_t site = 0; site < flow->row_count; site++) {
+        const FlowRow *row = &flow->rows[site];
+        for (uint32_t i = 0; row->kind == FLOW_ROW_CALL && i < row->term_count; i++)
+            if (callees->site_of_return[row->terms[i].edge] == FLOW_NONE)
+                awaited[site] += (double)row->terms[i].factor * flow_runs[row->terms[i].edge];
+    }
+    return awaited;
+}
+
+void callees_match_returns(const Callees *callees, const FlowResult *flow,
+                           const PipeModel *pipeline, const double *flow_runs, double *runs)
+{
+    g_autofree double *awaited = count_awaited(callees, flow, flow_runs);
     g_autofree double *returning = g_new0(double, pipeline->node_count);
     for (int matching = 0; matching <= 1; matching++)
         for (size_t index = 0; index < pipeline->edge_count; index++) {
             const PipeEdge *edge = &pipeline->edges[index];
-            if (edge->flow_edge == FLOW_NONE || callees->site_of_edge[edge->flow_edge] == FLOW_NONE)
+            if (edge->flow_edge == FLOW_NONE ||
+                callees->site_of_return[edge->flow_edge] == FLOW_NONE)
                 continue;
-            double *at_site = &awaited[callees->site_of_edge[edge->flow_edge]];
-            bool is_call = callees->pipeline->edges[index].flow_edge == edge->flow_edge;
+            double *at_site = &awaited[callees->site_of_return[edge->flow_edge]];
             if (!matching) {
-                *(is_call ? at_site : &returning[edge->from]) += runs[index];
-            } else if (!is_call) {
-                runs[index] = fmin(*at_site, returning[edge->from]);
-                *at_site -= runs[index];
-                returning[edge->from] -= runs[index];
+                returning[edge->from] += runs[index];
+                continue;
             }
+            runs[index] = fmax(fmin(*at_site, returning[edge->from]), 0);
+            *at_site -= runs[index];
+            returning[edge->from] -= runs[index];
         }
 }

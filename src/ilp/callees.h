@@ -3,7 +3,11 @@
  * A callee with several callers ties them all into one cycle, which no piece can be cut from. Here
  * each call goes straight on to its returns, and each callee becomes a loop after the entry's end
  * that runs once per call. Every real path is still a solution. All that is lost is which timing
- * state a call starts and ends the callee in. */
+ * state a call starts and ends the callee in.
+ *
+ * A *site* is a call that others' returns come back to, and is named by its row; the call of the
+ * entry comes after all rows. An activation ends at its context's *junction*, whether by a return
+ * or by a tail call that is taken out. That leads back to the callee's loop, or on to a site. */
 #pragma once
 #include "pipemodel/pipemodel.h"
 
@@ -23,13 +27,14 @@ typedef struct {
     const PipeModel *pipeline;
     const Callee *callees; /* callers first */
     size_t count;
-    const uint32_t *runs_like;     /* by flow node: a given one that runs as often, or FLOW_NONE */
-    const uint32_t *site_of_edge;  /* by given flow edge: the row of its call, or FLOW_NONE */
-    const Callee **callee_of_site; /* by row; NULL if it is no call that was taken out */
+    const uint32_t *runs_like; /* by flow node: a given one that runs as often, or FLOW_NONE */
+    /* By given flow edge: */
+    const Callee **callee_of_edge;  /* NULL unless it is a call that was taken out */
+    const uint32_t *site_of_return; /* FLOW_NONE unless it was moved there; NULL if `count` is 0 */
 } Callees;
 
 Callees callees_take_out(Arena *arena, const FlowResult *flow, const PipeModel *pipeline);
 
 /* Makes runs of the changed pipe edges fit the given graph: returns go to where calls came from. */
 void callees_match_returns(const Callees *callees, const FlowResult *flow,
-                           const PipeModel *pipeline, double *runs);
+                           const PipeModel *pipeline, const double *flow_runs, double *runs);

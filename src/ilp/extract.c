@@ -285,6 +285,8 @@ static void raise_multipliers(Progress *progress, const Extract *extract,
     mpq_t rise;
     mpq_init(rise);
     for (size_t local = 0; local < extract->problem.row_count; local++) {
+        if (progress->greedy && extract->problem.rows[local].role != ILP_ROW_LINK)
+            continue;
         mpq_ptr multiplier = progress->multipliers[extract->rows[local]];
         mpq_set_num(rise, certificate->multipliers[local]);
         mpq_set_den(rise, certificate->denominator);
@@ -318,4 +320,14 @@ bool progress_settle(Progress *progress, uint32_t index, const Extract *extract,
     raise_multipliers(progress, extract, certificate);
     close_rows(progress, extract);
     return true;
+}
+
+void progress_average(Progress *progress, uint32_t index, const Extract *extract,
+                      const double *runs, uint64_t inflow)
+{
+    double gain = 0;
+    for (size_t local = 0; local < extract->problem.edge_count; local++)
+        gain += runs[local] * (double)extract->problem.gains[local];
+    progress->solved[progress->pieces.pieces[index].first].gain =
+        (int64_t)CLAMP(gain / (double)inflow, -LARGEST_GUESS, LARGEST_GUESS);
 }

@@ -26,6 +26,7 @@ typedef struct {
     PlaceSpan *credit_spans; /* of its negative factors */
     double *credits;         /* a guess at what those allow, in all */
     uint32_t *local_row;     /* scratch */
+    bool greedy;             /* only links get multipliers */
 } Progress;
 
 Progress progress_new(Arena *arena, const IlpProblem *problem, const IlpLayout *layout,
@@ -45,6 +46,10 @@ typedef struct {
 } Extract;
 
 Extract extract_piece(Arena *arena, Progress *progress, Piece piece, bool with_optional_rows);
+
+/* For a greedy progress: takes the piece to gain, on each entry, its share of what `runs` do. */
+void progress_average(Progress *progress, uint32_t index, const Extract *extract,
+                      const double *runs, uint64_t inflow);
 
 /* Takes the piece as solved, by this certificate of its extract, folded or not. False, and nothing
  * changes, if the piece gains too much for 63 bits. */

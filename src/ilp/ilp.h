@@ -40,6 +40,11 @@ typedef struct {
 
 IlpSolution ilp_solve(Arena *arena, const IlpProblem *problem, IlpOptions options);
 
+/* Runs that prove nothing, or NULL. What a piece gains up to the limit of a row goes into that
+ * row's multiplier, so the piece around it may see no reason to run it. Here it sees the whole
+ * gain. */
+const double *ilp_greedy_runs(Arena *arena, const IlpProblem *problem, IlpOptions options);
+
 /* For an infeasible problem: by row, whether it is in a set that is proven to have no solution.
  * NULL if no proof was found. */
 const bool *ilp_conflict(Arena *arena, const IlpProblem *problem);

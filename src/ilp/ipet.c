@@ -1,7 +1,10 @@
 #include "ilp/ipet.h"
 
+#include "ilp/implied.h"
 #include "ilp/terms.h"
 #include "ilp/waits.h"
+
+#define TOLERATED_MISFIT 1.05
 
 static size_t gather_rows(Arena *arena, const Ipet *ipet, IpetRow **rows)
 {
@@ -10,9 +13,10 @@ static size_t gather_rows(Arena *arena, const Ipet *ipet, IpetRow **rows)
     size_t wait_count = 0;
     const PipeRow *waits = waits_rows(arena, flow, pipeline, &wait_count);
     *rows = ARENA_NEW(arena, IpetRow, flow->row_count + pipeline->row_count + wait_count);
+    const bool *implied = implied_rows(arena, ipet->graphs.flow);
     size_t count = 0;
     for (size_t row = 0; row < flow->row_count; row++)
-        if (!ipet->graphs.callees.callee_of_site[row])
+        if (!implied[row])
             (*rows)[count++] = ipet_flow_row(arena, &ipet->graphs, &flow->rows[row]);
     for (size_t row = 0; row < pipeline->row_count; row++)
         (*rows)[count++] = ipet_pipe_row(arena, &ipet->graphs, &pipeline->rows[row]);
@@ -134,16 +138,27 @@ static const IlpProblem *pose(Arena *arena, const Ipet *ipet, IpetGoal goal, con
     return ARENA_COPY(arena, IlpProblem, &problem, 1);
 }
 
+/* By edge of the changed flow graph. Where `path` has a count, that stands. */
+static double *count_flow_edges(const Ipet *ipet, const double *runs, const uint64_t *path)
+{
+    const PipeModel *pipeline = ipet->graphs.pipeline;
+    double *flow_runs = g_new0(double, ipet->graphs.flow->edge_count);
+    for (size_t edge = 0; edge < pipeline->edge_count; edge++)
+        if (pipeline->edges[edge].flow_edge != FLOW_NONE)
+            flow_runs[pipeline->edges[edge].flow_edge] += runs[edge];
+    for (size_t edge = 0; path && edge < ipet->flow->edge_count; edge++)
+        if (path[edge] != COUNT_UNBOUNDED)
+            flow_runs[edge] = (double)path[edge];
+    return flow_runs;
+}
+
 /* A callee that was solved as a piece ran as often as was guessed, not as it is called. */
-static void scale_callees(const Ipet *ipet, double *runs)
+static void scale_callees(const Ipet *ipet, const uint64_t *path, double *runs)
 {
     const IpetGraphs *graphs = &ipet->graphs;
-    g_autofree double *flow_runs = g_new0(double, graphs->flow->edge_count);
+    g_autofree double *flow_runs = count_flow_edges(ipet, runs, path);
     g_autofree double *scales = g_new0(double, graphs->flow->node_count); /* less 1 */
     const PipeEdge *edges = graphs->pipeline->edges;
-    for (size_t edge = 0; edge < graphs->pipeline->edge_count; edge++)
-        if (edges[edge].flow_edge != FLOW_NONE)
-            flow_runs[edges[edge].flow_edge] += runs[edge];
     const uint32_t *component = graphs->shape.component;
     for (size_t index = 0; index < graphs->callees.count; index++) {
         const Callee *callee = &graphs->callees.callees[index];
@@ -160,16 +175,19 @@ static void scale_callees(const Ipet *ipet, double *runs)
                 1 + scales[component[graphs->pipeline->nodes[edges[edge].from].flow_node]];
 }
 
-static const double *runs_by_pipe_edge(Arena *arena, const Ipet *ipet, const IlpSolution *solution)
+const double *ipet_runs_for_calls(Arena *arena, const Ipet *ipet, const IpetAnswer *answer,
+                                  const uint64_t *path)
 {
+    const IlpSolution *solution = &answer->solution;
     size_t count = ipet->graphs.pipeline->edge_count;
     double *runs = ARENA_NEW(arena, double, count);
     for (size_t edge = 0; edge < count; edge++)
         runs[ipet->numbering.pipe_edge_of_edge[edge]] = solution->runs[edge];
     if (ipet->graphs.callees.count > 0) {
-        if (!solution->optimal)
-            scale_callees(ipet, runs);
-        callees_match_returns(&ipet->graphs.callees, ipet->flow, ipet->pipeline, runs);
+        if (path || !solution->optimal)
+            scale_callees(ipet, path, runs);
+        g_autofree double *flow_runs = count_flow_edges(ipet, runs, path);
+        callees_match_returns(&ipet->graphs.callees, ipet->flow, ipet->pipeline, flow_runs, runs);
     }
     return runs;
 }
@@ -201,9 +219,33 @@ IpetAnswer ipet_solve(Arena *arena, const Ipet *ipet, IpetGoal goal)
     answer.status = absurd ? ILP_INFEASIBLE : answer.solution.status;
     if (answer.status == ILP_BOUNDED) {
         answer.bound = (uint64_t)MAX(most ? answer.solution.bound : -answer.solution.bound, 0);
-        answer.runs = runs_by_pipe_edge(arena, ipet, &answer.solution);
+        answer.runs = ipet_runs_for_calls(arena, ipet, &answer, NULL);
     }
     return answer;
+}
+
+/* The factor by which the cycles of its runs miss its bound. */
+static double misfit(const Ipet *ipet, const IpetAnswer *answer)
+{
+    double cycles = 1;
+    for (size_t edge = 0; edge < ipet->pipeline->edge_count; edge++)
+        cycles += answer->runs[edge] * (double)ipet->pipeline->edges[edge].max_cycles;
+    const double ratio = cycles / ((double)answer->bound + 1);
+    return MAX(ratio, 1 / ratio);
+}
+
+void ipet_improve_runs(Arena *arena, const Ipet *ipet, IpetAnswer *answer)
+{
+    if (answer->solution.optimal || misfit(ipet, answer) < TOLERATED_MISFIT)
+        return;
+    IpetAnswer greedy = *answer;
+    IlpOptions options = { .layout = &ipet->numbering.layouts[IPET_MOST] };
+    greedy.solution.runs = ilp_greedy_runs(arena, answer->problem, options);
+    if (!greedy.solution.runs)
+        return;
+    greedy.runs = ipet_runs_for_calls(arena, ipet, &greedy, NULL);
+    if (misfit(ipet, &greedy) < misfit(ipet, answer))
+        *answer = greedy;
 }
 
 uint32_t ipet_flow_node(const Ipet *ipet, size_t edge)

@@ -37,5 +37,13 @@ typedef struct {
 
 IpetAnswer ipet_solve(Arena *arena, const Ipet *ipet, IpetGoal goal);
 
+/* If the runs of an answer on the most cycles are far from its bound, looks for nearer ones. */
+void ipet_improve_runs(Arena *arena, const Ipet *ipet, IpetAnswer *answer);
+
+/* The answer's runs, with those of shared callees scaled to the calls that a path makes. `path` is
+ * by flow edge, and COUNT_UNBOUNDED for the edges of shared contexts; or NULL. */
+const double *ipet_runs_for_calls(Arena *arena, const Ipet *ipet, const IpetAnswer *answer,
+                                  const uint64_t *path);
+
 /* The flow node at which an edge of a problem starts. */
 uint32_t ipet_flow_node(const Ipet *ipet, size_t edge);

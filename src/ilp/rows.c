@@ -114,11 +114,7 @@ static void fix_minimum(Arena *arena, const IpetGraphs *graphs, IpetRow *row)
 
 static const Callee *callee_of(const IpetGraphs *graphs, uint32_t edge)
 {
-    const Callees *callees = &graphs->callees;
-    uint32_t site = callees->site_of_edge[edge];
-    return site != FLOW_NONE && graphs->flow->edges[edge].kind == FLOW_EDGE_CALL
-               ? callees->callee_of_site[site]
-               : NULL;
+    return graphs->callees.callee_of_edge[edge];
 }
 
 /* A term for every call of a callee is one for its runs, which lies beside its own edges. */

@@ -64,7 +64,10 @@ static IlpStatus try_piece(Solver *solver, uint32_t index, bool with_optional_ro
     if (!progress_settle(&solver->progress, index, &extract, relaxation.certificate))
         return ILP_TOO_LARGE;
     solver->flows[index].assumed_inflow = (double)inflow;
-    record_runs(solver, index, &extract, fold_expand(arena, fold, relaxation.runs));
+    const double *runs = fold_expand(arena, fold, relaxation.runs);
+    if (solver->progress.greedy)
+        progress_average(&solver->progress, index, &extract, runs, inflow);
+    record_runs(solver, index, &extract, runs);
     return ILP_BOUNDED;
 }
 
@@ -125,9 +128,10 @@ static IlpOptions without_pieces(Arena *arena, const IlpProblem *problem, IlpOpt
     return options;
 }
 
-IlpSolution ilp_solve(Arena *arena, const IlpProblem *problem, IlpOptions options)
+/* Only the runs go in `arena`. */
+static Solver solver_new(Arena *arena, Arena *scratch, const IlpProblem *problem,
+                         IlpOptions options)
 {
-    g_autoptr(Arena) scratch = arena_new();
     if (!options.layout)
         options = without_pieces(scratch, problem, options);
     Solver solver = {
@@ -138,18 +142,38 @@ IlpSolution ilp_solve(Arena *arena, const IlpProblem *problem, IlpOptions option
         .runs = ARENA_NEW(arena, double, problem->edge_count),
         .piece_of_edge = ARENA_NEW(scratch, uint32_t, problem->edge_count),
     };
-    size_t piece_count = solver.progress.pieces.count;
-    solver.flows = ARENA_NEW(scratch, PieceFlow, piece_count);
+    solver.flows = ARENA_NEW(scratch, PieceFlow, solver.progress.pieces.count);
+    return solver;
+}
 
+static IlpStatus solve_pieces(Solver *solver)
+{
     IlpStatus status = ILP_FAILED;
-    for (uint32_t index = 0; index < piece_count; index++)
-        status = solve_piece(&solver, index);
+    for (uint32_t index = 0; index < solver->progress.pieces.count; index++)
+        status = solve_piece(solver, index);
+    if (status == ILP_BOUNDED)
+        scale_runs(solver);
+    return status;
+}
+
+IlpSolution ilp_solve(Arena *arena, const IlpProblem *problem, IlpOptions options)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Solver solver = solver_new(arena, scratch, problem, options);
+    IlpStatus status = solve_pieces(&solver);
     if (status != ILP_BOUNDED)
         return (IlpSolution){ .status = status };
 
-    scale_runs(&solver);
     IlpSolution solution = prove(arena, problem, solver.progress.multipliers);
     solution.runs = solver.runs;
-    solution.optimal = solver.within_budget && piece_count == 1;
+    solution.optimal = solver.within_budget && solver.progress.pieces.count == 1;
     return solution;
+}
+
+const double *ilp_greedy_runs(Arena *arena, const IlpProblem *problem, IlpOptions options)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Solver solver = solver_new(arena, scratch, problem, options);
+    solver.progress.greedy = true;
+    return solve_pieces(&solver) == ILP_BOUNDED ? solver.runs : NULL;
 }
