@@ -22,9 +22,9 @@ __attribute__((interrupt, aligned(4))) void trap(void)
     __asm__ volatile("csrr %0, 0xfc0" : "=r"(pending));
     if (pending & 1 << ENCODER_LINE)
         encoder_edge();
-    if (pending & 1 << ADC_LINE)
+    else if (pending & 1 << ADC_LINE)
         currents_sampled();
-    if (pending & 1 << LINK_LINE)
+    else if (pending & 1 << LINK_LINE)
         frame_received();
 }
 

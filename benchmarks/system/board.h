@@ -8,6 +8,7 @@
 #define ADC_DATA DEVICE(0x10)
 #define LINK_DATA DEVICE(0x20)
 #define LINK_REPLY DEVICE(0x24)
+#define ACKNOWLEDGE(line) (DEVICE(0x28) = 1 << (line))
 #define PWM_DUTY (&DEVICE(0x30))
 
 enum { ENCODER_LINE, ADC_LINE, LINK_LINE, LINES };

@@ -13,6 +13,7 @@ static volatile uint32_t sample_is_ready;
 /* The speed is a weighted sum of the times between the encoder's latest edges. */
 HANDLER void encoder_edge(void)
 {
+    ACKNOWLEDGE(ENCODER_LINE);
     edge_times[edge_count++ % EDGES] = ENCODER_CAPTURE;
     uint32_t sum = 0;
     for (uint32_t i = 1; i < EDGES; i++)
@@ -23,6 +24,7 @@ HANDLER void encoder_edge(void)
 HANDLER void currents_sampled(void)
 {
     static const int32_t weights[TAPS] = { 3, 9, 21, 40, 66, 94, 118, 132, 132, 118, 94, 66, 40, 21, 9, 3 };
+    ACKNOWLEDGE(ADC_LINE);
     for (int phase = 0; phase < PHASES; phase++) {
         int32_t carried = (int32_t)ADC_DATA;
         int32_t sum = 0;
@@ -39,6 +41,7 @@ HANDLER void currents_sampled(void)
 
 HANDLER void frame_received(void)
 {
+    ACKNOWLEDGE(LINK_LINE);
     uint32_t check = 0xff;
     for (int i = 0; i < FRAME_BYTES; i++) {
         command[i] = (uint8_t)LINK_DATA;
@@ -64,7 +67,6 @@ __attribute__((noipa)) void control_step(void)
 
     saved = mask_all();
     inputs[PHASES] = (Real)speed;
-    edge_count %= EDGES;
     unmask_all(saved);
 
     for (int row = 0; row < STATES; row++)

@@ -7,7 +7,7 @@
   <main-stack size="1K" reserved="32"/>
   <simulation stimulus="devices.xml"/>
 
-  <interrupt name="encoder" entry="encoder_edge" line="0" priority="1" period="100us" latency="60us">
+  <interrupt name="encoder" entry="encoder_edge" line="0" priority="1" period="100us" latency="35us">
     <forbid access="fetch read" section=".rodata"/>
   </interrupt>
   <interrupt name="currents" entry="currents_sampled" line="1" priority="2" period="4kHz"/>

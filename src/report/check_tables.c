@@ -279,11 +279,17 @@ Table *check_stack_table(Arena *arena, const CheckResult *result)
 Table *check_simulation_table(Arena *arena, const CheckResult *result)
 {
     static const TableColumn columns[] = {
-        { "name", "Task" },       { "jobs", "Jobs" },
-        { "min", "Fastest" },     { "mean", "Mean" },
-        { "max", "Slowest" },     { "response", "Bound" },
-        { "reached", "Reached" }, { "max_latency", "Longest wait" },
-        { "from_start", NULL },   { NULL, "Timed from" },
+        { "name", "Task" },
+        { "jobs", "Jobs" },
+        { "min", "Fastest" },
+        { "mean", "Mean" },
+        { "max", "Slowest" },
+        { "response", "Bound" },
+        { "reached", "Reached" },
+        { "max_typical", "At typical timing" },
+        { "max_latency", "Longest wait" },
+        { "from_start", NULL },
+        { NULL, "Timed from" },
     };
     Table *table = TABLE_NEW(arena, columns);
     EACH_TASK(task, result)
@@ -299,6 +305,7 @@ Table *check_simulation_table(Arena *arena, const CheckResult *result)
         table_count(table, task->response.cycles);
         table_share(table, (double)seen->max,
                     task->response.cycles == COUNT_UNBOUNDED ? 0 : (double)task->response.cycles);
+        table_count_if(table, seen->max_typical != 0, seen->max_typical);
         table_count_if(table, !seen->from_start, seen->max_latency);
         table_flag(table, seen->from_start);
         table_text(table, seen->from_start ? "its start" : NULL);

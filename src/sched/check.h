@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     uint64_t jobs, min, max;
     double mean;
+    uint64_t max_typical; /* in the runs with typical timing, if others had the slowest; else 0 */
     uint64_t max_latency; /* to the first instruction */
     bool from_start;      /* their release could not be seen, so they count from their start */
 } CheckObserved;

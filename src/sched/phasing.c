@@ -15,7 +15,7 @@ typedef struct {
     Arena *arena;
     Diag *diag;
     CheckResult *result;
-    const Core *core;
+    const Core *cores[2];     /* the target's, and that with uncertain times at their longest */
     Stimulus stimulus;        /* the user's, less the interrupts that are raised here */
     StimulusInterrupt *lines; /* by task: what raising it does */
     GRand *random;
@@ -88,10 +88,34 @@ static void draw_phases(const Runner *runner, uint64_t run, uint64_t count, Phas
 
 /* ---- Runs ---- */
 
-static Sim *new_sim(const Runner *runner, Arena *arena, const Stimulus *stimulus, uint32_t seed)
+/* The bounds hold for all the range within which a Cortex-M's timing is known, so the runs try its
+ * slow end too. Returns `core` if that has no such range, or has been told what to take of it. */
+static const Core *slowest_core(Arena *arena, const Core *core, const Image *image, Diag *diag)
+{
+    Target *target = ARENA_COPY(arena, Target, core_target(core), 1);
+    TargetParameter *parameters = ARENA_NEW(arena, TargetParameter, target->parameter_count + 1);
+    for (size_t i = 0; i < target->parameter_count; i++) {
+        parameters[i] = target->parameters[i];
+        if (g_ascii_strcasecmp(parameters[i].name, "uncertain") == 0)
+            return core;
+    }
+    parameters[target->parameter_count++] =
+        (TargetParameter){ "uncertain", "slowest", target->core_place };
+    target->parameters = parameters;
+    return image_info(image)->machine == IMAGE_ARM ? core_new(arena, target, diag) : core;
+}
+
+static bool is_slow_run(const Runner *runner, uint64_t run)
+{
+    return runner->cores[0] != runner->cores[1] && run % 3 == 1;
+}
+
+static Sim *new_sim(const Runner *runner, Arena *arena, bool slow, const Stimulus *stimulus,
+                    uint32_t seed)
 {
     const CheckRequest *request = &runner->result->request;
-    const SimConfig config = { request->image, request->isa, runner->core, stimulus, .seed = seed };
+    const SimConfig config = { request->image, request->isa, runner->cores[slow], stimulus,
+                               .seed = seed };
     return sim_new(arena, &config, runner->diag);
 }
 
@@ -114,7 +138,7 @@ static bool find_start_up(Runner *runner)
     if (runner->start_up != 0)
         return true;
     g_autoptr(Arena) arena = arena_new();
-    Sim *sim = new_sim(runner, arena, &runner->stimulus, 0);
+    Sim *sim = new_sim(runner, arena, true, &runner->stimulus, 0);
     if (!sim || is_over(runner, sim, sim_run(sim, START_UP)))
         return false;
     runner->start_up = sim_cycles(sim) + 1;
@@ -165,6 +189,8 @@ static void record(const Runner *runner, size_t task, CheckObserved seen, const 
         all->mean += (seen.mean - all->mean) * (double)seen.jobs / (double)all->jobs;
     }
     all->max = MAX(all->max, seen.max);
+    if (runner->cores[0] != runner->cores[1] && !is_slow_run(runner, run))
+        all->max_typical = MAX(all->max_typical, seen.max);
     all->max_latency = MAX(all->max_latency, seen.max_latency);
     all->from_start = seen.from_start;
 }
@@ -176,7 +202,8 @@ static bool run_once(const Runner *runner, const Phase *phases, uint64_t run)
     const uint64_t last = runner->start_up + 3 * runner->span;
     Requests *requests = ARENA_NEW(arena, Requests, result->task_count);
     const uint32_t seed = g_rand_int(runner->random);
-    Sim *sim = new_sim(runner, arena, raise_requests(runner, arena, phases, last, requests), seed);
+    Sim *sim = new_sim(runner, arena, is_slow_run(runner, run),
+                       raise_requests(runner, arena, phases, last, requests), seed);
     if (!sim || is_over(runner, sim, sim_run(sim, runner->start_up - 1)))
         return false;
     if (seed % 2)
@@ -279,11 +306,12 @@ static void add_findings(const Runner *runner)
 bool phasing_run(Arena *arena, CheckResult *result, uint64_t count, uint32_t seed, Diag *diag)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    const Core *core = core_new(arena, result->request.target, diag);
     Runner runner = {
         .arena = arena,
         .diag = diag,
         .result = result,
-        .core = core_new(arena, result->request.target, diag),
+        .cores = { core, slowest_core(arena, core, result->request.image, diag) },
         .lines = ARENA_NEW(arena, StimulusInterrupt, result->task_count),
         .random = random,
         .span = 1,
@@ -297,7 +325,7 @@ bool phasing_run(Arena *arena, CheckResult *result, uint64_t count, uint32_t see
             watch_source(result, i) == SYSTEM_NONE ? MIN(task->period, LONGEST_WINDOW) / 2 : 0;
         runner.span = MAX(runner.span, MAX(response_within_reason(task), wait));
     }
-    if (!load_stimulus(&runner) || !find_start_up(&runner))
+    if (!runner.cores[1] || !load_stimulus(&runner) || !find_start_up(&runner))
         return false;
     Phase *phases = ARENA_NEW(arena, Phase, result->task_count);
     for (; result->phasings < count; result->phasings++) {
