@@ -23,7 +23,7 @@ static size_t count_shares(const Exploration *exploration)
     const Log *log = exploration->roots[0].log;
     g_autoptr(GHashTable) loops = g_hash_table_new(NULL, NULL);
     for (uint32_t e = 0; e < log_count(log, LOG_EPISODES); e++)
-        if (LOG_EPISODE(log, e)->share.loop)
+        if (LOG_EPISODE(log, e)->share.loop || LOG_EPISODE(log, e)->workload.proven)
             g_hash_table_add(loops, (gpointer)LOG_EPISODE(log, e)->loop);
     return g_hash_table_size(loops);
 }

@@ -172,6 +172,8 @@ static void call_through_root(Explorer *x, Frame *frame, Root *root, States *sta
     for (guint i = 0; i < states->len; i++) {
         State *state = states_at(states, i);
         roots_apply(x, root, state);
+        if (x->weighing)
+            state->cost = COUNT_UNBOUNDED;
         if (x->tallied) /* The root may hold that loop. */
             state->tally = term_input(x->machine.terms, range_any(), 0);
         explorer_link(x, state, FLOW_EDGE_CALL, true)->through_root = root_index(root);

@@ -7,6 +7,7 @@
 typedef GPtrArray States;
 
 typedef struct Frame Frame;
+typedef struct NestUnrolling NestUnrolling;
 typedef struct Pass Pass;
 typedef struct Root Root;
 typedef struct SmtSolver SmtSolver;
@@ -41,6 +42,7 @@ struct Frame {
     Pass *pass;
     const Odometer *odometer; /* of the nest that it is in, or NULL */
     Value odometer_origin;
+    NestUnrolling *unrolling; /* of the nest that it is in, or NULL */
     bool hurried; /* it is in a nest that would not unroll, and that its odometer bounds */
 };
 
@@ -88,6 +90,7 @@ typedef struct {
     Term *counter;    /* of the innermost fold's passes */
     Frame *unwinding; /* all states are dropped until this frame has been left */
     bool split_all;   /* for a proof: no states are joined while they are few, and loops fold */
+    bool weighing;    /* for a proof: State.cost counts, and states of like cost are joined */
     bool probing;     /* what is run gives only hints, and will be undone */
     const CfgLoop *tallied; /* the loop whose back edges State.tally counts */
 
@@ -97,6 +100,7 @@ typedef struct {
     uint64_t extra_work; /* for further states of a visit */
 
     uint64_t cloned_insns;
+
     uint32_t effort;
     bool kept_apart, cfg_changed, deferred;
 } Explorer;
@@ -207,19 +211,22 @@ void loops_read_odometer(const Frame *frame, uint32_t block, const States *state
 
 /* ---- nest.c ---- */
 
-/* What tells how far a run of a nest has come: its odometer, or else one of its variables. */
+/* What tells how far a run of a nest has come: its odometer, one of its variables, or with neither,
+ * how far from its end the latest test for that end was. */
 typedef struct {
     const Odometer *odometer;
-    Space space;
+    Space space;      /* 0 for no variable */
     uint32_t address; /* a register, or from the frame's top if on the stack */
     int direction;
 } NestClock;
 
+/* Whether an inner loop has an exit that leaves the whole nest. */
+bool nest_is_left_from(const CfgFunction *function, const CfgLoop *nest, const CfgLoop *inner);
 /* Whether a loop of the nest is unrolled with it, and not run as a loop of its own. */
-static inline bool nest_flattens(const NestClock *clock, const CfgLoop *loop)
-{
-    return !clock->odometer || odometer_runs_in(clock->odometer, loop);
-}
+bool nest_flattens(const NestClock *clock, const CfgFunction *function, const CfgLoop *nest,
+                   const CfgLoop *loop);
+/* Tells the frame's unrolling of the test that ends a block. */
+void nest_tick(NestUnrolling *unrolling, const CfgBlock *block, State *state, Condition test);
 
 /* Unrolls a nest from the states pending in it, or returns false with nothing changed if it does
  * not end within `work`. Appends the Arrivals that leave it. */

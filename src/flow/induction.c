@@ -199,8 +199,11 @@ static Fold finish(Attempt *a, uint64_t bound, uint64_t weight_before)
     Fold fold = { .min = COUNT_UNBOUNDED, .max = MIN(bound, a->cap), .capped = a->cap < bound };
     if (a->pass.back->len == 0)
         fold.max = 0;
-    if (a->induction->seeks_share &&
-        share_find(&a->invariant, a->ranking, a->header, &a->pass, fold.max, &fold.share))
+    if (a->induction->seeks_share && x->weighing)
+        fold.workload =
+            share_find_workload(&a->invariant, a->ranking, a->header, &a->pass, fold.max);
+    else if (a->induction->seeks_share &&
+             share_find(&a->invariant, a->ranking, a->header, &a->pass, fold.max, &fold.share))
         fold.share.loop = x->tallied;
 
     LogFold *logged = LOG_FOLD(x->log, a->fold);
@@ -208,7 +211,10 @@ static Fold finish(Attempt *a, uint64_t bound, uint64_t weight_before)
     /* The exits show what one pass added to the tally, not what all of them did. */
     bool is_tallied = x->tallied == a->induction->loop;
     bool tally_lost = is_tallied && fold.max > INT32_MAX;
+    uint64_t pass_cost = 0;
     for (guint i = 0; i < a->pass.back->len; i++) {
+        uint64_t cost = states_at(a->pass.back, i)->cost;
+        pass_cost = MAX(pass_cost, cost == COUNT_UNBOUNDED ? cost : cost - a->header->cost);
         explorer_resolve(x, states_at(a->pass.back, i)->links, header_step);
         tally_lost |= !value_equal(states_at(a->pass.back, i)->tally, a->header->tally);
     }
@@ -219,6 +225,7 @@ static Fold finish(Attempt *a, uint64_t bound, uint64_t weight_before)
             State *state = states_at(states, i);
             fold.min = MIN(fold.min, range_umin(knowledge_range(&state->known, a->counter)));
             invariant_settle(&a->invariant, state);
+            state->cost = count_add(state->cost, count_mul(pass_cost, fold.max));
             if (tally_lost)
                 state->tally = term_input(x->machine.terms, range_any(), 0);
             else if (is_tallied)

@@ -13,7 +13,7 @@ typedef struct {
     bool steady;        /* or at least one that is approached in equal steps */
     uint64_t pass_work; /* of one pass, with little unrolled inside it */
     bool blind;         /* no exit tests anything that it changes, other than data that it reads */
-    bool seeks_share;   /* set by the caller, for a fold from a tally of 0 */
+    bool seeks_share;   /* set by the caller, for a fold from a tally and a cost of 0 */
     const char *doubt;  /* why there may be no bound */
 } Induction;
 
@@ -24,10 +24,11 @@ Induction induction_probe(Explorer *x, Frame *frame, const CfgLoop *loop, const 
 void induction_clear(Induction *induction);
 
 typedef struct {
-    uint64_t min, max; /* back edges; `max` may be COUNT_UNBOUNDED */
-    bool capped;       /* `max` is the cap that was given */
-    GArray *exits;     /* Arrival */
-    LogShare share;    /* with the explorer's tallied loop */
+    uint64_t min, max;    /* back edges; `max` may be COUNT_UNBOUNDED */
+    bool capped;          /* `max` is the cap that was given */
+    GArray *exits;        /* Arrival */
+    LogShare share;       /* with the explorer's tallied loop */
+    LogWorkload workload; /* when it is weighing */
 } Fold;
 
 /* Logs the passes from the probe's start on as a fold, which `links` lead into. At most `cap` back

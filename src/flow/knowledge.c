@@ -33,6 +33,27 @@ static Range value_range(const Knowledge *known, Value value, int depth)
     return sum_range(known, &sum, depth);
 }
 
+static bool is_masked(const Term *term)
+{
+    return term->kind == TERM_OPERATION && term->op == OP_AND && !term->operands[1].term;
+}
+
+/* Under a wider mask a word is no less than under a narrower one. */
+static void compare_masks(const Knowledge *known, const Term *atom, Range *range)
+{
+    uint32_t mask = atom->operands[1].offset;
+    for (const Known *item = known->items; item < known->items + known->count; item++) {
+        const Term *other = item->term;
+        if (other == atom || !is_masked(other) ||
+            !value_equal(other->operands[0], atom->operands[0]))
+            continue;
+        if (!(other->operands[1].offset & ~mask))
+            range_meet(range, range_between(range_umin(item->range), UINT32_MAX));
+        else if (!(mask & ~other->operands[1].offset))
+            range_meet(range, range_apply(OP_AND, item->range, range_constant(mask)));
+    }
+}
+
 static Range atom_range(const Knowledge *known, const Term *atom, int depth)
 {
     if (!(atom->support & known->support))
@@ -42,6 +63,8 @@ static Range atom_range(const Knowledge *known, const Term *atom, int depth)
     if (depth > 0 && atom->kind == TERM_OPERATION && !range_is_constant(range))
         range_meet(&range, range_apply(atom->op, value_range(known, atom->operands[0], depth - 1),
                                        value_range(known, atom->operands[1], depth - 1)));
+    if (depth > 0 && is_masked(atom) && !range_is_constant(range))
+        compare_masks(known, atom, &range);
     return range;
 }
 
@@ -122,6 +145,18 @@ static void undo_rounding(const Knowledge *known, const Linear *sum, Term *atom,
     }
 }
 
+/* The value in terms of the atom that stands for it in `sum`, if there is one. */
+static Value as_named_in(const Linear *sum, Value value)
+{
+    for (uint32_t i = 0; i < sum->count; i++) {
+        Term *atom = sum->atoms[i];
+        if (atom->kind == TERM_OPERATION && atom->op == OP_ADD &&
+            atom->operands[0].term == value.term)
+            return (Value){ atom, value.offset };
+    }
+    return value;
+}
+
 /* The lower of two values is one of them, and lies below the other by no more than their distance.
  * The higher lies above. */
 static void undo_clamp(const Knowledge *known, const Linear *sum, Term *atom, int depth,
@@ -130,10 +165,12 @@ static void undo_clamp(const Knowledge *known, const Linear *sum, Term *atom, in
     bool is_signed = atom->op == OP_MIN || atom->op == OP_MAX;
     bool is_lower = atom->op == OP_MIN || atom->op == OP_MINU;
     Value clamped = { atom, 0 };
+    const Value operands[2] = { as_named_in(sum, atom->operands[0]),
+                                as_named_in(sum, atom->operands[1]) };
     Range cases[2] = { range_any(), range_any() };
     bool related = false;
     for (int i = 0; i < 2; i++) {
-        Value operand = atom->operands[i];
+        Value operand = operands[i];
         if (!operand.term || !shares_atom(sum, operand.term))
             continue;
         Range own = atom_range(known, atom, 0);
@@ -149,7 +186,7 @@ static void undo_clamp(const Knowledge *known, const Linear *sum, Term *atom, in
         related = true;
     }
     for (int i = 0; related && i < 2; i++) {
-        Linear gap = linear_difference(clamped, atom->operands[i]);
+        Linear gap = linear_difference(clamped, operands[i]);
         eliminate(known, sum, &gap, range_constant(0), atom, depth, &cases[i]);
     }
     if (related)
@@ -170,7 +207,8 @@ static Range sum_range(const Knowledge *known, const Linear *sum, int depth)
         support |= sum->atoms[i]->support;
         if (depth == FULL_DEPTH && is_beside_its_operand(sum, sum->atoms[i]))
             undo_rounding(known, sum, sum->atoms[i], depth, &range);
-        else if (sum->count > 1 && is_clamp(sum->atoms[i]))
+        else if ((depth == FULL_DEPTH ? sum->count > 1 : sum->count == 2) &&
+                 is_clamp(sum->atoms[i]))
             undo_clamp(known, sum, sum->atoms[i], depth, &range);
     }
     int detours = depth == FULL_DEPTH ? MAX_DETOURS : 0;

@@ -53,6 +53,19 @@ static inline uint64_t share_total(LogShare share, uint64_t passes)
     return budget == COUNT_UNBOUNDED ? budget : budget / share.inner;
 }
 
+/* Per entry into a loop, the weights of the blocks that run add up to no more than
+ * budget + per_pass * (its back edges). */
+typedef struct {
+    bool proven;
+    int64_t per_pass, budget;
+} LogWorkload;
+
+/* Roughly in proportion to its time. Any weights would be sound. */
+static inline uint32_t block_weight(const CfgBlock *block)
+{
+    return block->insn_count + block->access_count + 1;
+}
+
 /* One activation of a function or one entry into a loop. Its visits are a run of the log's. */
 typedef struct {
     uint32_t parent; /* or FLOW_NONE */
@@ -70,6 +83,7 @@ typedef struct {
     const BindLoop *stated; /* NULL if nothing is */
     const Fact *fact;       /* that gave `max` */
     LogShare share;
+    LogWorkload workload;
     const Odometer *odometer;
     LogReading first_reading;
 } LogEpisode;

@@ -10,7 +10,8 @@ enum {
     /* Unrolling in the hope of an end that induction does not see. */
     RESCUE_WORK = 400000,
     RESCUE_BUDGET = 1200000,
-    NEST_WORK = 400000,
+    NEST_WORK = 150000,
+    WEIGHING_WORK = 8000,
     MAX_CLOCK_STEP = 4096,
     DEFERRABLE_WORK = 100000, /* that is cheap to do again */
     RESCUE_PASSES = 1100,     /* that have a way out; enough to go round a ring buffer of 1K */
@@ -52,8 +53,10 @@ typedef struct {
     LogMark mark;   /* after it */
     Progress later;
     bool capped, has_inner_loops;
+    bool strides; /* its steps towards the exit differ in size */
     FlowOrigin origin;
     LogShare share;
+    LogWorkload workload;
 } Loop;
 
 static RegSet live_at_header(const Loop *l)
@@ -202,23 +205,27 @@ static Fold fold(Loop *l, const Induction *induction)
     return result;
 }
 
-/* Proves what only shows path by path: that the distance to the exit halves, or that it pays for
- * the passes of the inner loop `tallied`. */
-static Fold prove_by_paths(Loop *l, const CfgLoop *tallied)
+/* Proves what only shows path by path: that the distance to the exit halves, or that a potential
+ * pays for the passes of the inner loop `tallied` or, with `weighing`, for all that is run. */
+static Fold prove_by_paths(Loop *l, const CfgLoop *tallied, bool weighing)
 {
     Explorer *x = l->x;
+    bool shares = tallied || weighing;
+
     LogMark mark = log_mark(x->log);
     g_autoptr(State) second = merged_copy(l, l->second);
-    x->split_all = true;
+    x->split_all = !weighing;
+    x->weighing = weighing;
     x->tallied = tallied;
     Induction induction = induction_probe(x, l->frame, l->loop, l->entry, second);
     Fold result = { .max = COUNT_UNBOUNDED };
-    induction.seeks_share = tallied && value_equal(l->entry->tally, value_constant(0));
-    if (tallied && l->latest)
+    induction.seeks_share = shares;
+    if (shares && l->latest)
         invariant_interpolate(&induction.invariant, l->latest);
-    if (tallied || (induction.rankings->len > 0 && !induction.steady)) {
+    if (shares || (induction.rankings->len > 0 && !induction.steady)) {
         result = induction_fold(&induction, (LinkList){ FLOW_NONE, FLOW_NONE },
-                                tallied ? l->later.passes : COUNT_UNBOUNDED, 0);
+                                shares ? l->later.passes : COUNT_UNBOUNDED,
+                                weighing ? WEIGHING_WORK : 0);
         arrivals_free(result.exits);
         for (uint32_t e = mark.lengths[LOG_EVENTS]; e < log_count(x->log, LOG_EVENTS); e++)
             if (LOG_EVENT(x->log, e)->kind == EVENT_GAP ||
@@ -226,7 +233,7 @@ static Fold prove_by_paths(Loop *l, const CfgLoop *tallied)
                 result = (Fold){ .max = COUNT_UNBOUNDED };
     }
     induction_clear(&induction);
-    x->split_all = false;
+    x->split_all = x->weighing = false;
     x->tallied = NULL;
     log_undo(x->log, &mark);
     return result;
@@ -234,7 +241,7 @@ static Fold prove_by_paths(Loop *l, const CfgLoop *tallied)
 
 static bool may_prove_by_paths(const Loop *l)
 {
-    return l->entry && l->second && !is_hurried(l) && !l->x->unwinding &&
+    return l->entry && l->second && !is_hurried(l) && !l->x->weighing && !l->x->unwinding &&
            l->record->failed_proofs < 2 && !explorer_is_pressed(l->x);
 }
 
@@ -277,13 +284,14 @@ static void look_for_shared_budget(Loop *l)
     bool promising = l->later.passes > 3 && l->later.passes != COUNT_UNBOUNDED && !l->x->probing &&
                      may_prove_by_paths(l);
     const CfgLoop *sharer = promising ? likely_sharer(l) : NULL;
-    if (!sharer)
-        return;
-    LogShare share = prove_by_paths(l, sharer).share;
+    LogShare share = sharer ? prove_by_paths(l, sharer, false).share : (LogShare){ 0 };
     if (share.loop &&
         (share.own > 0 || share_total(share, l->later.passes) < unshared_total(l, sharer)))
         l->share = share;
-    l->record->failed_proofs += !l->share.loop;
+    bool weighs = promising && l->has_inner_loops && (l->strides || l->share.loop);
+    if (weighs)
+        l->workload = prove_by_paths(l, NULL, true).workload;
+    l->record->failed_proofs += (sharer || weighs) && !l->share.loop && !l->workload.proven;
 }
 
 static void report_unbounded(Loop *l, const char *doubt)
@@ -296,8 +304,8 @@ static void report_unbounded(Loop *l, const char *doubt)
 
 static void lower_cap_by_paths(Loop *l, uint64_t estimate)
 {
-    uint64_t bound = prove_by_paths(l, NULL).max;
-    l->record->failed_proofs += bound >= estimate && !likely_sharer(l);
+    uint64_t bound = prove_by_paths(l, NULL, false).max;
+    l->record->failed_proofs += bound >= estimate && !l->has_inner_loops;
     if (bound >= l->cap)
         return;
     l->cap = bound;
@@ -356,7 +364,8 @@ static void plan_and_run(Loop *l)
                                           l->entry        ? l->entry
                                           : l->later.back ? states_at(l->later.back, 0)
                                                           : NULL);
-    if (!induction.steady && induction.rankings->len > 0 && may_prove_by_paths(l))
+    l->strides = !induction.steady && induction.rankings->len > 0;
+    if (l->strides && may_prove_by_paths(l))
         lower_cap_by_paths(l, induction.estimate);
     uint64_t passes = MIN(count_add(induction.estimate, 1), l->cap);
     uint64_t work = count_mul(passes - MIN(passes, l->later.passes), induction.pass_work);
@@ -379,7 +388,7 @@ static void plan_and_run(Loop *l)
         }
     }
     if (l->later.passes >= SUSPECT_PASSES && !induction.exact && !l->x->split_all &&
-        !l->x->unwinding && !learn_clock(l, &induction.invariant))
+        !l->x->weighing && !l->x->unwinding && !learn_clock(l, &induction.invariant))
         unroll_if_short(l);
     if (l->later.passes == COUNT_UNBOUNDED)
         report_unbounded(l, induction.doubt);
@@ -535,7 +544,11 @@ static bool find_clock(const Loop *l, NestClock *clock)
         *clock = (NestClock){ odometer, .direction = odometer->direction };
     else if (learnt)
         *clock = *learnt;
-    return learnt || clock->odometer;
+    const CfgFunction *function = l->frame->function;
+    bool left_from_within = false;
+    for (uint32_t i = 1; !learnt && !odometer && i < cfg_nest_size(function, l->loop); i++)
+        left_from_within |= nest_is_left_from(function, l->loop, l->loop + i);
+    return learnt || clock->odometer || left_from_within;
 }
 
 /* Where inner loops end the nest, their passes are the outer loop's in all but shape. */
@@ -557,8 +570,10 @@ static bool unroll_nest(Loop *l)
         inner.end_visit = inner.first_visit;
         log_add(x->log, LOG_EPISODES, &inner);
     }
-    uint64_t work = MIN(l->allowance + QUICK_WORK,
-                        (uint64_t)x->effort * NEST_WORK >> 2 * l->record->failed_nests);
+    /* The deeper the nest, the more it costs to go about it in the usual way. */
+    uint64_t work =
+        MIN(l->allowance + QUICK_WORK * count * count,
+            (uint64_t)x->effort * NEST_WORK * MIN(count, 8) >> 2 * l->record->failed_nests);
     if (l->record->failed_nests >= 2 ||
         !nest_unroll(x, l->frame, l->loop, &clock, work, l->later.exits)) {
         log_undo(x->log, &mark);
@@ -568,7 +583,7 @@ static bool unroll_nest(Loop *l)
         return false;
     }
     for (uint32_t i = 1; i < count; i++)
-        if (nest_flattens(&clock, l->loop + i))
+        if (nest_flattens(&clock, l->frame->function, l->loop, l->loop + i))
             log_flattened(l, l->loop + i, &mark);
     uint64_t repeats = nest_count_repeats(x, l->frame, l->loop, &mark).max;
     l->capped = l->cap < repeats && l->later.exits->len > 0;
@@ -639,6 +654,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
     episode->min = MIN(MIN(l.first.first_exit, l.later.first_exit), episode->max);
     episode->origin = l.capped && !l.cap_fact ? FLOW_BY_INDUCTION : l.origin;
     episode->share = l.share;
+    episode->workload = l.workload;
     judge_annotations(&l, episode, l.first.exits->len + l.later.exits->len == 0);
     x->episode = opened.parent;
     if (has_odometer)

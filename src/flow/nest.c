@@ -3,17 +3,68 @@
  * so states meet whichever inner loop they came through. The order affects only precision. */
 #include "flow/explorer.h"
 
-typedef struct {
+struct NestUnrolling {
     Explorer *x;
     Frame *frame;
     const CfgLoop *loop;
     const NestClock *clock;
     Value origin;
     bool has_origin;
-    int64_t now;
-} Unrolling;
+    int64_t now, latest;
+    uint32_t id;       /* that of a term made at its start */
+    bool ticks_within; /* an inner loop has told the time */
+};
 
-static Value read_clock(const Unrolling *u, uint32_t block, State *state)
+static bool is_ticked(const NestClock *clock)
+{
+    return !clock->odometer && !clock->space;
+}
+
+static bool leaves(const CfgLoop *nest, const CfgBlock *block)
+{
+    return block->successor_count == 2 && cfg_loop_holds(nest, block->successors[0].block) !=
+                                              cfg_loop_holds(nest, block->successors[1].block);
+}
+
+bool nest_is_left_from(const CfgFunction *function, const CfgLoop *nest, const CfgLoop *inner)
+{
+    for (uint32_t b = inner->header; b < inner->end; b++)
+        if (leaves(nest, &function->blocks[b]))
+            return true;
+    return false;
+}
+
+bool nest_flattens(const NestClock *clock, const CfgFunction *function, const CfgLoop *nest,
+                   const CfgLoop *loop)
+{
+    if (clock->odometer)
+        return odometer_runs_in(clock->odometer, loop);
+    return clock->space || loop == nest || nest_is_left_from(function, nest, loop);
+}
+
+void nest_tick(NestUnrolling *u, const CfgBlock *block, State *state, Condition test)
+{
+    Linear gap = linear_difference(test.a, test.b);
+    if (!is_ticked(u->clock) || !leaves(u->loop, block))
+        return;
+    if ((int32_t)(gap.count ? gap.factors[0] : gap.constant) < 0)
+        linear_scale(&gap, UINT32_MAX);
+    Value distance;
+    /* Data that a pass reads makes a new atom each time. */
+    if ((gap.count > 0 && gap.atoms[gap.count - 1]->id >= u->id) ||
+        !linear_intern(u->x->machine.terms, &gap, &distance))
+        return;
+    if (!u->has_origin)
+        u->origin = distance;
+    u->has_origin = true;
+    if (distance.term != u->origin.term)
+        return;
+    state->time = 1 + (int64_t)word_magnitude(distance.offset - u->origin.offset);
+    state->timed_by = u->id;
+    u->ticks_within |= &u->frame->function->loops[block->loop] != u->loop;
+}
+
+static Value read_clock(const NestUnrolling *u, uint32_t block, State *state)
 {
     const NestClock *clock = u->clock;
     Machine *machine = &u->x->machine;
@@ -29,8 +80,13 @@ static Value read_clock(const Unrolling *u, uint32_t block, State *state)
 }
 
 /* How far a state has come. False if that is no constant. */
-static bool read_time(Unrolling *u, uint32_t block, State *state, int64_t *time)
+static bool read_time(NestUnrolling *u, uint32_t block, State *state, int64_t *time)
 {
+    if (is_ticked(u->clock)) {
+        *time = state->time = state->timed_by == u->id ? state->time : u->latest;
+        state->timed_by = u->id;
+        return true;
+    }
     Value value = read_clock(u, block, state);
     if (!u->has_origin)
         u->origin = value;
@@ -40,7 +96,7 @@ static bool read_time(Unrolling *u, uint32_t block, State *state, int64_t *time)
 }
 
 /* Sets `now` to the earliest time that a state waits at, or to INT64_MAX. */
-static bool find_now(Unrolling *u)
+static bool find_now(NestUnrolling *u)
 {
     u->now = INT64_MAX;
     for (uint32_t b = u->loop->header; b < u->loop->end; b++) {
@@ -56,7 +112,7 @@ static bool find_now(Unrolling *u)
 }
 
 /* Moves the states that are ahead of their time from a block to `later`. */
-static void hold_back(Unrolling *u, uint32_t block, GArray *later)
+static void hold_back(NestUnrolling *u, uint32_t block, GArray *later)
 {
     States **pending = &u->frame->pending[block];
     States *ahead = NULL;
@@ -76,11 +132,11 @@ static void hold_back(Unrolling *u, uint32_t block, GArray *later)
 
 /* Runs the block, or the loop that starts with it and leaves the counter alone. Returns its end.
  */
-static uint32_t run_unit(Unrolling *u, uint32_t block, GArray *later)
+static uint32_t run_unit(NestUnrolling *u, uint32_t block, GArray *later)
 {
     const CfgFunction *function = u->frame->function;
     const CfgLoop *loop = &function->loops[function->blocks[block].loop];
-    bool is_whole = !nest_flattens(u->clock, loop);
+    bool is_whole = !nest_flattens(u->clock, function, u->loop, loop);
     uint32_t end = is_whole ? loop->end : block + 1;
     bool entered = false;
     for (uint32_t b = block; b < end; b++) {
@@ -97,7 +153,7 @@ static uint32_t run_unit(Unrolling *u, uint32_t block, GArray *later)
     return end;
 }
 
-static void run_round(Unrolling *u, Pass *pass)
+static void run_round(NestUnrolling *u, Pass *pass)
 {
     g_autoptr(GArray) later = arrivals_new();
 
@@ -117,17 +173,29 @@ bool nest_unroll(Explorer *x, Frame *frame, const CfgLoop *loop, const NestClock
     for (uint32_t b = 0; b < count; b++)
         entering[b] = pending[b] ? states_copy(pending[b]) : NULL;
 
-    Unrolling u = { x, frame, loop, clock, .has_origin = false };
+    NestUnrolling u = { x, frame, loop, clock,
+                        .id = term_input(x->machine.terms, range_any(), 0).term->id };
     LogMark mark = log_mark(x->log);
     Pass pass = { .outer = frame->pass, .loop = loop, .exits = arrivals_new() };
     frame->pass = &pass;
+    NestUnrolling *outer = frame->unrolling;
+    frame->unrolling = &u;
     uint64_t last_work = x->work + work;
     bool ordered = find_now(&u);
-    for (; ordered && u.now != INT64_MAX && x->work < last_work; ordered = find_now(&u)) {
+    /* An exit from an inner loop is more often a search that has found than a threaded jump. */
+    uint64_t trial_rounds =
+        is_ticked(clock) && cfg_nest_size(frame->function, loop) < 4 ? 4 : COUNT_UNBOUNDED;
+    for (uint64_t round = 0; ordered && u.now != INT64_MAX && x->work < last_work &&
+                             (round < trial_rounds || u.ticks_within);
+         round++) {
         x->work_limit = x->work + work / 64;
+        u.latest = u.now;
         run_round(&u, &pass);
+        ordered = find_now(&u);
     }
+
     frame->pass = pass.outer;
+    frame->unrolling = outer;
 
     bool ended = ordered && u.now == INT64_MAX;
     for (uint32_t b = 0; b < count; b++) {

@@ -328,16 +328,26 @@ void partition_merge_all(Explorer *x, States *states, RegSet live)
     g_ptr_array_set_size(states, (gint)MIN(states->len, 1));
 }
 
+/* Costs that agree in their four leading bits are within an eighth of each other. */
+static uint64_t cost_class(uint64_t cost)
+{
+    guint dropped = MAX(g_bit_storage(cost), 4) - 4;
+    return cost >> dropped << dropped;
+}
+
 void partition_merge(Explorer *x, States *states, RegSet live)
 {
     if (states->len <= 1 || (x->split_all && states->len <= MAX_PATHS))
         return;
-    if (!may_keep_apart(x)) {
+    if (!may_keep_apart(x) && !x->weighing) {
         partition_merge_all(x, states, live);
         return;
     }
     g_autofree uint64_t *keys = g_new0(uint64_t, states->len);
-    choose_keys(x, states, live, keys);
+    for (guint i = 0; x->weighing && i < states->len; i++)
+        keys[i] = cost_class(states_at(states, i)->cost);
+    if (!x->weighing)
+        choose_keys(x, states, live, keys);
     g_autoptr(GHashTable) keepers = g_hash_table_new(g_int64_hash, g_int64_equal);
     guint kept = 0;
     for (guint i = 0; i < states->len; i++) {

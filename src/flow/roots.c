@@ -206,7 +206,7 @@ typedef struct {
     Term *counter;
     Value stack_base;
     const StackUser *running;
-    bool split_all, probing;
+    bool split_all, weighing, probing;
 } Whereabouts;
 
 static Whereabouts move_to(Explorer *x, Whereabouts to)
@@ -219,6 +219,7 @@ static Whereabouts move_to(Explorer *x, Whereabouts to)
                          x->machine.stack_base,
                          x->machine.running,
                          x->split_all,
+                         x->weighing,
                          x->probing };
     x->root = to.root;
     x->log = to.log;
@@ -228,6 +229,7 @@ static Whereabouts move_to(Explorer *x, Whereabouts to)
     x->machine.stack_base = to.stack_base;
     x->machine.running = to.running;
     x->split_all = to.split_all;
+    x->weighing = to.weighing;
     x->probing = to.probing;
     return from;
 }
@@ -238,7 +240,7 @@ static void explore_root(Explorer *x, Root *root, uint32_t call_site)
     Value base = root->index ? x->shared_stack_base : x->machine.stack_base;
     Frame frame = { .user = { NULL, root->function, root->function, base, NULL } };
     Whereabouts outside = move_to(x, (Whereabouts){ root, root->result.log, FLOW_NONE, FLOW_NONE,
-                                                    NULL, base, &frame.user, false, false });
+                                                    NULL, base, &frame.user, false, false, false });
     LogMark mark = log_mark(x->log);
     GArray *returns = NULL;
     State *start = NULL;
@@ -357,7 +359,7 @@ static bool is_worth_sharing_if_pure(const Explorer *x, const Call *call, const 
                                      const FunctionRecord *record)
 {
     uint64_t threshold = x->probing ? PROBE_SHARING_THRESHOLD : PURE_SHARING_THRESHOLD;
-    return record->total_work > x->effort * threshold && !x->tallied &&
+    return record->total_work > x->effort * threshold && !x->tallied && !x->weighing &&
            !are_arguments_telling(x, call, states);
 }
 

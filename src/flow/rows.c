@@ -237,6 +237,7 @@ typedef struct {
     const Fact *min_fact, *total_fact;
     uint64_t total;
     LogShare share;
+    LogWorkload workload;
 } Agreement;
 
 static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode, uint64_t runs)
@@ -247,7 +248,8 @@ static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode
     uint64_t wait_cycles =
         stated.wait_fact && episode->fact == stated.wait_fact ? MAX(stated.wait_cycles, 1) : 0;
     if (!all->seen) {
-        *all = (Agreement){ true, NULL, stated.total_fact, stated.total, episode->share };
+        *all = (Agreement){ true,         NULL,           stated.total_fact,
+                            stated.total, episode->share, episode->workload };
         loop->min = COUNT_UNBOUNDED;
         loop->wait_cycles = wait_cycles;
         loop->origin = episode->origin;
@@ -265,6 +267,10 @@ static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode
     loop->total = count_add(loop->total, count_mul(runs, episode->total));
     if (stated.total_fact != all->total_fact)
         all->total_fact = NULL;
+    LogWorkload workload = episode->workload;
+    all->workload = (LogWorkload){ workload.proven && all->workload.proven,
+                                   MAX(workload.per_pass, all->workload.per_pass),
+                                   MAX(workload.budget, all->workload.budget) };
     LogShare share = episode->share;
     all->share = (LogShare){ share.loop == all->share.loop ? share.loop : NULL,
                              MIN(share.own, all->share.own), MIN(share.inner, all->share.inner),
@@ -283,6 +289,18 @@ static void write_share_row(Structure *s, const FlowLoop *loop, LogShare share, 
     row_add(&s->writer, loop->back_edges, loop->back_count, (uint64_t)ABS((int64_t)share.own),
             share.own < 0);
     row_add_entries(&s->writer, loop->scope, share.budget, true);
+    row_end(&s->writer, FLOW_ROW_LOOP_TOTAL, loop->header_address, NULL);
+}
+
+static void write_workload_row(Structure *s, const FlowLoop *loop, LogWorkload workload)
+{
+    const FlowResult *flow = s->graph->flow;
+    for (const FlowNode *node = flow->nodes; node < flow->nodes + flow->node_count; node++)
+        if (graph_scope_is_within(flow, node->scope, loop->scope))
+            row_add(&s->writer, node->in_edges, node->in_count, block_weight(node->block), false);
+    row_add(&s->writer, loop->back_edges, loop->back_count, (uint64_t)ABS(workload.per_pass),
+            workload.per_pass > 0);
+    row_add_entries(&s->writer, loop->scope, (uint64_t)workload.budget, true);
     row_end(&s->writer, FLOW_ROW_LOOP_TOTAL, loop->header_address, NULL);
 }
 
@@ -320,6 +338,8 @@ static void count_loops(Structure *s)
     }
     for (size_t l = 0; l < flow->loop_count; l++) {
         write_loop_rows(s, &graph->loops[l], &agreements[l]);
+        if (agreements[l].workload.proven)
+            write_workload_row(s, &graph->loops[l], agreements[l].workload);
         if (agreements[l].share.loop)
             write_share_row(s, &graph->loops[l], agreements[l].share, entries[l]);
     }

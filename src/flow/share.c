@@ -9,6 +9,7 @@ typedef struct {
     const Pass *pass;
     uint64_t passes;
     LogShare best;
+    LogWorkload workload;
     uint64_t best_total;
 } Sharing;
 
@@ -62,14 +63,10 @@ static bool find_budget(const Sharing *s, const Ranking *potential, const Linear
     return true;
 }
 
-static void try_potential(Sharing *s, const Ranking *potential)
+static void try_for_tally(Sharing *s, const Ranking *potential, const Linear *before)
 {
-    Linear before;
-    if (potential->most > MAX_AMOUNT ||
-        !ranking_evaluate(potential, s->invariant, s->header, &before))
-        return;
     for (LogShare share = { .inner = MAX_PRICE }; share.inner > 0; share.inner /= 2) {
-        if (!find_own(s, potential, &before, &share) || !find_budget(s, potential, &before, &share))
+        if (!find_own(s, potential, before, &share) || !find_budget(s, potential, before, &share))
             continue;
         uint64_t total = share_total(share, s->passes);
         if (total < s->best_total || (total == s->best_total && share.own > s->best.own)) {
@@ -77,6 +74,69 @@ static void try_potential(Sharing *s, const Ranking *potential)
             s->best_total = total;
         }
     }
+}
+
+/* A way through a pass: what it costs, and the least of the potential that it has to pay with. */
+typedef struct {
+    int64_t cost, means;
+    bool goes_round;
+} Way;
+
+static bool list_ways(const Sharing *s, const Ranking *potential, const Linear *before,
+                      GArray *ways)
+{
+    for (guint e = 0; e <= s->pass->exits->len; e++) {
+        bool goes_round = e == s->pass->exits->len;
+        const States *states =
+            goes_round ? s->pass->back : g_array_index(s->pass->exits, Arrival, e).states;
+        for (guint i = 0; i < states->len; i++) {
+            const State *state = states_at(states, i);
+            Linear means = *before;
+            Linear after;
+            if (state->cost > MAX_AMOUNT ||
+                (goes_round && (!ranking_evaluate(potential, s->invariant, state, &after) ||
+                                !linear_add(&means, &after, UINT32_MAX))))
+                return false;
+            int64_t least = range_smin(knowledge_sum_range(&state->known, &means));
+            Way way = { (int64_t)state->cost, goes_round ? least : MAX(least, 0), goes_round };
+            g_array_append_val(ways, way);
+        }
+    }
+    return true;
+}
+
+/* Tries the rate of cost to potential that each way round has. */
+static void try_for_workload(Sharing *s, const Ranking *potential, const Linear *before)
+{
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(Way));
+    if (!list_ways(s, potential, before, list))
+        return;
+    const Way *ways = (const Way *)list->data;
+    for (const Way *chosen = ways; chosen < ways + list->len; chosen++) {
+        if (!chosen->goes_round || chosen->means <= 0)
+            continue;
+        int64_t rate = (chosen->cost + chosen->means - 1) / chosen->means;
+        int64_t excess[2] = { -rate * potential->most, -MAX_AMOUNT };
+        for (const Way *way = ways; way < ways + list->len; way++)
+            excess[way->goes_round] = MAX(excess[way->goes_round], way->cost - rate * way->means);
+        LogWorkload workload = { true, excess[true], rate * potential->most + excess[false] };
+        uint64_t total = count_add((uint64_t)workload.budget,
+                                   count_mul((uint64_t)MAX(workload.per_pass, 0), s->passes));
+        if (total < s->best_total) {
+            s->workload = workload;
+            s->best_total = total;
+        }
+    }
+}
+
+typedef void Trial(Sharing *s, const Ranking *potential, const Linear *before);
+
+static void try_potential(Sharing *s, const Ranking *potential, Trial *trial)
+{
+    Linear before;
+    if (potential->most <= MAX_AMOUNT &&
+        ranking_evaluate(potential, s->invariant, s->header, &before))
+        trial(s, potential, &before);
 }
 
 /* How far a variable is from one end of its hull. */
@@ -97,21 +157,39 @@ static Ranking distance_to_end(const Invariant *invariant, guint index, bool to_
     return potential;
 }
 
+static void try_all_potentials(Sharing *s, const Ranking *ranking, Trial *trial)
+{
+    if (ranking)
+        try_potential(s, ranking, trial);
+    for (guint i = 0; i < s->invariant->variables->len; i++) {
+        const Variable *variable = invariant_variable(s->invariant, i);
+        for (int to_top = 0;
+             variable->kind == VARIABLE_RANGED && variable->hull.span <= MAX_AMOUNT && to_top < 2;
+             to_top++) {
+            Ranking potential = distance_to_end(s->invariant, i, to_top);
+            try_potential(s, &potential, trial);
+        }
+    }
+}
+
 bool share_find(const Invariant *invariant, const Ranking *ranking, const State *header,
                 const Pass *pass, uint64_t passes, LogShare *share)
 {
     Sharing s = { invariant, header, pass, passes, .best_total = COUNT_UNBOUNDED };
-    if (ranking)
-        try_potential(&s, ranking);
-    for (guint i = 0; i < invariant->variables->len; i++) {
-        const Variable *variable = invariant_variable(invariant, i);
-        for (int to_top = 0;
-             variable->kind == VARIABLE_RANGED && variable->hull.span <= MAX_AMOUNT && to_top < 2;
-             to_top++) {
-            Ranking potential = distance_to_end(invariant, i, to_top);
-            try_potential(&s, &potential);
-        }
-    }
+    try_all_potentials(&s, ranking, try_for_tally);
     *share = s.best;
     return s.best_total != COUNT_UNBOUNDED;
+}
+
+LogWorkload share_find_workload(const Invariant *invariant, const Ranking *ranking,
+                                const State *header, const Pass *pass, uint64_t passes)
+{
+    uint64_t dearest = 0;
+    for (guint i = 0; i < pass->back->len; i++)
+        dearest = MAX(dearest, states_at(pass->back, i)->cost);
+    /* A row that saves less than a quarter is not worth the solver's time. */
+    Sharing s = { invariant, header, pass, passes,
+                  .best_total = count_mul(dearest, passes) / 4 * 3 };
+    try_all_potentials(&s, ranking, try_for_workload);
+    return s.workload;
 }

@@ -10,3 +10,7 @@
  * `ranking` has been checked, or is NULL. The outer loop has at most `passes` back edges. */
 bool share_find(const Invariant *invariant, const Ranking *ranking, const State *header,
                 const Pass *pass, uint64_t passes, LogShare *share);
+/* The same for all that the passes run, which State.cost has weighed: a callee that copies what
+ * the loop steps over costs in proportion to the step, whichever way it goes about it. */
+LogWorkload share_find_workload(const Invariant *invariant, const Ranking *ranking,
+                                const State *header, const Pass *pass, uint64_t passes);

@@ -240,6 +240,7 @@ void state_join(Machine *machine, State *state, const State *other, RegSet live)
             state->registers[reg] = machine->forgotten;
     }
     state->tally = joiner_join(&merge.joiner, state->tally, other->tally, 0);
+    state->cost = MAX(state->cost, other->cost);
     state->untouched &= other->untouched;
     join_memory(&merge, state, other);
     for (uint32_t i = 0; i < other->escape_count; i++)

@@ -77,7 +77,10 @@ typedef struct {
     Escape escapes[MAX_ESCAPES];
     Site recent_stores[FLOW_RECENT_STORES];
     Decision decisions[MAX_DECISIONS];
-    Value tally; /* back edges of one chosen loop, for a proof that counts them */
+    Value tally;   /* back edges of one chosen loop, for a proof that counts them */
+    uint64_t cost; /* in a proof that weighs paths: no less than the weight of the way here */
+    int64_t time;  /* how far it has come through the nest that `timed_by` unrolls */
+    uint32_t timed_by;
     LinkList links;
     uint32_t step; /* of the log, while it runs a block */
     Knowledge known;

@@ -234,7 +234,10 @@ static void test(Step *s, State *state, const Uop *uop, State *sides[2])
     Condition holds = { uop->test, read(s, state, uop->a), read(s, state, uop->b) };
     if (holds.a.term || holds.b.term)
         holds = condition_normalized(s->x->machine.terms, &state->known, holds);
-    split(s, state, holds, note_guards(s, holds), sides);
+    bool leaves_loop = note_guards(s, holds);
+    if (leaves_loop && s->frame->unrolling)
+        nest_tick(s->frame->unrolling, s->block, state, holds);
+    split(s, state, holds, leaves_loop, sides);
 }
 
 static void leave(Step *s, Outcome outcome)
@@ -466,6 +469,8 @@ void step_block(Explorer *x, Frame *frame, const CfgBlock *block, States *states
         state->step = log_add(x->log, LOG_STEPS, &s.visit);
         explorer_resolve(x, state->links, state->step);
         state_tidy(state);
+        if (x->weighing)
+            state->cost = count_add(state->cost, block_weight(block));
         observe_stack(&s, state);
         if (x->request->request->keep_registers)
             observe_registers(x, frame, block, state);
