@@ -21,6 +21,7 @@ const char grammar_prologue[] =
     "u32 *volatile leaked; Link *volatile leaked_link;\n"
     "#define APART static __attribute__((noinline))\n"
     "APART void put(u32 *at, u32 a) { if (few & 1) { leaked = at; at = leaked; } *at = a; }\n"
+    "APART void raise_by(u32 *at, u32 a) { *at += a; }\n"
     "APART Wide passed_by_value(Wide w) { w.words[0] = w.words[4]; w.words[4] = 999; return w; }\n"
     "APART u32 last_of(int n, ...)\n"
     "{ va_list l; va_start(l, n); u32 a = 0; while (n--) a = va_arg(l, u32); va_end(l); return a; "

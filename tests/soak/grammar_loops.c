@@ -86,7 +86,7 @@ const LoopRule grammar_loops[] = {
       "for (u32 $i = n$i[2]; $i > 0; $i--) {\n$b} }\n",
       0 },
     { "{ u32 n$i; put(&n$i, $n); for (u32 $i = 0; $i < n$i; $i++) {\n$b} }\n", 0 },
-    { "for (u32 $i = 0; $i < $N; put(&$i, $i + $d)) {\n$b}\n", 0 },
+    { "for (u32 $i = 0; $i < $N; raise_by(&$i, $d)) {\n$b}\n", 0 },
     { "{ u32 n$i[1 + ($e & 3)]; n$i[0] = 1; n$i[$e % (sizeof n$i / 4)] = $n;\n"
       "for (u32 $i = n$i[0]; $i > 0; $i--) {\n$b} }\n",
       0 },
