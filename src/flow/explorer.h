@@ -225,7 +225,7 @@ bool nest_is_left_from(const CfgFunction *function, const CfgLoop *nest, const C
 /* Whether a loop of the nest is unrolled with it, and not run as a loop of its own. */
 bool nest_flattens(const NestClock *clock, const CfgFunction *function, const CfgLoop *nest,
                    const CfgLoop *loop);
-/* Tells the frame's unrolling of the test that ends a block. */
+/* Tells the frame's unrolling of a comparison, which matters if the block may leave the nest. */
 void nest_tick(NestUnrolling *unrolling, const CfgBlock *block, State *state, Condition test);
 
 /* Unrolls a nest from the states pending in it, or returns false with nothing changed if it does

@@ -344,7 +344,7 @@ static bool learn_clock(const Loop *l, const Invariant *invariant)
 static void unroll_if_short(Loop *l)
 {
     /* The solver is slow to fail, and keeping states apart may make it needless. */
-    if (!l->x->request->keep_apart && l->x->work < DEFERRABLE_WORK) {
+    if (!l->x->request->keep_apart && l->start_work < DEFERRABLE_WORK) {
         l->x->deferred = true;
         return;
     }

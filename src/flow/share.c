@@ -139,12 +139,12 @@ static void try_potential(Sharing *s, const Ranking *potential, Trial *trial)
         trial(s, potential, &before);
 }
 
-/* How far a variable is from one end of its hull. */
-static Ranking distance_to_end(const Invariant *invariant, guint index, bool to_top)
+/* How far a variable is from one end of a range that holds it at the header. */
+static Ranking distance_to_end(const Invariant *invariant, guint index, Range hull, bool to_top)
 {
     const Variable *variable = invariant_variable(invariant, index);
     Value end = variable->on_stack ? invariant->machine->stack_base : value_constant(0);
-    end = value_plus(end, variable->hull.lo + (to_top ? variable->hull.span : 0));
+    end = value_plus(end, hull.lo + (to_top ? hull.span : 0));
     Ranking potential = {
         .start = to_top ? linear_difference(end, variable->start)
                         : linear_difference(variable->start, end),
@@ -152,8 +152,8 @@ static Ranking distance_to_end(const Invariant *invariant, guint index, bool to_
         .variables = { index },
         .factors = { to_top ? UINT32_MAX : 1 },
     };
-    potential.most = MIN(range_umax(knowledge_sum_range(&invariant->base->known, &potential.start)),
-                         variable->hull.span);
+    potential.most =
+        MIN(range_umax(knowledge_sum_range(&invariant->base->known, &potential.start)), hull.span);
     return potential;
 }
 
@@ -163,10 +163,13 @@ static void try_all_potentials(Sharing *s, const Ranking *ranking, Trial *trial)
         try_potential(s, ranking, trial);
     for (guint i = 0; i < s->invariant->variables->len; i++) {
         const Variable *variable = invariant_variable(s->invariant, i);
-        for (int to_top = 0;
-             variable->kind == VARIABLE_RANGED && variable->hull.span <= MAX_AMOUNT && to_top < 2;
-             to_top++) {
-            Ranking potential = distance_to_end(s->invariant, i, to_top);
+        Range hull = variable->kind == VARIABLE_RANGED ? variable->hull
+                     : variable->kind == VARIABLE_DERIVED && !variable->on_stack
+                         ? knowledge_range(&s->header->known, variable->header)
+                         : range_any();
+        for (int to_top = 0; hull.span <= MAX_AMOUNT && to_top < 2; to_top++) {
+            Ranking potential = distance_to_end(s->invariant, i, hull, to_top);
+
             try_potential(s, &potential, trial);
         }
     }

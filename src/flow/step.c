@@ -87,6 +87,11 @@ static Value read(Step *s, State *state, Reg reg)
     return state_read(&s->x->machine, state, reg);
 }
 
+static bool is_flag(const Step *s, Reg reg)
+{
+    return reg < REG_ARCH_COUNT && (s->x->machine.isa->abi.flags & REG_BIT(reg));
+}
+
 /* ---- What is logged ---- */
 
 /* An address moves in step with a fold if, its counter apart, it holds only older atoms. */
@@ -234,10 +239,9 @@ static void test(Step *s, State *state, const Uop *uop, State *sides[2])
     Condition holds = { uop->test, read(s, state, uop->a), read(s, state, uop->b) };
     if (holds.a.term || holds.b.term)
         holds = condition_normalized(s->x->machine.terms, &state->known, holds);
-    bool leaves_loop = note_guards(s, holds);
-    if (leaves_loop && s->frame->unrolling)
+    if (s->frame->unrolling && uop->a < REG_ARCH_COUNT && !is_flag(s, uop->a))
         nest_tick(s->frame->unrolling, s->block, state, holds);
-    split(s, state, holds, leaves_loop, sides);
+    split(s, state, holds, note_guards(s, holds), sides);
 }
 
 static void leave(Step *s, Outcome outcome)
@@ -283,10 +287,11 @@ static Value opaque(Step *s, State *state, const Uop *uop)
         escape_value(machine, state, a);
         escape_value(machine, state, b);
     }
-    bool is_flag = uop->dst < REG_ARCH_COUNT && (machine->isa->abi.flags & REG_BIT(uop->dst));
+
     uint8_t flags = (value_flags(a) | value_flags(b) | value_flags(c)) & TERM_FROM_STACK;
-    return is_flag ? term_input(machine->terms, range_between(0, 1), 0)
-                   : term_input(machine->terms, range_any(), uop->op == OP_PURE ? flags : 0);
+    return is_flag(s, uop->dst)
+               ? term_input(machine->terms, range_between(0, 1), 0)
+               : term_input(machine->terms, range_any(), uop->op == OP_PURE ? flags : 0);
 }
 
 static bool is_written_in(const CfgFunction *function, Reg reg)
@@ -344,6 +349,8 @@ static void compute(Step *s, State *state, const Uop *uop)
     } else {
         Value a = read(s, state, uop->a);
         Value b = uop->b == REG_IMM ? value_constant(uop->imm) : read(s, state, uop->b);
+        if (s->frame->unrolling && op_is_comparison(uop->op) && is_flag(s, uop->dst))
+            nest_tick(s->frame->unrolling, s->block, state, (Condition){ uop->op, a, b });
         result = value_apply(s->x->machine.terms, &state->known, uop->op, a, b);
     }
     state_write(state, uop->dst, result);

@@ -235,9 +235,28 @@ static Condition compare_modulo(Terms *terms, Knowledge *known, Condition condit
     return (Condition){ condition.test, distance, value_constant(-difference.offset & mask) };
 }
 
+/* A shifted value is below a constant if the value itself is below that constant shifted back. */
+static Condition unshifted(Condition condition)
+{
+    bool first = !condition.b.term;
+    Value shifted = first ? condition.a : condition.b;
+    const Term *atom = shifted.term;
+    if (condition.test <= OP_NE || (condition.a.term && condition.b.term) || !atom ||
+        shifted.offset != 0 || atom->kind != TERM_OPERATION ||
+        atom->op != (condition.test >= OP_LTU ? OP_SHR : OP_SAR) || atom->operands[1].term)
+        return condition;
+    uint32_t by = atom->operands[1].offset & 31;
+    uint32_t limit = (first ? condition.b : condition.a).offset;
+    if (op_apply(atom->op, limit << by, by) != limit)
+        return condition;
+    return first ? (Condition){ condition.test, atom->operands[0], value_constant(limit << by) }
+                 : (Condition){ condition.test, value_constant(limit << by | word_mask(by)),
+                                atom->operands[0] };
+}
+
 Condition condition_normalized(Terms *terms, Knowledge *known, Condition condition)
 {
-    return compare_modulo(terms, known, condition_simplified(condition));
+    return compare_modulo(terms, known, unshifted(condition_simplified(condition)));
 }
 
 static Value compare(Terms *terms, Knowledge *known, Condition condition)
@@ -354,6 +373,16 @@ static bool commutes(Op op)
     return op == OP_AND || op == OP_OR || op == OP_XOR || op == OP_MUL;
 }
 
+/* A compiler drops the high bits of a mask such as ~3 where it knows the operand to be small. */
+static uint32_t as_rounding(uint32_t mask, Range operand)
+{
+    uint32_t rounding = -word_lowest_bit(mask);
+    return !(mask & 1) && mask != word_lowest_bit(mask) &&
+                   (mask | operand.zeros) == (rounding | operand.zeros)
+               ? rounding
+               : mask;
+}
+
 static Value settled(Value value, Range range)
 {
     bool keep = value_flags(value) & (TERM_PROBE | TERM_STACK_BASE);
@@ -379,6 +408,8 @@ Value value_apply(Terms *terms, Knowledge *known, Op op, Value a, Value b)
     if (commutes(op) && (!o.a.term || (o.b.term && o.b.term->id > o.a.term->id)))
         o = (Operands){ terms, known, o.b, o.a, o.right, o.left };
 
+    if (op == OP_AND && !o.b.term)
+        o.right = range_constant(o.b.offset = as_rounding(o.b.offset, o.left));
     Range range = range_apply(op, o.left, o.right);
     if (range_is_constant(range) && !is_probe(&o))
         return value_constant(range.lo);
