@@ -3,10 +3,12 @@
 
 #include "sim/machine.h"
 
-static bool may_be_misaligned(const Sim *sim, const Insn *insn)
+/* Single loads and stores, and the read of a jump table of halfwords. */
+static bool may_be_misaligned(const Sim *sim, const Insn *insn, uint32_t bytes)
 {
     return !core_traps_misaligned(sim->config.core) &&
-           (insn->timing_class == CLASS_LOAD || insn->timing_class == CLASS_STORE);
+           (insn->timing_class == CLASS_LOAD || insn->timing_class == CLASS_STORE ||
+            (insn->timing_class == CLASS_JUMP_REG && bytes == 2));
 }
 
 static bool is_system_device(const Sim *sim, uint32_t address, uint32_t bytes)
@@ -62,7 +64,7 @@ uint32_t bus_load(Sim *sim, const Insn *insn, uint32_t address, uint32_t bytes)
         return page_read(page, address, bytes);
     if ((address & (bytes - 1)) == 0)
         return load_aligned(sim, address, bytes);
-    if (!may_be_misaligned(sim, insn))
+    if (!may_be_misaligned(sim, insn, bytes))
         sim_raise(sim, (Fault){ FAULT_MISALIGNED_LOAD, address });
     uint32_t value = 0;
     for (uint32_t i = 0; i < bytes && !sim->raised; i++) {
@@ -111,9 +113,19 @@ void bus_store(Sim *sim, const Insn *insn, uint32_t address, uint32_t bytes, uin
         page_write(page, address, bytes, value);
     else if ((address & (bytes - 1)) == 0)
         store_aligned(sim, address, bytes, value);
-    else if (!may_be_misaligned(sim, insn))
+    else if (!may_be_misaligned(sim, insn, bytes))
         sim_raise(sim, (Fault){ FAULT_MISALIGNED_STORE, address });
     else
         for (uint32_t i = 0; i < bytes && !sim->raised; i++)
             store_aligned(sim, address + i, 1, value >> 8 * i & 0xff);
+}
+
+uint32_t sim_forward_load(Sim *sim, uint32_t address, uint32_t bytes)
+{
+    return load_aligned(sim, address, bytes);
+}
+
+void sim_forward_store(Sim *sim, uint32_t address, uint32_t bytes, uint32_t value)
+{
+    store_aligned(sim, address, bytes, value);
 }

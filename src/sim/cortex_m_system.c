@@ -14,6 +14,8 @@ enum { CONTROL_UNPRIVILEGED = 1, CONTROL_SPSEL_SHIFT = 1, CONTROL_FPCA_SHIFT = 2
 #define RETURN_BASE UINT32_C(0xffffffe0)
 #define PPB_FIRST UINT32_C(0xe0000000)
 #define PPB_LAST UINT32_C(0xe00fffff)
+/* The peripherals and their bit-band lie this far above SRAM and its own. */
+#define PERIPHERAL_DISTANCE UINT32_C(0x20000000)
 
 static const Reg stacked_registers[FRAME_PC] = { 0, 1, 2, 3, THUMB_R12, THUMB_LR };
 
@@ -354,23 +356,28 @@ static uint32_t serve(Sim *sim, void *state, const Insn *insn, uint32_t request,
 static bool has_device(const void *state, uint32_t first, uint32_t last)
 {
     const Processor *cpu = state;
-    return (first <= PPB_LAST && last >= PPB_FIRST) ||
-           (cpu->has_bit_band && first <= cpu->bit_band.last && last >= cpu->bit_band.first);
+    const MemoryAlias *band = &cpu->bit_band;
+    bool found = first <= PPB_LAST && last >= PPB_FIRST;
+    for (uint32_t at = 0; cpu->has_bit_band && at <= PERIPHERAL_DISTANCE; at += PERIPHERAL_DISTANCE)
+        found |= first <= band->last + at && last >= band->first + at;
+    return found;
 }
 
-/* Each word of the band stands for one bit of SRAM. Sets it to `*bit`, or reads it. */
-static bool access_bit(Sim *sim, uint32_t address, bool writes, uint32_t *bit)
+/* Each word of a band stands for one bit. The bus reads what holds it, in the access's size, and
+ * for a write puts that back with the bit set to `*bit`. */
+static bool access_bit(Sim *sim, uint32_t address, uint32_t bytes, bool writes, uint32_t *bit)
 {
     const MemoryAlias *band = sim_config(sim)->isa->bit_band;
-    const uint32_t at = band->backing + ((address - band->first) >> band->shift);
-    const uint32_t position = address / 4 % 8;
-    uint8_t byte = 0;
-    if (!sim_read(sim, at, &byte, 1))
-        return false;
-    if (!writes)
-        *bit = byte >> position & 1U;
-    byte = (uint8_t)((byte & ~(1U << position)) | (*bit & 1) << position);
-    return !writes || sim_write(sim, at, &byte, 1);
+    const uint32_t distance = address > band->last ? PERIPHERAL_DISTANCE : 0;
+    const uint32_t offset = address - distance - band->first;
+    const uint32_t at = (band->backing + distance + (offset >> band->shift)) & ~(bytes - 1);
+    const uint32_t position = offset / 4 % (8 * bytes);
+    const uint32_t word = sim_forward_load(sim, at, bytes);
+    if (writes)
+        sim_forward_store(sim, at, bytes, (word & ~(1U << position)) | (*bit & 1) << position);
+    else
+        *bit = word >> position & 1;
+    return true;
 }
 
 static uint32_t lanes_of(uint32_t address, uint32_t bytes)
@@ -382,7 +389,7 @@ static bool read_device(Sim *sim, void *state, uint32_t address, uint32_t bytes,
 {
     Processor *cpu = state;
     if (address < PPB_FIRST)
-        return access_bit(sim, address, false, value);
+        return access_bit(sim, address, bytes, false, value);
     uint32_t word = 0;
     nvic_advance(&cpu->nvic, sim_cycles(sim));
     const bool known = nvic_read(&cpu->nvic, address & ~3U, &word) ||
@@ -395,7 +402,7 @@ static bool write_device(Sim *sim, void *state, uint32_t address, uint32_t bytes
 {
     Processor *cpu = state;
     if (address < PPB_FIRST)
-        return access_bit(sim, address, true, &value);
+        return access_bit(sim, address, bytes, true, &value);
     const uint32_t lanes = lanes_of(address, bytes);
     nvic_advance(&cpu->nvic, sim_cycles(sim));
     return nvic_write(&cpu->nvic, sim, address & ~3U, value << 8 * (address % 4) & lanes, lanes) ||

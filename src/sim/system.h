@@ -64,6 +64,9 @@ extern const SystemModel cortex_m_system, rv32_system;
 
 /* The instruction retires as a taken transfer to `address`. */
 void sim_branch(Sim *sim, uint32_t address);
+/* Aligned accesses as the instruction's own would be, to devices too, for an alias to pass on. */
+uint32_t sim_forward_load(Sim *sim, uint32_t address, uint32_t bytes);
+void sim_forward_store(Sim *sim, uint32_t address, uint32_t bytes, uint32_t value);
 /* The instruction stops here, and `fault` follows. */
 void sim_raise(Sim *sim, Fault fault);
 /* Once the instruction has retired, time passes with nothing but `attend` and `signal` being

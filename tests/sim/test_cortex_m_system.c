@@ -250,6 +250,31 @@ static void the_bit_band_reaches_single_bits(void **state G_GNUC_UNUSED)
            "}");
 }
 
+static void the_bit_band_reaches_a_stimulus_register(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *stimulus =
+        scratch_file(arena, "pll.xml",
+                     "<stimulus version='1'><register address='0x40023800' value='0x83'>"
+                     "<mirror bits='0x1000000' shift='1'/></register></stimulus>");
+    const ToolRun result = run(arena, "cortex-m4", arena_printf(arena, "--stimulus %s", stimulus),
+                               "void test(void) {\n"
+                               "  CHECK(REG(0x42470064) == 0);\n"
+                               "  REG(0x42470060) = 1;\n"
+                               "  CHECK(REG(0x42470064) == 1 && REG(0x40023800) == 0x3000083);\n"
+                               "}");
+    assert_int_equal(result.status, 0);
+}
+
+static void a_jump_table_may_be_unaligned(void **state G_GNUC_UNUSED)
+{
+    passes("cortex-m3",
+           "const uint8_t table[] __attribute__((aligned(2))) = { 9, 1, 0 };\n"
+           "void test(void) {\n"
+           "  ASM(\"ldr r0, =table + 1; movs r1, #0; tbh [r0, r1, lsl #1]; udf #0\");\n"
+           "}");
+}
+
 static void itm_and_a_stimulus_reach_the_outside(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -320,6 +345,8 @@ int main(void)
         cmocka_unit_test(the_status_register_moves_as_a_whole),
         cmocka_unit_test(the_debug_counters_add_up_to_the_cycles),
         cmocka_unit_test(the_bit_band_reaches_single_bits),
+        cmocka_unit_test(the_bit_band_reaches_a_stimulus_register),
+        cmocka_unit_test(a_jump_table_may_be_unaligned),
         cmocka_unit_test(itm_and_a_stimulus_reach_the_outside),
         cmocka_unit_test(a_fault_goes_to_a_handler_that_does_something),
         cmocka_unit_test(other_dead_ends_are_reported),
