@@ -2,6 +2,7 @@
 #include "flow/access.h"
 #include "flow/escape.h"
 #include "flow/explorer.h"
+#include "flow/routines.h"
 
 enum {
     MAX_CALL_DEPTH = 600,
@@ -279,6 +280,75 @@ static bool is_outside_image(const Explorer *x, uint32_t address)
     return !image_bytes_at(x->machine.image, address, &size);
 }
 
+/* What a known routine is to return. */
+typedef struct {
+    const Routine *routine; /* NULL if no fact applies */
+    Value operands[2];
+    bool shared_operands; /* they are those of every state */
+    Range results[ROUTINE_MAX_RESULTS];
+} Expected;
+
+static Expected expect(Explorer *x, const Call *call, const States *states)
+{
+    Lessons *lessons = x->request->lessons;
+    if (!lessons->routines)
+        lessons->routines = routines_new(lessons->arena, x->machine.isa);
+    const Routine *routine =
+        routines_find(lessons->routines, cfg_function(x->request->cfg, call->callee));
+    Expected expected = { routine, .shared_operands = true };
+    for (guint i = 0; routine && i < states->len; i++) {
+        State *state = states_at(states, i);
+        Range ranges[2];
+        for (int n = 0; n < 2; n++) {
+            Value operand = state_read(&x->machine, state, routine->operands[n]);
+            expected.shared_operands &= i == 0 || value_equal(operand, expected.operands[n]);
+            expected.operands[n] = operand;
+            ranges[n] = knowledge_range(&state->known, operand);
+        }
+        if (range_contains(ranges[1], 0))
+            return (Expected){ NULL };
+        for (uint32_t r = 0; r < routine->result_count; r++) {
+            Range result = range_apply(routine->results[r].op, ranges[0], ranges[1]);
+            expected.results[r] = i == 0 ? result : range_join(expected.results[r], result);
+        }
+    }
+    return expected;
+}
+
+/* False if the path that the state took through the routine cannot give such results. */
+static bool meet_expectation(Machine *machine, State *state, const Expected *expected)
+{
+    machine->relied_on |= RELIED_ON_ROUTINES;
+    for (uint32_t r = 0; r < expected->routine->result_count; r++) {
+        const Reg reg = expected->routine->results[r].reg;
+        Value value = state_read(machine, state, reg);
+        Range range = knowledge_range(&state->known, value);
+        if (expected->shared_operands)
+            value = value_apply(machine->terms, &state->known, expected->routine->results[r].op,
+                                expected->operands[0], expected->operands[1]);
+        Linear sum = linear_of(value);
+        if (!range_meet(&range, expected->results[r]) ||
+            !knowledge_narrow(machine->terms, &state->known, &sum, range))
+            return false;
+        state_write(state, reg, value);
+    }
+    return true;
+}
+
+static void apply_expectation(Explorer *x, const Expected *expected, GArray *exits)
+{
+    for (guint e = exits->len; expected->routine && e-- > 0;) {
+        States *states = g_array_index(exits, Arrival, e).states;
+        for (guint i = states->len; i-- > 0;)
+            if (!meet_expectation(&x->machine, states_at(states, i), expected))
+                state_free(g_ptr_array_steal_index(states, i));
+        if (states->len == 0) {
+            states_free(states);
+            g_array_remove_index(exits, e);
+        }
+    }
+}
+
 void calls_run(Explorer *x, Frame *frame, const Call *call, States *states, GArray *returns)
 {
     /* After an earlier target of this call gave up: a new root would end the unwinding. */
@@ -317,14 +387,18 @@ void calls_run(Explorer *x, Frame *frame, const Call *call, States *states, GArr
     }
     if (outermost)
         explorer_judge(x, stated.recursion_fact, BIND_REDUNDANT, NULL);
+    const Expected expected = expect(x, call, states);
+    g_autoptr(GArray) exits = arrivals_new();
     Root *root = roots_find(x, frame, call, states, is_summarized(x, call->callee));
     if (root) {
-        call_through_root(x, frame, root, states, returns);
+        call_through_root(x, frame, root, states, exits);
     } else if (outermost && !may_descend(x, outermost, activations)) {
         states_free(states);
     } else if (outermost) {
-        call_inline(x, frame, call, states, returns);
+        call_inline(x, frame, call, states, exits);
     } else {
-        call_first(x, frame, call, states, returns);
+        call_first(x, frame, call, states, exits);
     }
+    apply_expectation(x, &expected, exits);
+    arrivals_move(x, frame, returns, exits);
 }

@@ -22,6 +22,7 @@ Lessons *lessons_new(Arena *arena, uint32_t effort)
     lessons->clocks = arena_adopt(arena, g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                   (GDestroyNotify)g_hash_table_unref);
     lessons->unwound = new_table(arena, g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref);
+    lessons->arena = arena;
     lessons->solver = smt_new(arena, MAX(effort, 1));
     return lessons;
 }

@@ -10,6 +10,7 @@ typedef struct Frame Frame;
 typedef struct NestUnrolling NestUnrolling;
 typedef struct Pass Pass;
 typedef struct Root Root;
+typedef struct Routines Routines;
 typedef struct SmtSolver SmtSolver;
 
 /* States on their way to a block, or out of the function. */
@@ -64,6 +65,8 @@ struct Lessons {
     GHashTable *clocks;    /* by header: the NestClock of a nest that had no bound */
     uint64_t rescue_work;  /* that was in vain */
     uint32_t count;
+    Routines *routines; /* NULL until the first call */
+    Arena *arena;
     SmtSolver *solver; /* with the answers that it remembers */
 };
 

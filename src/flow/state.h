@@ -102,6 +102,7 @@ enum {
     RELIED_ON_SAVED_REGISTERS = 4,
     RELIED_ON_EXTENTS = 8,
     RELIED_ON_CONVENTION = 16,
+    RELIED_ON_ROUTINES = 32,
 };
 
 /* What the operations on all states of one root share. */
