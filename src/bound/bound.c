@@ -90,6 +90,7 @@ static void gather_assumptions(Arena *arena, BoundResult *result)
 const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag *diag)
 {
     BoundResult *result = ARENA_NEW(arena, BoundResult, 1);
+    result->request = *request;
     result->binder =
         bind_new(arena, request->image, request->isa, request->annotations, request->entry, diag);
     const Core *core = core_new(arena, request->target, diag);

@@ -62,7 +62,8 @@ typedef struct {
 } BoundEvents;
 
 typedef struct {
-    bool bounded; /* if not, there is a gap or an error in the diagnostics */
+    BoundRequest request; /* that it answers */
+    bool bounded;         /* if not, there is a gap or an error in the diagnostics */
     const FlowGap *gaps;
     size_t gap_count;
     size_t loops_reached, loops_bounded; /* each header counted once */

@@ -1,6 +1,6 @@
 /* The simulate command. */
 #include "cli/commands.h"
-#include "cli/run.h"
+#include "cli/inputs.h"
 #include "image/place.h"
 #include "report/run_logs.h"
 #include "report/simulation.h"
@@ -9,6 +9,7 @@ typedef struct {
     CliRun run;
     char **measure;
     const char *events, *retire_log, *din;
+    const char *input, *input_call;
     gboolean list_events;
 } Options;
 
@@ -69,12 +70,44 @@ static void explain_measurements(Cli *cli, const SimulationReport *report)
     }
 }
 
+/* Puts the machine at the start of a call from --input, which is then all that the run makes. */
+static const FiledCall *enter_input(Cli *cli, Options *options, const InputFile **file)
+{
+    CliRun *run = &options->run;
+    ImagePlace measured = { .address = FLOW_NONE };
+    uint64_t number = 1;
+    if (options->measure != NULL && options->measure[1] == NULL)
+        image_find_code(run->config.image, options->measure[0], (DiagPlace){ 0 }, NULL, &measured);
+    *file = cli_read_inputs(run, options->input, measured.address);
+    if (*file == NULL ||
+        !cli_parse_count(cli, "--input-call", options->input_call, (*file)->count, &number) ||
+        (number == 0 && !cli_usage_error(cli, NULL, "--input-call counts from 1")))
+        return NULL;
+    CliStages stages = { .run = run };
+    const CallInput *input =
+        cli_settle_input(&stages, &(*file)->calls[number - 1].input, options->input);
+    if (input == NULL)
+        return NULL;
+    cli_enter_call(&stages, run->sim, input);
+    run->max_cycles = count_add(run->max_cycles, sim_cycles(run->sim));
+    if (options->measure == NULL) {
+        options->measure = ARENA_NEW(cli->arena, char *, 2);
+        options->measure[0] =
+            (char *)image_unique_name(run->config.image, cli->arena, input->place.entry);
+    }
+    return &(*file)->calls[number - 1];
+}
+
 static void simulate(Cli *cli, Options *options)
 {
     CliProgram program;
     Sim *sim = cli_load_program(cli, &program) ? cli_run_start(cli, &options->run, &program) : NULL;
-    if (sim == NULL)
+    const InputFile *file = NULL;
+    const FiledCall *call =
+        sim != NULL && options->input != NULL ? enter_input(cli, options, &file) : NULL;
+    if (sim == NULL || (options->input != NULL && call == NULL))
         return;
+    const PmuCounts before = *sim_counts(sim);
     EnergyModel energy;
     SimulationReport report = { .core = sim_config(sim)->core, .energy = &energy };
     if (!energy_model_read(cli->arena, report.core, &energy, cli->diag) ||
@@ -90,7 +123,12 @@ static void simulate(Cli *cli, Options *options)
     uint32_t unmeasured = 0;
     if (sim_first_unmeasured(sim, &unmeasured))
         report.unmeasured = image_address_name(program.image, cli->arena, unmeasured);
-    report.counts = sim_counts(sim);
+    PmuCounts counts = *sim_counts(sim);
+    for (size_t event = 0; event < PMU_EVENT_COUNT; event++)
+        counts.of[event] -= before.of[event];
+    report.counts = &counts;
+    if (call != NULL && report.outcome.end == SIM_RETURNED)
+        cli_check_filed_cycles(&options->run, file, call, counts.of[PMU_CYCLES]);
     report.output = options->run.output->str;
     explain_measurements(cli, &report);
     if (log_is_stdout(options) && cli->options.output == NULL)
@@ -110,6 +148,10 @@ static void run_simulate(Cli *cli)
           "Show these events or groups of them, as in stalls,PAPI_L1_DCM; or all", "LIST" },
         { "list-events", 0, 0, G_OPTION_ARG_NONE, &options.list_events,
           "List the target's events, and run nothing", NULL },
+        { "input", 'i', 0, G_OPTION_ARG_FILENAME, &options.input,
+          "Make only the call in this witness or input file", "FILE" },
+        { "input-call", 0, 0, G_OPTION_ARG_FILENAME, &options.input_call,
+          "Which of its calls; the first by default", "N" },
         CLI_RUN_OPTIONS(options.run),
         { "retire-log", 0, 0, G_OPTION_ARG_FILENAME, &options.retire_log,
           "Write each instruction's address and cycles", "FILE" },
@@ -122,6 +164,8 @@ static void run_simulate(Cli *cli)
     options.run.console_to_stdout = cli->options.format == REPORT_TEXT && !log_is_stdout(&options);
     if (options.list_events)
         list_events(cli);
+    else if (options.input_call != NULL && options.input == NULL)
+        cli_usage_error(cli, NULL, "--input-call needs --input");
     else if (g_strv_length(cli->options.operands) != 1)
         cli_usage_error(cli, NULL, "simulate takes one ELF file");
     else

@@ -1,115 +1,168 @@
 /* The validate command. */
-#include "cli/bounds.h"
+#include "cli/validate.h"
+
 #include "cli/commands.h"
-#include "cli/run.h"
-#include "report/validation.h"
+#include "report/witness.h"
 
-enum { MAX_RANDOM_STARTS = 100000 };
-
-typedef struct {
-    CliRun run;
-    CliBoundOptions bounds;
-    const char *max_calls, *random_starts, *seed;
-    gboolean no_claims, cold, warm;
-} Options;
-
-static bool read_options(Cli *cli, const Options *given, ValidateOptions *options)
+static void start_entries(ValidateJob *job)
 {
-    uint64_t max_calls = 0;
-    uint64_t random_starts = 0;
-    uint64_t seed = 1;
-    if (!cli_parse_count(cli, "--max-calls", given->max_calls, INT64_MAX, &max_calls) ||
-        !cli_parse_count(cli, "--random-starts", given->random_starts, MAX_RANDOM_STARTS,
-                         &random_starts) ||
-        !cli_parse_count(cli, "--seed", given->seed, UINT32_MAX, &seed))
-        return false;
-    *options = (ValidateOptions){
-        .check_claims = !given->no_claims,
-        .sp_given = given->bounds.sp != NULL,
-        .max_calls = max_calls,
-        .cold = given->cold,
-        .warm = given->warm,
-        .random_starts = (uint32_t)random_starts,
-        .seed = (uint32_t)seed,
+    Arena *arena = job->cli->arena;
+    const size_t count = job->analysis.entry_count;
+    job->entries = ARENA_NEW(arena, ValidatedEntry, count);
+    job->findings = ARENA_NEW(arena, EntryFindings, count);
+    for (size_t i = 0; i < count; i++) {
+        job->entries[i].name = job->analysis.entries[i].name;
+        job->entries[i].address = job->analysis.entries[i].address;
+        job->entries[i].bound = job->analysis.entries[i].bound;
+        job->entries[i].made = arena_array(arena, sizeof(RunLabel));
+    }
+    job->report = (ValidationReport){
+        .image = job->program.image,
+        .target = job->program.target,
+        .isa = job->program.isa,
+        .entries = job->entries,
+        .findings = job->findings,
+        .entry_count = count,
+        .source_dirs = job->analysis.source_dirs,
+        .all = job->given.all,
     };
-    return true;
 }
 
-static ValidatedEntry *run_entries(Cli *cli, CliRun *run, const AnalysisReport *analysis,
-                                   const ValidateOptions *options)
+static void run_program(ValidateJob *job)
 {
-    ValidatedEntry *entries = ARENA_NEW(cli->arena, ValidatedEntry, analysis->entry_count);
-    for (size_t i = 0; i < analysis->entry_count; i++) {
-        entries[i].name = analysis->entries[i].name;
-        entries[i].address = analysis->entries[i].address;
-        entries[i].bound = analysis->entries[i].bound;
-    }
-    Validator *validator =
-        validator_new(cli->arena, run->sim, entries, analysis->entry_count, options);
-    while (cli_run_finish(run).end == SIM_STOPPED && !*run->interrupted &&
+    CliRun *run = &job->given.run;
+    Validator *validator = validator_new(job->cli->arena, run->sim, job->entries,
+                                         job->analysis.entry_count, &job->options);
+    while (cli_run_finish(run).end == SIM_STOPPED && !*job->interrupted &&
            validator_resume(validator))
         run->outcome.end = SIM_RUNNING;
     validator_finish(validator);
-    validator_diagnose(validator, cli->diag);
-    return entries;
 }
 
-static void validate(Cli *cli, Options *given, const ValidateOptions *options)
+/* A tighter bound rests on new claims, so every run is made again and held against those. */
+static void check_again(ValidateJob *job)
 {
-    CliProgram program;
-    AnalysisReport analysis;
-    given->bounds.keep_registers = options->check_claims;
-    if (!cli_load_program(cli, &program) || !cli_run_start(cli, &given->run, &program) ||
-        !cli_bound_entries(cli, &program, &given->bounds, &analysis))
-        return;
-    ValidationReport report = {
-        .image = program.image,
-        .target = program.target,
-        .entries = run_entries(cli, &given->run, &analysis, options),
-        .entry_count = analysis.entry_count,
-        .source_dirs = analysis.source_dirs,
-    };
+    Arena *arena = job->cli->arena;
+    const size_t count = job->analysis.entry_count;
+    const ValidatedEntry *before = ARENA_COPY(arena, ValidatedEntry, job->entries, count);
+    for (size_t i = 0; i < count; i++) {
+        const Tightening *tightening = job->findings[i].tightening;
+        job->entries[i] =
+            (ValidatedEntry){ .name = before[i].name,
+                              .address = before[i].address,
+                              .bound = tightening ? tightening->bound : before[i].bound };
+    }
+    if (!job->given.no_program_runs) {
+        Sim *sim = stage_quiet_sim(arena, &job->given.run.config);
+        Validator *validator = validator_new(arena, sim, job->entries, count, &job->options);
+        while (sim_run(sim, job->given.run.max_cycles).end == SIM_STOPPED && !*job->interrupted &&
+               validator_resume(validator))
+            continue;
+        validator_finish(validator);
+    }
+    for (size_t i = 0; i < count; i++)
+        validate_run_again(job, &job->entries[i], before[i].made);
+}
+
+static void tighten(ValidateJob *job)
+{
+    Arena *arena = job->cli->arena;
+    const size_t count = job->analysis.entry_count;
+    Tightening **results = ARENA_NEW(arena, Tightening *, count);
+    bool changed = false;
+    for (size_t i = 0; i < count; i++) {
+        const ValidatedEntry *entry = &job->entries[i];
+        if (!entry->bound->bounded || entry->violation_count > 0)
+            continue;
+        job->findings[i].tightening = results[i] = tighten_bound(arena, entry, job->interrupted);
+        changed |= results[i]->bound != entry->bound;
+    }
+    if (changed)
+        check_again(job);
+    for (size_t i = 0; i < count; i++)
+        if (results[i])
+            tighten_find_offers(arena, &job->entries[i], job->interrupted, results[i]);
+}
+
+static void diagnose(ValidateJob *job)
+{
+    Cli *cli = job->cli;
+    const ValidationReport *report = &job->report;
+    for (size_t i = 0; i < report->entry_count; i++) {
+        const ValidatedEntry *entry = &job->entries[i];
+        bool measured = false;
+        for (size_t source = 0; source < report->hardware_count; source++)
+            measured |= report->hardware[source]->calls[i].observed.runs > 0;
+        if (job->findings[i].search && entry->observed.runs == 0 && entry->violation_count == 0)
+            diag_add(
+                cli->diag, DIAG_CHECK_FAILED, image_diag_place(report->image, entry->address),
+                "let the program call it first, annotate its inputs' ranges, or give its devices "
+                "in --stimulus",
+                "the search found no input on which %s returns and keeps to its annotations",
+                entry->name);
+        else if (entry->observed.runs > 0 || entry->violation_count > 0 || !measured)
+            validate_diagnose(report->image, entry, &job->options, cli->diag);
+        job->findings[i].gap = gap_account(cli->arena, report->image, report->target, entry);
+    }
+    for (size_t i = 0; i < report->hardware_count; i++)
+        hardware_runs_diagnose(report->hardware[i], report->target, cli->diag);
+    if (report->retirements)
+        retirements_diagnose(report->retirements, report->image, report->target, cli->diag);
+}
+
+static void write_report(ValidateJob *job)
+{
+    Cli *cli = job->cli;
     FILE *out = cli_output(cli);
     if (out && cli->options.format == REPORT_JSON)
-        json_write(out, report_validation_json(&report));
+        json_write(out, report_validation_json(&job->report));
     else if (out)
-        report_validation_text(out, &report);
-    cli_report_no_bound(cli, &analysis);
+        report_validation_text(out, &job->report);
 }
 
 static void run_validate(Cli *cli)
 {
-    Options given = { 0 };
-    const GOptionEntry own[] = {
-        { "cold", 0, 0, G_OPTION_ARG_NONE, &given.cold,
-          "Make the calls again with empty caches and predictors", NULL },
-        { "warm", 0, 0, G_OPTION_ARG_NONE, &given.warm,
-          "Make the calls again with the caches that they leave", NULL },
-        { "random-starts", 0, 0, G_OPTION_ARG_FILENAME, &given.random_starts,
-          "Make the calls again from this many random cache states", "N" },
-        { "seed", 0, 0, G_OPTION_ARG_FILENAME, &given.seed,
-          "The first random state's seed; 1 by default", "N" },
-        { "no-claims", 0, 0, G_OPTION_ARG_NONE, &given.no_claims,
-          "Check only the bounds, which is much faster", NULL },
-        { "max-calls", 0, 0, G_OPTION_ARG_FILENAME, &given.max_calls,
-          "Stop once each entry has had this many calls", "N" },
-        CLI_RUN_OPTIONS(given.run),
-        CLI_BOUND_OPTIONS(given.bounds),
-        G_OPTION_ENTRY_NULL,
-    };
-    ValidateOptions options;
-    if (cli_parse(cli, own) && read_options(cli, &given, &options))
-        validate(cli, &given, &options);
+    ValidateJob job = { .cli = cli };
+    ValidateArguments *given = &job.given;
+    if (!validate_parse(&job))
+        return;
+    given->bounds.keep_registers = job.options.check_claims || given->search;
+    job.stages.run = &given->run;
+    if (!cli_load_program(cli, &job.program) || !cli_run_start(cli, &given->run, &job.program) ||
+        !cli_bound_entries(cli, &job.program, &given->bounds, &job.analysis) ||
+        !validate_read_files(&job))
+        return;
+    FILE *witness = given->witness ? cli_create(cli, given->witness) : NULL;
+    cli_run_until(&given->run, 0); /* from here on, Ctrl-C ends only the run */
+    job.interrupted = given->run.interrupted;
+    start_entries(&job);
+    if ((given->witness && !witness) || !validate_read_hardware(&job))
+        return;
+    if (!given->no_program_runs)
+        run_program(&job);
+    if (!validate_run_files(&job) || (given->search && !validate_search(&job)))
+        return;
+    if (given->tighten && !*job.interrupted)
+        tighten(&job);
+    diagnose(&job);
+    if (witness)
+        witness_write(witness, &given->run.config, job.entries, job.analysis.entry_count,
+                      job.shard);
+    if (g_strcmp0(given->witness, "-") != 0 || cli->options.output)
+        write_report(&job);
+    cli_report_no_bound(cli, &job.analysis);
 }
 
 const CliCommand validate_command = {
     .name = "validate",
     .usage = "ELF --target T --entry F... [OPTION...]",
     .summary = "Hold the bounds, and every claim behind them, against simulated runs",
-    .example = "cyclebound validate firmware.elf --target ibex --entry task\n"
-               "cyclebound validate firmware.elf --target vexriscv --entry task --cold "
-               "--random-starts 20",
-    .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
+    .example =
+        "cyclebound validate firmware.elf --target ibex --entry task\n"
+        "cyclebound validate firmware.elf --target vexriscv --entry task --search "
+        "--witness worst.json --tighten\n"
+        "cyclebound validate firmware.elf --target mine.xml --entry task --retire-log rtl.trace",
+    .shared = CLI_ELF | CLI_OPERANDS | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON),
     .run = run_validate,
 };

@@ -134,6 +134,17 @@ bool sim_write(Sim *sim, uint32_t address, const void *bytes, size_t count)
     return memory_write(&sim->memory, address, bytes, count);
 }
 
+bool sim_peek(Sim *sim, uint32_t address, void *bytes, size_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const Location location = memory_locate(&sim->memory, address + i);
+        if (location.page == NULL || location.region == NULL)
+            return false;
+        ((uint8_t *)bytes)[i] = (uint8_t)page_read(location.page, location.backing, 1);
+    }
+    return true;
+}
+
 bool sim_preset(Sim *sim, uint32_t address, const void *bytes, size_t count)
 {
     if (sim_write(sim, address, bytes, count))

@@ -75,7 +75,8 @@ uint32_t *sim_registers(Sim *sim);
  * notice. False if part of the range is not memory. */
 bool sim_read(Sim *sim, uint32_t address, void *bytes, size_t count);
 bool sim_write(Sim *sim, uint32_t address, const void *bytes, size_t count);
-/* Like sim_write(), but it also sets what registers of devices that are not modelled read as. */
+/* Like those, but they also reach the registers of devices that are not modelled. */
+bool sim_peek(Sim *sim, uint32_t address, void *bytes, size_t count);
 bool sim_preset(Sim *sim, uint32_t address, const void *bytes, size_t count);
 /* Whether the stimulus or the core itself answers at this address. */
 bool sim_models_device(const Sim *sim, uint32_t address);

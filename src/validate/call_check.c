@@ -50,7 +50,7 @@ CallCheck *call_check_new(Arena *arena, Sim *sim, const BoundResult *bound, Clai
         .bound = bound,
         .flow = bound->flow,
         .log = log,
-        .edge_counts = ARENA_NEW(arena, uint64_t, bound->flow->edge_count),
+        .usage = run_usage_new(arena, bound->flow),
     };
     check->counts = count_check_new(&check->scene);
     check->visits = visit_check_new(&check->scene);
@@ -164,11 +164,15 @@ static void take_edge(CallCheck *check, uint32_t index, uint32_t sp, uint64_t cy
 {
     CheckScene *scene = &check->scene;
     const FlowEdge *edge = &scene->flow->edges[index];
-    scene->edge_counts[index]++;
+    EdgeUsage *usage = &scene->usage->edges[index];
+    usage->runs++;
     scene->log->checked[CLAIM_EDGE]++;
     move_activations(check, edge, sp);
     count_check_edge(check->counts, index, check->activations->len);
     if (edge->from != FLOW_NONE) {
+        usage->cycles += cycles - check->block_start;
+        usage->slowest = MAX(usage->slowest, cycles - check->block_start);
+        model_check_take_misses(check->models, usage->misses);
         /* The claim on a handler's last block takes in the exception's return, which is to come. */
         if (!check->leaves_exception)
             model_check_block(check->models, index, cycles - check->block_start);
@@ -265,7 +269,7 @@ void call_check_begin(CallCheck *check, uint32_t site, bool sp_given)
     CheckScene *scene = &check->scene;
     uint32_t entry = scene_node_address(scene, 0);
     scene->entry_sp = sim_registers(scene->sim)[scene->isa->abi.sp];
-    memset(scene->edge_counts, 0, scene->flow->edge_count * sizeof *scene->edge_counts);
+    run_usage_clear(scene->usage, scene->flow);
     g_array_set_size(check->activations, 0);
     check->cursor = (DataCursor){ 0 };
     check->leaves_exception = false;
@@ -367,6 +371,11 @@ void call_check_pause(CallCheck *check, const SimPause *pause)
 bool call_check_left_out(const CallCheck *check)
 {
     return check->progress == LEFT_OUT;
+}
+
+const RunUsage *call_check_usage(const CallCheck *check)
+{
+    return check->scene.usage;
 }
 
 void call_check_abandon(CallCheck *check)

@@ -3,6 +3,7 @@
 #pragma once
 #include "sim/sim.h"
 #include "validate/claim.h"
+#include "validate/usage.h"
 
 typedef struct CallCheck CallCheck;
 
@@ -17,5 +18,7 @@ void call_check_step(CallCheck *check, const SimStep *step, bool returns);
 void call_check_pause(CallCheck *check, const SimPause *pause);
 /* Whether the call has entered code that the bounds leave out because it never returns. */
 bool call_check_left_out(const CallCheck *check);
+/* Of the call so far. */
+const RunUsage *call_check_usage(const CallCheck *check);
 /* The run ended before the call did. Checks the loops that are still open. */
 void call_check_abandon(CallCheck *check);

@@ -15,7 +15,7 @@ typedef struct {
     ClaimLog *log;
     uint32_t entry_sp;
     uint32_t root_sp;      /* at the entry of the innermost VisitRoot that is running */
-    uint64_t *edge_counts; /* by flow edge, in this call so far */
+    RunUsage *usage; /* of this call so far */
 } CheckScene;
 
 static inline uint32_t scene_node_address(const CheckScene *scene, uint32_t node)
@@ -30,7 +30,7 @@ static inline WideCount scene_sum(const CheckScene *scene, const FlowTerm *terms
 {
     WideCount sum = 0;
     for (uint32_t i = 0; i < count; i++)
-        sum += (WideCount)terms[i].factor * (WideCount)scene->edge_counts[terms[i].edge];
+        sum += (WideCount)terms[i].factor * (WideCount)scene->usage->edges[terms[i].edge].runs;
     return sum;
 }
 
@@ -79,6 +79,8 @@ ModelCheck *model_check_new(const CheckScene *scene);
 void model_check_begin(ModelCheck *check);
 void model_check_step(ModelCheck *check, SitePlace place, const SimStep *step);
 void model_check_block(ModelCheck *check, uint32_t edge, uint64_t cycles);
+/* Adds those since it was last asked. */
+void model_check_take_misses(ModelCheck *check, uint64_t misses[TARGET_MAX_CACHES]);
 void model_check_end(ModelCheck *check);
 
 /* ---- fact_check.c: annotations and assumptions, which need no graph ---- */

@@ -72,6 +72,8 @@ static void close_loop(CountCheck *check)
 {
     const OpenLoop *open = innermost(check);
     const FlowLoop *loop = &check->scene->flow->loops[open->loop];
+    uint64_t *most = &check->scene->usage->loop_repeats[open->loop];
+    *most = MAX(*most, open->repeats);
     bool too_many = open->repeats > loop->max;
     CLAIM_CHECK(check->scene->log, CLAIM_LOOP, !too_many && open->repeats >= loop->min,
                 too_many ? loop->fact : NULL, loop->header_address,
@@ -195,7 +197,7 @@ void count_check_end(CountCheck *check)
     for (const FlowLoop *loop = flow->loops; loop < flow->loops + flow->loop_count; loop++) {
         uint64_t total = 0;
         for (uint32_t i = 0; i < loop->back_count; i++)
-            total += scene->edge_counts[loop->back_edges[i]];
+            total += scene->usage->edges[loop->back_edges[i]].runs;
         CLAIM_CHECK(scene->log, CLAIM_LOOP, total <= loop->total, NULL, loop->header_address,
                     "the loop repeated %" PRIu64 " times in all, but its total is %" PRIu64, total,
                     loop->total);

@@ -6,8 +6,13 @@ Judge *judge_new(Arena *arena, Sim *sim, ValidatedEntry *entry, const ValidateOp
 {
     Judge *judge = ARENA_NEW(arena, Judge, 1);
     *judge = (Judge){ .entry = entry, .options = options, .log.arena = arena };
-    if (options->check_claims && entry->bound->bounded)
-        judge->check = call_check_new(arena, sim, entry->bound, &judge->log);
+    if (!options->check_claims || !entry->bound->bounded)
+        return judge;
+    judge->check = call_check_new(arena, sim, entry->bound, &judge->log);
+    if (!entry->all_usage) {
+        entry->all_usage = run_usage_new(arena, entry->bound->flow);
+        entry->slowest_usage = run_usage_new(arena, entry->bound->flow);
+    }
     return judge;
 }
 
@@ -15,6 +20,8 @@ void judge_begin(Judge *judge, RunLabel label, uint32_t site)
 {
     judge->log = (ClaimLog){ .arena = judge->log.arena };
     judge->label = label;
+    if (judge->entry->made && label.source != RUN_PROGRAM)
+        g_array_append_val(judge->entry->made, label);
     judge->interrupted = judge->in_service = false;
     judge->traps = 0;
     if (judge->check)
@@ -63,11 +70,28 @@ static void record_claims(Judge *judge)
         judge->entry->checked[kind] += judge->log.checked[kind];
 }
 
-static void observe(Observed *observed, uint64_t cycles)
+static void observe(Judge *judge, uint64_t cycles)
 {
-    observed->min = observed->runs++ == 0 ? cycles : MIN(observed->min, cycles);
-    observed->max = MAX(observed->max, cycles);
-    observed->mean += ((double)cycles - observed->mean) / (double)observed->runs;
+    ValidatedEntry *entry = judge->entry;
+    const RunLabel label = judge->label;
+    const bool slowest = entry->observed.runs == 0 || cycles > entry->observed.max;
+    if (slowest)
+        entry->slowest = label;
+    if (entry->observed.runs == 0 || cycles < entry->observed.min)
+        entry->fastest = label;
+    if (!label.input && (slowest || entry->slowest_call == 0))
+        entry->slowest_call = label.call;
+    observed_add(&entry->observed, cycles);
+    observed_add(&entry->by_start[label.start.kind], cycles);
+    observed_add(&entry->by_source[label.source], cycles);
+    if (!judge->check)
+        return;
+    const FlowResult *flow = entry->bound->flow;
+    run_usage_add(entry->all_usage, call_check_usage(judge->check), flow);
+    if (slowest) {
+        run_usage_clear(entry->slowest_usage, flow);
+        run_usage_add(entry->slowest_usage, call_check_usage(judge->check), flow);
+    }
 }
 
 void judge_returned(Judge *judge, uint64_t cycles)
@@ -78,10 +102,7 @@ void judge_returned(Judge *judge, uint64_t cycles)
         entry->interrupted++;
         return;
     }
-    if (entry->observed.runs == 0 || cycles > entry->observed.max)
-        entry->slowest = judge->label;
-    observe(&entry->observed, cycles);
-    observe(&entry->by_start[judge->label.start], cycles);
+    observe(judge, cycles);
     if (!bound->bounded)
         return;
     bool slow = cycles > bound->wcet;

@@ -26,7 +26,7 @@ struct ModelCheck {
     const Target *target;
     TableTally tables[TABLE_COUNT];
     uint64_t (*misses)[CACHE_LEVELS]; /* by site of the cache table */
-    uint64_t tallies[PIPE_TALLY_COUNT];
+    uint64_t tallies[PIPE_TALLY_COUNT], taken[TARGET_MAX_CACHES];
     uint64_t step;
 };
 
@@ -64,6 +64,7 @@ void model_check_begin(ModelCheck *check)
         memset(tally->sums, 0, tally->table->cap_count * sizeof *tally->sums);
     memset(check->misses, 0, check->tables[CACHE_TABLE].table->site_count * sizeof *check->misses);
     memset(check->tallies, 0, sizeof check->tallies);
+    memset(check->taken, 0, sizeof check->taken);
 }
 
 static const char *question_subject(QuestionKind kind)
@@ -140,6 +141,13 @@ static void check_answer(ModelCheck *check, size_t table, SitePlace place, const
 
 void model_check_step(ModelCheck *check, SitePlace place, const SimStep *step)
 {
+    uint64_t *miss_cycles = check->scene->usage->miss_cycles;
+    bool data_missed = false;
+    for (size_t i = 0; i < step->access_count; i++)
+        data_missed |= step->accesses[i].missed;
+    miss_cycles[PORT_CODE] += step->cost->causes[CAUSE_FETCH];
+    if (data_missed)
+        miss_cycles[PORT_DATA] += step->cost->causes[CAUSE_DATA] + step->cost->causes[CAUSE_REPLAY];
     check->step++;
     for (size_t i = 0; i < step->answer_count; i++) {
         if (is_cache_access(step->answers[i].question.kind))
@@ -157,6 +165,14 @@ void model_check_block(ModelCheck *check, uint32_t edge, uint64_t cycles)
                 scene_node_address(scene, scene->flow->edges[edge].from),
                 "the block took %" PRIu64 " cycles, not %" PRIu64 " to %" PRIu64, cycles, claim.min,
                 claim.max);
+}
+
+void model_check_take_misses(ModelCheck *check, uint64_t misses[TARGET_MAX_CACHES])
+{
+    for (size_t cache = 0; cache < TARGET_MAX_CACHES; cache++) {
+        misses[cache] += check->tallies[cache] - check->taken[cache];
+        check->taken[cache] = check->tallies[cache];
+    }
 }
 
 static void check_caps(const CheckScene *scene, const TableTally *tally)

@@ -8,6 +8,11 @@
 #include "validate/judge.h"
 #include "validate/replay.h"
 
+typedef struct {
+    Stage stage;
+    uint64_t cycles;
+} SavedCall;
+
 /* The simulator's own measurement says where calls begin and end. */
 typedef struct {
     Judge *judge;
@@ -32,30 +37,54 @@ struct Validator {
     bool paused;
 };
 
-const char *start_kind_name(StartKind kind)
+const char *run_source_name(RunSource source)
 {
-    static const char *const names[START_KIND_COUNT] = { "program", "cold", "warm", "random" };
-    return names[kind];
+    static const char *const names[RUN_SOURCE_COUNT] = { "program", "input", "search" };
+    return names[source];
+}
+
+CallInput run_label_input(RunLabel label, uint32_t entry)
+{
+    CallInput input = { .place = { entry, label.call, FLOW_NONE, FLOW_NONE } };
+    if (label.input)
+        input = *label.input;
+    input.caches = label.start;
+    return input;
+}
+
+const char *run_label_text(Arena *arena, RunLabel label)
+{
+    const char *run = label.source == RUN_PROGRAM ? arena_printf(arena, "call %" PRIu64, label.call)
+                                                  : label.input->origin;
+    if (label.start.kind == START_PROGRAM)
+        return run;
+    const bool seeded = label.start.kind == START_RANDOM || label.start.seed != 0;
+    return arena_printf(arena, "%s from %s caches%s", run, start_kind_name(label.start.kind),
+                        seeded ? arena_printf(arena, " (seed %" PRIu32 ")", label.start.seed) : "");
+}
+
+void observed_add(Observed *observed, uint64_t cycles)
+{
+    observed->min = observed->runs++ == 0 ? cycles : MIN(observed->min, cycles);
+    observed->max = MAX(observed->max, cycles);
+    observed->mean += ((double)cycles - observed->mean) / (double)observed->runs;
 }
 
 /* ---- Watching the program ---- */
-
-static bool replays(const ValidateOptions *options)
-{
-    return options->cold || options->warm || options->random_starts > 0;
-}
 
 static void begin_call(Validator *validator, Watch *watch, uint32_t site)
 {
     watch->open = true;
     watch->start = sim_cycles(validator->sim);
     judge_begin(watch->judge, (RunLabel){ .call = watch->calls + 1 }, site);
-    watch->saving = replays(&validator->options) && site != FLOW_NONE &&
+    watch->saving = validate_varies_starts(&validator->options) && site != FLOW_NONE &&
                     watch->saved_count < VALIDATE_MAX_REPLAYED_CALLS;
     if (!watch->saving)
         return;
-    watch->saved[watch->saved_count] =
-        (SavedCall){ .call = watch->calls + 1, .site = site, .last_fetch = validator->last_fetch };
+    const uint32_t sp = sim_registers(validator->sim)[sim_config(validator->sim)->isa->abi.sp];
+    watch->saved[watch->saved_count].stage =
+        (Stage){ .place = { watch->measured->address, watch->calls + 1, site, sp },
+                 .last_fetch = validator->last_fetch };
     validator->paused = true; /* since a callback cannot take a snapshot */
     sim_stop(validator->sim);
 }
@@ -78,7 +107,7 @@ static void end_call(Validator *validator, Watch *watch, uint32_t return_address
     judge_returned(watch->judge, cycles);
     if (watch->saving && return_address != FLOW_NONE && !watch->judge->interrupted) {
         watch->saved[watch->saved_count].cycles = cycles;
-        watch->saved[watch->saved_count++].return_address = return_address;
+        watch->saved[watch->saved_count++].stage.return_address = return_address;
     }
     watch->saving = false;
     if (has_enough_calls(validator))
@@ -139,7 +168,7 @@ Validator *validator_new(Arena *arena, Sim *sim, ValidatedEntry *entries, size_t
         .watches = ARENA_NEW(arena, Watch, count),
         .count = count,
         .observer = { .context = validator,
-                      .detailed = options->check_claims || replays(options),
+                      .detailed = options->check_claims || validate_varies_starts(options),
                       .wants = wants,
                       .retired = retired,
                       .paused = paused },
@@ -164,12 +193,24 @@ Validator *validator_new(Arena *arena, Sim *sim, ValidatedEntry *entries, size_t
 bool validator_resume(Validator *validator)
 {
     for (Watch *watch = validator->watches; watch < validator->watches + validator->count; watch++)
-        if (watch->saving && !watch->saved[watch->saved_count].snapshot)
-            watch->saved[watch->saved_count].snapshot =
+        if (watch->saving && !watch->saved[watch->saved_count].stage.snapshot)
+            watch->saved[watch->saved_count].stage.snapshot =
                 sim_snapshot(validator->sim, validator->arena);
     bool resume = validator->paused && !has_enough_calls(validator);
     validator->paused = false;
     return resume;
+}
+
+static void replay_calls(const Validator *validator, const Watch *watch)
+{
+    Replayer *replayer = replayer_new(validator->arena, sim_config(validator->sim),
+                                      watch->judge->entry, &validator->options);
+    for (const SavedCall *call = watch->saved; call < watch->saved + watch->saved_count; call++) {
+        const CallInput input = { .place = call->stage.place };
+        const RunLabel label = { .call = input.place.call,
+                                 .input = ARENA_COPY(validator->arena, CallInput, &input, 1) };
+        replayer_vary_starts(replayer, &call->stage, label, call->cycles);
+    }
 }
 
 void validator_finish(Validator *validator)
@@ -178,8 +219,8 @@ void validator_finish(Validator *validator)
          watch++) {
         if (watch->open)
             judge_abandoned(watch->judge, sim_cycles(validator->sim) - watch->start);
-        replay_calls(validator->arena, sim_config(validator->sim), watch->judge->entry,
-                     &validator->options, watch->saved, watch->saved_count);
+        if (watch->saved_count > 0)
+            replay_calls(validator, watch);
     }
 }
 
@@ -187,16 +228,10 @@ void validator_finish(Validator *validator)
 
 static const char *run_text(Arena *arena, const ValidatedEntry *entry, const Violation *violation)
 {
-    RunLabel label = violation->first;
-    const char *start = "";
-    if (label.start == START_RANDOM)
-        start = arena_printf(arena, " from random caches (seed %" PRIu32 ")", label.seed);
-    else if (label.start != START_PROGRAM)
-        start = arena_printf(arena, " from %s caches", start_kind_name(label.start));
     const char *others = violation->runs > 1
                              ? arena_printf(arena, " and %" PRIu64 " more", violation->runs - 1)
                              : "";
-    return arena_printf(arena, "call %" PRIu64 " of %s%s%s", label.call, entry->name, start,
+    return arena_printf(arena, "%s, in %s%s", entry->name, run_label_text(arena, violation->first),
                         others);
 }
 
@@ -215,15 +250,15 @@ static const char *blame_text(Arena *arena, const Breach *breach, bool claims_ch
            "on this bound, and please report it";
 }
 
-static void diagnose_entry(const Validator *validator, const ValidatedEntry *entry, Diag *diag)
+void validate_diagnose(const Image *image, const ValidatedEntry *entry,
+                       const ValidateOptions *options, Diag *diag)
 {
     g_autoptr(Arena) arena = arena_new();
-    const Image *image = sim_config(validator->sim)->image;
     for (size_t i = 0; i < entry->violation_count; i++) {
         const Breach *breach = &entry->violations[i].breach;
         diag_add(diag, DIAG_CHECK_FAILED, image_diag_place(image, breach->address),
-                 blame_text(arena, breach, validator->options.check_claims),
-                 "%s claim broken at %s in %s: %s", claim_kind_name(breach->claim),
+                 blame_text(arena, breach, options->check_claims),
+                 "%s claim broken at %s by %s: %s", claim_kind_name(breach->claim),
                  image_address_name(image, arena, breach->address),
                  run_text(arena, entry, &entry->violations[i]), breach->text);
     }
@@ -232,13 +267,8 @@ static void diagnose_entry(const Validator *validator, const ValidatedEntry *ent
     bool called = entry->interrupted + entry->unfinished > 0;
     diag_add(diag, DIAG_CHECK_FAILED, image_diag_place(image, entry->address),
              called ? "bounds are of calls that return and are not interrupted"
-                    : "if the compiler inlined its calls, mark it __attribute__((noinline))",
+                    : "call it with --search or --input; or, if the compiler inlined its calls, "
+                      "mark it __attribute__((noinline))",
              "nothing was validated: %s %s", entry->name,
              called ? "never returned without being interrupted" : "was never called");
-}
-
-void validator_diagnose(const Validator *validator, Diag *diag)
-{
-    for (size_t i = 0; i < validator->count; i++)
-        diagnose_entry(validator, validator->watches[i].judge->entry, diag);
 }
