@@ -36,6 +36,7 @@ struct CallCheck {
         const Fact *fact;
     } opaque;
     uint32_t left_at;
+    const Fact *noreturn; /* of a function that the call has gone into since */
     bool leaves_exception;
 };
 
@@ -273,6 +274,7 @@ void call_check_begin(CallCheck *check, uint32_t site, bool sp_given)
     g_array_set_size(check->activations, 0);
     check->cursor = (DataCursor){ 0 };
     check->leaves_exception = false;
+    check->noreturn = NULL;
     count_check_begin(check->counts);
     visit_check_begin(check->visits);
     model_check_begin(check->models);
@@ -351,6 +353,13 @@ void call_check_step(CallCheck *check, const SimStep *step, bool returns)
         pass_over(check, step, returns);
     else
         fact_check_step(check->facts, step, NULL);
+    if (check->progress >= LEFT_OUT && !check->noreturn && step->taken && !returns &&
+        image_function_starting_at(check->scene.image, step->next_pc))
+        check->noreturn = fact_check_noreturn(check->facts, step->next_pc);
+    if (returns && check->noreturn)
+        claim_breach(
+            check->scene.log, CLAIM_ANNOTATION, check->noreturn, check->left_at,
+            "the call returned after going into a function that is stated never to return");
     if (!returns) {
         arrive(check, step->next_pc);
     } else if (check->progress == LEFT_OUT) {

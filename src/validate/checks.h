@@ -14,8 +14,8 @@ typedef struct {
     const FlowResult *flow;
     ClaimLog *log;
     uint32_t entry_sp;
-    uint32_t root_sp;      /* at the entry of the innermost VisitRoot that is running */
-    RunUsage *usage; /* of this call so far */
+    uint32_t root_sp; /* at the entry of the innermost VisitRoot that is running */
+    RunUsage *usage;  /* of this call so far */
 } CheckScene;
 
 static inline uint32_t scene_node_address(const CheckScene *scene, uint32_t node)
@@ -96,3 +96,5 @@ void fact_check_arrive(FactCheck *check, uint32_t context, uint32_t address, uin
 void fact_check_step(FactCheck *check, const SimStep *step, const FlowAccess *accesses);
 /* The annotation that gives the time of the call or service that was just made, or NULL. */
 const Fact *fact_check_cost(FactCheck *check, uint32_t callee);
+/* The annotation by which the function that was just called never returns, or NULL. */
+const Fact *fact_check_noreturn(const FactCheck *check, uint32_t callee);

@@ -300,15 +300,24 @@ void fact_check_step(FactCheck *check, const SimStep *step, const FlowAccess *ac
     track_saved_registers(check, step);
 }
 
-const Fact *fact_check_cost(FactCheck *check, uint32_t callee)
+static BindFunction stated_of_callee(const FactCheck *check, uint32_t callee)
 {
-    const BindInsn *stated = g_steal_pointer(&check->stated);
-    if (stated && stated->cost_fact)
-        return stated->cost_fact;
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(FlowCallStep));
     BindPath path = path_to(check->scene->flow, check->context, steps);
     FlowCallStep call = { callee, check->address };
     g_array_append_val(steps, call);
     path = (BindPath){ (const FlowCallStep *)(void *)steps->data, steps->len, path.partial };
-    return bind_function(check->binder, callee, path).cost_fact;
+    return bind_function(check->binder, callee, path);
+}
+
+const Fact *fact_check_cost(FactCheck *check, uint32_t callee)
+{
+    const BindInsn *stated = g_steal_pointer(&check->stated);
+    return stated && stated->cost_fact ? stated->cost_fact
+                                       : stated_of_callee(check, callee).cost_fact;
+}
+
+const Fact *fact_check_noreturn(const FactCheck *check, uint32_t callee)
+{
+    return stated_of_callee(check, callee).noreturn_fact;
 }

@@ -53,7 +53,7 @@ static const Case cases[] = {
     { "has_a_rare_mode", "<cb:infeasible @rare@/>", "", NULL, 115 },
     { "is_seldom_slow", "<cb:infeasible #/>", "@rare@", "@seldom@", 600 },
     { "has_a_rare_mode", "<cb:infeasible function='#'/>", "slow", "brief", 115 },
-    { "has_a_rare_mode", "<noreturn symbol='slow'/>", "", NULL, 115 },
+    { "has_a_rare_mode", "<noreturn symbol='#'/>", "slow", "brief", 115 },
     { "is_seldom_slow", RUNS_AT_MOST("function='slow'"), "2", "1", 105 },
     { "is_seldom_slow", RUNS_AT_MOST("@seldom@"), "2", "1", 105 },
     { "calls_what_is_not_analyzed", "<cb:cost function='scan' max='#'/>", "300", "20", 450 },
