@@ -63,10 +63,11 @@ static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *re
             best = next;
         }
         bool troubled = findings_count_trouble(best) > 0;
+        request->bounded = !troubled;
         request->desperate = round > 0 && troubled;
         uint64_t limit =
             round > 0 ? (troubled ? COSTLY_WORK : CHEAP_WORK) : (troubled + 1U) * COSTLY_WORK;
-        again = (news && work < limit) || (deferred && troubled);
+        again = (news && work < limit) || (deferred && troubled && !best->exhausted);
     }
     arena_adopt(arena, best_arena, (GDestroyNotify)arena_free);
     return best;
@@ -98,6 +99,11 @@ FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
     };
     explore_request.gp_known = callers_find_gp(request, cfg, &explore_request.gp);
     const Exploration *exploration = explore_until_settled(arena, &explore_request);
+
+    if (exploration->exhausted) {
+        findings_report_exhaustion(request, exploration, diag);
+        return (FlowOutcome){ 0 };
+    }
 
     Graph graph = graph_build(arena, exploration);
     if (graph.flow) {

@@ -5,6 +5,9 @@
 /* Instructions that may go into unrolling loops, beyond a share for each one in the program. */
 enum { UNROLL_BUDGET = 1500000, UNROLL_BUDGET_PER_BYTE = 3 };
 
+/* Only nests that are very deep come to this. */
+enum { MOST_WORK = 16000000, MOST_WORK_PER_BYTE = 30 };
+
 static GHashTable *new_table(Arena *arena, GHashFunc hash, GEqualFunc equal,
                              GDestroyNotify free_key)
 {
@@ -140,6 +143,8 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
         .path = path,
         .work_limit =
             effort * (UNROLL_BUDGET + UNROLL_BUDGET_PER_BYTE * code_bytes(request->request->image)),
+        .most_work =
+            effort * (MOST_WORK + MOST_WORK_PER_BYTE * code_bytes(request->request->image)),
         .effort = effort,
     };
     start_machine(&x);
@@ -156,6 +161,7 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
                              .relied_on = x.machine.relied_on,
                              .work = x.work + x.extra_work,
                              .kept_apart = x.kept_apart,
+                             .exhausted = x.exhausted,
                              .deferred = x.deferred };
     result->contexts = arena_take_array(arena, x.contexts, &result->context_count);
     return result;

@@ -20,6 +20,7 @@ typedef struct {
     bool gp_known;
     uint32_t gp;
     bool keep_apart; /* else all states that meet are joined */
+    bool bounded;    /* an earlier exploration found every bound, so this one can only tighten */
     bool desperate;  /* a bound is missing: spend more on the states that loops' exits tell apart */
 } ExploreRequest;
 

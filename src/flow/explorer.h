@@ -94,7 +94,10 @@ typedef struct {
     Frame *unwinding; /* all states are dropped until this frame has been left */
     bool split_all;   /* for a proof: no states are joined while they are few, and loops fold */
     bool weighing;    /* for a proof: State.cost counts, and states of like cost are joined */
-    bool probing;     /* what is run gives only hints, and will be undone */
+    /* It is in the last passes that an annotation allows, which peeling or a test at the bottom of
+     * the loop may well have made impossible. */
+    bool in_spare_pass;
+    bool probing;           /* what is run gives only hints, and will be undone */
     const CfgLoop *tallied; /* the loop whose back edges State.tally counts */
 
     /* Work is counted in instructions. */
@@ -102,6 +105,8 @@ typedef struct {
     uint64_t work_limit; /* that the running loop's inner loops should keep within */
     uint64_t extra_work; /* for further states of a visit */
 
+    uint64_t most_work;        /* at which it gives up */
+    const CfgBlock *exhausted; /* where it has: all states are dropped */
     uint64_t cloned_insns;
 
     uint32_t effort;
@@ -153,6 +158,7 @@ void explorer_resolve(Explorer *x, LinkList links, uint32_t step);
 BindPath explorer_path(const Explorer *x);
 FlowGap explorer_place(Explorer *x, const Frame *frame, FlowGapKind kind, uint32_t address);
 void explorer_gap(Explorer *x, FlowGap gap, const char *reason);
+
 void explorer_judge(Explorer *x, const Fact *fact, BindVerdict verdict, const char *why);
 /* Bytes below the root's sp. */
 uint32_t explorer_stack_bytes(const Explorer *x, const State *state);

@@ -27,6 +27,8 @@ static GPtrArray *reached_roots(const Exploration *exploration)
 
 size_t findings_count_trouble(const Exploration *exploration)
 {
+    if (exploration->exhausted)
+        return SIZE_MAX;
     g_autoptr(GPtrArray) roots = reached_roots(exploration);
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) vague = g_hash_table_new(NULL, NULL);
@@ -201,6 +203,17 @@ static void report_no_return(Findings *f, const Exploration *exploration)
                    .path_length = 1,
                    .reason = "no path through it leads to a return",
                });
+}
+
+void findings_report_exhaustion(const FlowRequest *request, const Exploration *exploration,
+                                Diag *diag)
+{
+    g_autoptr(Arena) arena = arena_new();
+    uint32_t address = exploration->exhausted->address;
+    diag_add(diag, DIAG_NO_BOUND, image_diag_place(request->image, address),
+             "raise --effort, or analyze a callee by itself and state its cost in an annotation",
+             "the analysis reached its limit on work at %s, where loops and calls nest deeply",
+             image_address_name(request->image, arena, address));
 }
 
 FlowOutcome findings_report(Arena *arena, const FlowRequest *request,

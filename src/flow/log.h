@@ -178,5 +178,7 @@ typedef struct {
     uint32_t relied_on;
     uint64_t work;   /* instructions run */
     bool kept_apart; /* some visit has several steps */
-    bool deferred;   /* it left a way to bound a loop for the next exploration to try */
+    const CfgBlock
+        *exhausted; /* if not NULL, where it ran out of work: the logs then mean nothing */
+    bool deferred;  /* it left a way to bound a loop for the next exploration to try */
 } Exploration;

@@ -12,6 +12,11 @@ enum {
     RESCUE_BUDGET = 1200000,
     NEST_WORK = 150000,
     WEIGHING_WORK = 8000,
+
+    /* Passes in which the exits see nothing new: a bit may be on its way through a doubleword, or a
+     * scan through a buffer whose end is known. */
+    PATIENCE = 66,
+    BLIND_PATIENCE = 300,
     MAX_CLOCK_STEP = 4096,
     DEFERRABLE_WORK = 100000, /* that is cheap to do again */
     RESCUE_PASSES = 1100,     /* that have a way out; enough to go round a ring buffer of 1K */
@@ -33,6 +38,8 @@ typedef struct {
     uint64_t passes;      /* back edges that have been followed */
     uint64_t first_exit;  /* in passes, or COUNT_UNBOUNDED */
     uint64_t open_passes; /* that had a way out */
+    uint64_t outlook; /* in a rescue: a hash of the ranges that the latest pass's exits tested */
+    uint64_t idle_passes; /* since that changed */
 } Progress;
 
 typedef struct {
@@ -48,12 +55,14 @@ typedef struct {
 
     State *entry;   /* at the header before the first pass; NULL if it was entered elsewhere */
     States *second; /* at the header after it */
-    State *latest;  /* of a nest: at the header of the last pass that was unrolled */
+    State *
+        latest; /* where a budget may be shared: at the header of the last pass that was unrolled */
     Progress first; /* of that pass */
     LogMark mark;   /* after it */
     Progress later;
     bool capped, has_inner_loops;
-    bool strides; /* its steps towards the exit differ in size */
+    uint64_t patience; /* in a rescue: idle passes after which it is given up */
+    bool strides;      /* its steps towards the exit differ in size */
     FlowOrigin origin;
     LogShare share;
     LogWorkload workload;
@@ -109,6 +118,22 @@ static void note_pass(Loop *l, Progress *progress, Pass *pass)
         states_at(progress->back, i)->tally.offset++;
 }
 
+static void note_outlook(Progress *progress, const GArray *guards)
+{
+    uint64_t outlook = 0;
+    for (guint i = 0; progress->back && i < guards->len; i++) {
+        Condition guard = g_array_index(guards, Condition, i);
+        for (int side = 0; side < 2; side++) {
+            Range range =
+                knowledge_range(&states_at(progress->back, 0)->known, side ? guard.b : guard.a);
+            outlook = (outlook * 31 + range.lo) * 0x9e3779b97f4a7c15U + range.span +
+                      ((uint64_t)range.zeros << 32);
+        }
+    }
+    progress->idle_passes = outlook == progress->outlook ? progress->idle_passes + 1 : 0;
+    progress->outlook = outlook;
+}
+
 /* Runs passes until the loop ends, and says whether it did so within the limits. */
 static bool unroll(Loop *l, uint64_t passes, uint64_t open_passes, uint64_t work, uint64_t expected)
 {
@@ -120,18 +145,27 @@ static bool unroll(Loop *l, uint64_t passes, uint64_t open_passes, uint64_t work
             l->capped = true;
             break;
         }
-        if (progress->passes >= passes || progress->open_passes >= open_passes || spent(l) > work)
+        if (progress->passes >= passes || progress->open_passes >= open_passes || spent(l) > work ||
+            (l->patience && progress->idle_passes >= l->patience))
             return false;
         x->work_limit =
             x->work + left(l) / (expected > progress->passes ? expected - progress->passes : 4);
-        Pass pass = { .loop = l->loop };
+        g_autoptr(GArray) guards =
+            l->patience ? g_array_new(FALSE, FALSE, sizeof(Condition)) : NULL;
+        Pass pass = { .loop = l->loop, .guards = guards };
         progress->passes++;
-        if (l->has_inner_loops) {
+        if (l->has_inner_loops || l->strides) {
             state_free(l->latest);
             l->latest = merged_copy(l, progress->back);
         }
+        bool spare = x->in_spare_pass;
+        x->in_spare_pass |=
+            l->cap_fact && progress->open_passes > 0 && progress->passes + 1 >= l->cap;
         walk_pass_from(x, l->frame, &pass, progress->back);
+        x->in_spare_pass = spare;
         note_pass(l, progress, &pass);
+        if (guards)
+            note_outlook(progress, guards);
     }
     return true;
 }
@@ -142,7 +176,7 @@ static void rewind_passes(Loop *l)
     states_free(l->later.back);
     arrivals_free(l->later.exits);
     log_undo(l->x->log, &l->mark);
-    l->later = (Progress){ states_copy(l->second), arrivals_new(), 0, COUNT_UNBOUNDED, 0 };
+    l->later = (Progress){ states_copy(l->second), arrivals_new(), 0, COUNT_UNBOUNDED, 0, 0, 0 };
     l->capped = false;
 }
 
@@ -152,7 +186,8 @@ static uint64_t rescue_work(const Loop *l, const Induction *induction, bool need
     const Explorer *x = l->x;
     if (!needed)
         return failures >= 2 || explorer_is_pressed(x) ? 0 : MIN(left(l), RESCUE_WORK / 8);
-    if (x->request->lessons->rescue_work > (uint64_t)x->effort * RESCUE_BUDGET)
+    if (x->request->lessons->rescue_work >
+        (uint64_t)x->effort * RESCUE_BUDGET / (x->request->bounded ? 8 : 1))
         return failures ? 0 : QUICK_WORK * 4;
     return (uint64_t)x->effort * RESCUE_WORK >> MIN(2 * failures + (induction->blind ? 3 : 0), 6);
 }
@@ -172,9 +207,11 @@ static bool rescue(Loop *l, const Induction *induction, bool needed)
     uint64_t before = x->work;
     uint64_t allowance = l->allowance;
     l->allowance = MIN(allowance, spent(l) + work / 16);
+    l->patience = induction->blind ? BLIND_PATIENCE : PATIENCE;
     bool ended =
         unroll(l, COUNT_UNBOUNDED, failures ? RETRY_PASSES : RESCUE_PASSES, spent(l) + work, 0);
     l->allowance = allowance;
+    l->patience = 0;
     if (!ended) {
         lessons->rescue_work += x->work - before;
         g_hash_table_add(lessons->unrescued, header);
@@ -253,7 +290,8 @@ static const CfgLoop *likely_sharer(const Loop *l)
     uint64_t widest = 3;
     for (uint32_t e = l->episode + 1; e < log_count(log, LOG_EPISODES); e++) {
         const LogEpisode *inner = LOG_EPISODE(log, e);
-        if (inner->loop && inner->loop != l->loop && inner->max - inner->min > widest) {
+        if (inner->loop && inner->loop != l->loop && !inner->flattened &&
+            inner->max - inner->min > widest) {
             widest = inner->max - inner->min;
             sharer = inner->loop;
         }
@@ -288,7 +326,7 @@ static void look_for_shared_budget(Loop *l)
     if (share.loop &&
         (share.own > 0 || share_total(share, l->later.passes) < unshared_total(l, sharer)))
         l->share = share;
-    bool weighs = promising && l->has_inner_loops && (l->strides || l->share.loop);
+    bool weighs = promising && (l->strides || l->share.loop);
     if (weighs)
         l->workload = prove_by_paths(l, NULL, true).workload;
     l->record->failed_proofs += (sharer || weighs) && !l->share.loop && !l->workload.proven;
@@ -305,7 +343,7 @@ static void report_unbounded(Loop *l, const char *doubt)
 static void lower_cap_by_paths(Loop *l, uint64_t estimate)
 {
     uint64_t bound = prove_by_paths(l, NULL, false).max;
-    l->record->failed_proofs += bound >= estimate && !l->has_inner_loops;
+    l->record->failed_proofs += bound >= estimate && l->record->failed_proofs == 0;
     if (bound >= l->cap)
         return;
     l->cap = bound;
@@ -348,7 +386,8 @@ static void unroll_if_short(Loop *l)
         l->x->deferred = true;
         return;
     }
-    uint64_t most = unwind_prove(l->x, l->frame, l->loop);
+    uint64_t most =
+        l->x->request->bounded ? COUNT_UNBOUNDED : unwind_prove(l->x, l->frame, l->loop);
     if (most == COUNT_UNBOUNDED)
         return;
     rewind_passes(l);
@@ -364,8 +403,8 @@ static void plan_and_run(Loop *l)
                                           l->entry        ? l->entry
                                           : l->later.back ? states_at(l->later.back, 0)
                                                           : NULL);
-    l->strides = !induction.steady && induction.rankings->len > 0;
-    if (l->strides && may_prove_by_paths(l))
+    l->strides = !induction.steady;
+    if (!induction.steady && induction.rankings->len > 0 && may_prove_by_paths(l))
         lower_cap_by_paths(l, induction.estimate);
     uint64_t passes = MIN(count_add(induction.estimate, 1), l->cap);
     uint64_t work = count_mul(passes - MIN(passes, l->later.passes), induction.pass_work);
@@ -437,10 +476,11 @@ static void judge_annotations(Loop *l, LogEpisode *episode, bool never_left)
         episode->origin = FLOW_BY_ANNOTATION;
         episode->fact = l->cap_fact;
 
-        explorer_judge(x, l->cap_fact, never_left ? BIND_DISPROVED : BIND_NEEDED,
+        explorer_judge(x, l->cap_fact,
+                       never_left && !x->in_spare_pass ? BIND_DISPROVED : BIND_NEEDED,
                        "the loop always goes round more often than that");
     }
-    if (stated->min_fact && stated->min > episode->max)
+    if (stated->min_fact && stated->min > episode->max && !x->in_spare_pass)
         explorer_judge(x, stated->min_fact, BIND_DISPROVED, "the loop cannot go round that often");
     else if (stated->min_fact && stated->min > episode->min)
         explorer_judge(x, stated->min_fact, BIND_NEEDED, NULL);
@@ -546,7 +586,8 @@ static bool find_clock(const Loop *l, NestClock *clock)
         *clock = *learnt;
     const CfgFunction *function = l->frame->function;
     bool left_from_within = false;
-    for (uint32_t i = 1; !learnt && !odometer && i < cfg_nest_size(function, l->loop); i++)
+    uint32_t count = cfg_nest_size(function, l->loop);
+    for (uint32_t i = 1; !learnt && (!odometer || count > 2) && i < count; i++)
         left_from_within |= nest_is_left_from(function, l->loop, l->loop + i);
     return learnt || clock->odometer || left_from_within;
 }
@@ -589,6 +630,7 @@ static bool unroll_nest(Loop *l)
     l->capped = l->cap < repeats && l->later.exits->len > 0;
     l->later.passes = l->capped ? l->cap : repeats;
     l->later.first_exit = 0;
+
     return true;
 }
 

@@ -116,9 +116,16 @@ static void hold_back(NestUnrolling *u, uint32_t block, GArray *later)
 {
     States **pending = &u->frame->pending[block];
     States *ahead = NULL;
+    /* The counter may seem to go back where it moves to another register. */
+    int64_t due = u->now;
+    for (guint i = 0; *pending && i < (*pending)->len; i++) {
+        int64_t time = 0;
+        if (read_time(u, block, states_at(*pending, i), &time))
+            due = MIN(due, time);
+    }
     for (guint i = *pending ? (*pending)->len : 0; i-- > 0;) {
         int64_t time = 0;
-        if (!read_time(u, block, states_at(*pending, i), &time) || time <= u->now)
+        if (!read_time(u, block, states_at(*pending, i), &time) || time <= due)
             continue;
         ahead = ahead ? ahead : states_new();
         g_ptr_array_add(ahead, g_ptr_array_steal_index(*pending, i));
@@ -190,6 +197,7 @@ bool nest_unroll(Explorer *x, Frame *frame, const CfgLoop *loop, const NestClock
          round++) {
         x->work_limit = x->work + work / 64;
         u.latest = u.now;
+
         run_round(&u, &pass);
         ordered = find_now(&u);
     }

@@ -100,7 +100,9 @@ void walk_block(Explorer *x, Frame *frame, uint32_t index)
 {
     const CfgBlock *block = &frame->function->blocks[index];
     States *states = g_steal_pointer(&frame->pending[index]);
-    if (x->unwinding || !block->can_return || block->end == BLOCK_INVALID) {
+    if (x->work > x->most_work && !x->exhausted)
+        x->exhausted = block;
+    if (x->unwinding || x->exhausted || !block->can_return || block->end == BLOCK_INVALID) {
         LogEvent event = { .kind = block->can_return ? EVENT_INVALID : EVENT_LEFT_OUT,
                            .block = block };
         log_add(x->log, LOG_EVENTS, &event);
