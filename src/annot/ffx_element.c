@@ -164,6 +164,10 @@ bool ffx_integer(Element *element, const char *name, int64_t low, int64_t high, 
         ffx_fail(element, "correct the number", "%s is %s, outside %" PRId64 " to %" PRId64, name,
                  text, low, high);
     } else {
+        if (text[0] == '0' && g_ascii_isdigit(text[1]) && number >= 8)
+            diag_add(element->reader->diag, DIAG_WARNING, xml_place(element->node),
+                     "leave out the leading 0 if it is decimal",
+                     "%s is %s, which FFX reads as octal: %" PRId64, name, text, number);
         *value = number;
         return true;
     }

@@ -73,6 +73,10 @@ static bool find_variable(const Lookup *lookup, const Expr *expr, VariableLocati
     Diag *failure = diag_new(binder->arena);
     const char *name = arena_printf(binder->arena, "%s%s", expr->name, expr->path);
     if (!image_find_data(binder->image, name, lookup->fact->stated_at, failure, &data)) {
+        Reg reg = 0;
+        if (binder->isa->find_register(name, &reg))
+            bind_reject(binder, lookup->fact,
+                        "there is no variable %s; write reg(%s) for the register", name, name);
         bind_reject_with(binder, lookup->fact, failure);
         return false;
     }

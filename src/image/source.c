@@ -10,12 +10,15 @@ const SourceFile *const *image_source_files(const Image *image, size_t *count)
     return image->debug.files;
 }
 
+/* Letter case does not count on a Windows drive. */
 static bool is_tail(const char *path, const char *tail)
 {
-    if (!g_str_has_suffix(path, tail))
+    if (strlen(path) < strlen(tail))
         return false;
-    size_t start = strlen(path) - strlen(tail);
-    return start == 0 || path[start - 1] == '/';
+    const char *start = path + strlen(path) - strlen(tail);
+    const bool on_drive = g_ascii_isalpha(path[0]) && path[1] == ':';
+    return (start == path || start[-1] == '/') &&
+           (on_drive ? g_ascii_strcasecmp(start, tail) : strcmp(start, tail)) == 0;
 }
 
 bool source_file_matches(const SourceFile *file, const char *text)

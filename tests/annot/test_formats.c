@@ -42,7 +42,7 @@ static void reads_ffx_as_otawa_does(void **state G_GNUC_UNUSED)
 {
     static const Case cases[] = {
         { FFX("<function name='main'><call address='0x8010'><function name='sum'>"
-              "<loop offset='0x14' maxcount='9' totalcount='20' mincount='010' exact='true'/>"
+              "<loop offset='0x14' maxcount='9' totalcount='20' mincount='0b1000' exact='true'/>"
               "</function></call></function>"),
           "loop at sum+0x14 repeats at most 9 times, repeats at least 8 times, repeats at most 20 "
           "times in all, within sum, under the call at 0x00008010, within main\n" },
@@ -217,6 +217,16 @@ static void refuses_wrong_ffx(void **state G_GNUC_UNUSED)
     expect_complaints("a.ffx", DIAG_BAD_INPUT, &deep, 1);
 }
 
+static void an_octal_count_is_pointed_out(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    Diag *diag = diag_new(arena);
+    const Annotations *annotations = annotations_from(
+        arena, test_load_image(arena, listwalk), "a.ffx", "<loop label='f' maxcount='010'/>", diag);
+    assert_contains(annotations_text(arena, annotations), "at most 8 times");
+    assert_contains(diagnostics_text(arena, diag), "reads as octal: 8");
+}
+
 static void reports_what_it_leaves_out(void **state G_GNUC_UNUSED)
 {
     static const Case ffx[] = {
@@ -320,6 +330,7 @@ int main(void)
         cmocka_unit_test(includes_files_within_their_context),
         cmocka_unit_test(a_digest_confines_facts_to_exact_code),
         cmocka_unit_test(refuses_wrong_ffx),
+        cmocka_unit_test(an_octal_count_is_pointed_out),
         cmocka_unit_test(reports_what_it_leaves_out),
         cmocka_unit_test(reads_f4),
         cmocka_unit_test(reads_ais),

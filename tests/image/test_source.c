@@ -135,6 +135,7 @@ static void all_rows_of_an_address_are_given(void **state)
     assert_int_equal(rows[1].end, test_symbol(image, "task") + 8);
     const SourceFile *file = rows[0].position.file;
     assert_string_equal(file->path, "C:/work/lib/rows.c");
+    assert_true(source_file_matches(file, "Lib\\ROWS.C"));
     assert_true(source_file_matches(file, "lib\\rows.c") && source_file_matches(file, "./rows.c"));
     assert_false(source_file_matches(file, "ows.c") || source_file_matches(file, "src/rows.c"));
 }
