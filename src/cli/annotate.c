@@ -3,8 +3,8 @@
 #include "annot/load.h"
 #include "base/file.h"
 #include "bound/bound.h"
+#include "cli/annotate_runs.h"
 #include "cli/commands.h"
-#include "cli/load.h"
 #include "flow/bind_report.h"
 #include "isa/catalog.h"
 #include "report/annotation_file.h"
@@ -76,14 +76,19 @@ static size_t add_gaps(Cli *cli, AnnotationFile *file, Binder *binder, const Cli
     return added;
 }
 
-static void report_outcome(Cli *cli, size_t added, size_t missing)
+static void report_outcome(Cli *cli, size_t added, size_t drafted, size_t missing)
 {
     const DiagPlace place = { .file = cli->options.output };
+    if (drafted > 0)
+        diag_add(cli->diag, DIAG_NOTE, place,
+                 "run this again, since new call targets may need more; then review each value,\n"
+                 "and remove its cb:unproven once you know that it holds for every input",
+                 "drafted %s from runs", text_plural(cli->arena, drafted, "unproven annotation"));
     if (added > 0)
         diag_add(cli->diag, DIAG_NOTE, place,
                  "fill in each ? and run this again, since new call targets may need more",
                  "added %s", text_plural(cli->arena, added, "annotation"));
-    else
+    else if (drafted == 0)
         diag_add(cli->diag, DIAG_NOTE, place, NULL, "%s",
                  missing ? "there is nothing to add, but facts are still missing"
                          : "no annotation is missing");
@@ -95,8 +100,10 @@ static void run(Cli *cli)
     const char *earlier = NULL;
     size_t size = 0;
     size_t count = 0;
-    if (!cli_parse(cli, NULL) || !load_program(cli, &program) ||
-        !read_earlier_file(cli, &earlier, &size))
+    AnnotateRuns runs = { 0 };
+    const GOptionEntry own[] = { ANNOTATE_RUN_OPTIONS(runs), G_OPTION_ENTRY_NULL };
+    if (!cli_parse(cli, own) || !load_program(cli, &program) ||
+        !annotate_runs_start(cli, &runs, &program) || !read_earlier_file(cli, &earlier, &size))
         return;
     const CliEntry *entries = cli_find_entries(cli, &program, &count);
     const Annotations *annotations = load_annotations(cli, &program, earlier != NULL);
@@ -116,7 +123,8 @@ static void run(Cli *cli)
         Binder *binder = bind_new(cli->arena, program.image, program.isa, annotations,
                                   entries[i].address, cli->diag);
         const FlowOutcome outcome = bound_analyze_flow(cli->arena, &request, binder, cli->diag);
-        added += add_gaps(cli, file, binder, &entries[i], outcome);
+        added += runs.wanted ? annotate_runs_add(&runs, file, binder, &entries[i], &outcome)
+                             : add_gaps(cli, file, binder, &entries[i], outcome);
         missing += outcome.gap_count;
         binders[i] = binder;
     }
@@ -126,7 +134,7 @@ static void run(Cli *cli)
     FILE *out = cli_output(cli);
     if (out) {
         annotation_file_write(file, out);
-        report_outcome(cli, added, missing);
+        report_outcome(cli, added, runs.drafted, missing);
     }
 }
 
@@ -134,7 +142,9 @@ const CliCommand annotate_command = {
     .name = "annotate",
     .usage = "ELF --entry F... [--output FILE]",
     .summary = "Write a file to fill in, with each fact that the analysis could not find",
-    .example = "cyclebound annotate firmware.elf --entry task --output task.ffx",
+    .example =
+        "cyclebound annotate firmware.elf --entry task --output task.ffx\n"
+        "cyclebound annotate firmware.elf --entry task --target ibex --from-runs -o task.ffx",
     .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_XML),
     .run = run,

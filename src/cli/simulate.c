@@ -76,7 +76,7 @@ static const FiledCall *enter_input(Cli *cli, Options *options, const InputFile 
     CliRun *run = &options->run;
     ImagePlace measured = { .address = FLOW_NONE };
     uint64_t number = 1;
-    if (options->measure != NULL && options->measure[1] == NULL)
+    if (g_strv_length(options->measure) == 1)
         image_find_code(run->config.image, options->measure[0], (DiagPlace){ 0 }, NULL, &measured);
     *file = cli_read_inputs(run, options->input, measured.address);
     if (*file == NULL ||
@@ -90,7 +90,7 @@ static const FiledCall *enter_input(Cli *cli, Options *options, const InputFile 
         return NULL;
     cli_enter_call(&stages, run->sim, input);
     run->max_cycles = count_add(run->max_cycles, sim_cycles(run->sim));
-    if (options->measure == NULL) {
+    if (options->measure[0] == NULL) {
         options->measure = ARENA_NEW(cli->arena, char *, 2);
         options->measure[0] =
             (char *)image_unique_name(run->config.image, cli->arena, input->place.entry);

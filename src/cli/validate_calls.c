@@ -62,7 +62,7 @@ bool validate_read_files(ValidateJob *job)
 {
     const AnalysisReport *analysis = &job->analysis;
     const uint32_t entry = analysis->entry_count == 1 ? analysis->entries[0].address : FLOW_NONE;
-    const size_t input_count = job->given.inputs ? g_strv_length(job->given.inputs) : 0;
+    const size_t input_count = g_strv_length(job->given.inputs);
     char **shards = job->cli->options.operands + 1;
     job->files = arena_ptr_array(job->cli->arena);
     for (size_t i = 0; i < input_count + g_strv_length(shards); i++) {
@@ -126,7 +126,7 @@ static void sum_shards(ValidateJob *job, size_t first)
 bool validate_run_files(ValidateJob *job)
 {
     const size_t entry_count = job->analysis.entry_count;
-    const size_t input_count = job->given.inputs ? g_strv_length(job->given.inputs) : 0;
+    const size_t input_count = g_strv_length(job->given.inputs);
     Replayer **replayers = ARENA_NEW(job->cli->arena, Replayer *, entry_count);
     for (guint i = 0; i < job->files->len; i++) {
         const InputFile *file = g_ptr_array_index(job->files, i);

@@ -33,7 +33,7 @@ bool validate_read_hardware(ValidateJob *job)
     uint64_t overhead = 0;
     if (!cli_parse_count(cli, "--overhead", given->overhead, INT64_MAX, &overhead))
         return false;
-    for (char **path = given->measured; path && *path; path++)
+    for (char **path = given->measured; *path; path++)
         if (!hardware_runs_read_table(add_source(job, sources, MEASURED_IN_TABLE, *path),
                                       job->program.image, overhead, cli->diag))
             return false;

@@ -72,11 +72,11 @@ static bool check_combination(ValidateJob *job)
         { "--shard", o->shard, o->search, "--search" },
         { "--shard", o->shard, o->witness, "--witness, which keeps its result for --merge" },
         { "--merge", o->merge, surplus, "the shards' witness files, after the ELF" },
-        { "--overhead", o->overhead, o->measured, "--measured" },
+        { "--overhead", o->overhead, *o->measured, "--measured" },
         { "--layout", o->layout, o->log, "--log" },
         { "--hook-cost", o->hook_cost, o->log, "--log" },
         { "--no-program-runs", o->no_program_runs,
-          o->search || o->merge || o->inputs || o->measured || o->log || o->retire_log,
+          o->search || o->merge || *o->inputs || *o->measured || o->log || o->retire_log,
           "other runs, as from --search or --input" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(needs); i++)

@@ -106,6 +106,10 @@ void bind_report_verdicts(const Binder *const *binders, size_t count, Diag *diag
                 best = *other;
         }
         const Fact *fact = best.fact;
+        if (fact->unproven && best.verdict == BIND_NEEDED)
+            diag_add(diag, DIAG_WARNING, fact->stated_at,
+                     "review it, say why it holds in cb:justification, and remove cb:unproven",
+                     "the result rests on an unproven draft: %s", fact->description);
         if (fact->optional)
             continue;
         if (best.verdict == BIND_UNMATCHED)

@@ -100,7 +100,10 @@ static void append_comment(AnnotationFile *file, GString *out, Binder *binder, c
                             : image_address_name(file->image, arena, gap->address);
     const char *lines[] = {
         source ? arena_printf(arena, "%s: %.*s", place, MAX_SOURCE_CHARACTERS, source) : place,
-        arena_printf(arena, "Call path: %s", gap_path_text(arena, file->image, gap)),
+        gap->path_length
+            ? arena_printf(arena, "Call path: %s", gap_path_text(arena, file->image, gap))
+            : arena_printf(arena, "In: %s",
+                           image_address_name(file->image, arena, gap->function->address)),
         arena_printf(arena, "Why: %s", gap->reason),
         is_loop ? bind_refusal(binder, gap->function, gap->loop) : NULL,
     };
@@ -116,28 +119,50 @@ static bool root_declares_extensions(const GString *text)
     return !root || g_strstr_len(root, (gssize)strcspn(root, ">"), FFX_EXTENSION_DECLARATION);
 }
 
+/* As it stands in this file. */
+static const char *element_text(const AnnotationFile *file, const char *element)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_ascii(text, element);
+    if (root_declares_extensions(file->text))
+        g_string_replace(text, " " FFX_EXTENSION_DECLARATION, "", 0);
+    return arena_strdup(file->arena, text->str);
+}
+
+static void add_element(AnnotationFile *file, Binder *binder, const FlowGap *gap,
+                        const char *element)
+{
+    const bool starts_line = file->end == 0 || file->text->str[file->end - 1] == '\n';
+    g_autoptr(GString) added = g_string_new(starts_line ? "" : "\n");
+    append_comment(file, added, binder, gap);
+    g_string_append_printf(added, "  %s\n", element);
+    if (file->crlf)
+        g_string_replace(added, "\n", "\r\n", 0);
+    g_string_insert(file->text, (gssize)file->end, added->str);
+    file->end += added->len;
+}
+
 bool annotation_file_add(AnnotationFile *file, Binder *binder, const FlowGap *gap)
 {
     const char *suggestion = bind_suggest(binder, gap);
     if (!suggestion)
         return false;
-    g_autoptr(GString) element = g_string_new(NULL);
-    append_ascii(element, suggestion);
-    if (root_declares_extensions(file->text))
-        g_string_replace(element, " " FFX_EXTENSION_DECLARATION, "", 0);
-    g_autofree char *up_to_blank = g_strndup(element->str, strcspn(element->str, "?") + 1);
+    const char *element = element_text(file, suggestion);
+    g_autofree char *up_to_blank = g_strndup(element, strcspn(element, "?") + 1);
     if (strstr(file->text->str, up_to_blank))
         return false;
-
-    const bool starts_line = file->end == 0 || file->text->str[file->end - 1] == '\n';
-    g_autoptr(GString) added = g_string_new(starts_line ? "" : "\n");
-    append_comment(file, added, binder, gap);
-    g_string_append_printf(added, "  %s\n", element->str);
-    if (file->crlf)
-        g_string_replace(added, "\n", "\r\n", 0);
-    g_string_insert(file->text, (gssize)file->end, added->str);
-    file->end += added->len;
+    add_element(file, binder, gap, element);
     return true;
+}
+
+void annotation_file_add_draft(AnnotationFile *file, Binder *binder, const FlowGap *gap,
+                               const char *draft)
+{
+    const char *element = element_text(file, draft);
+    if (g_string_replace(file->text, element_text(file, bind_suggest(binder, gap)), element, 1) > 0)
+        file->end = find_end(file->text);
+    else if (!strstr(file->text->str, element))
+        add_element(file, binder, gap, element);
 }
 
 void annotation_file_write(const AnnotationFile *file, FILE *out)

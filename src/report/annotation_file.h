@@ -12,4 +12,8 @@ AnnotationFile *annotation_file_new(Arena *arena, const Image *image, SourceText
                                     const char *bytes, size_t size);
 /* Returns false if the file has this annotation already, or if none can close the gap. */
 bool annotation_file_add(AnnotationFile *file, Binder *binder, const FlowGap *gap);
+/* Adds `draft`, a whole element for that gap; or puts it in place of the one that awaits a value.
+ */
+void annotation_file_add_draft(AnnotationFile *file, Binder *binder, const FlowGap *gap,
+                               const char *draft);
 void annotation_file_write(const AnnotationFile *file, FILE *out);

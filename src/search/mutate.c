@@ -218,14 +218,15 @@ static void copy_from_elsewhere(const Stretch *stretch)
     }
 }
 
-/* Makes a list of the elements of an array. */
+/* Makes a list of the elements of an array. In one of bare words, a node is some number of them. */
 static void link_elements(const Stretch *stretch)
 {
     const InputObject *object = space_object(stretch->space, stretch->series->object);
-    for (uint32_t i = 0; i < stretch->count && object->element_bytes > 0; i++) {
+    const uint32_t step = cell_at(stretch, 0)->type ? 1 : 1 + below(stretch->random, SMALL);
+    for (uint32_t i = 0; i < stretch->count && object->element_bytes > 0; i += step) {
         const Cell *cell = cell_at(stretch, i);
-        const uint32_t next = (cell->first_bit / 8 - object->offset) / object->element_bytes + 1;
-        const bool ends = i + 1 == stretch->count;
+        const uint32_t next = (cell->first_bit / 8 - object->offset) / object->element_bytes + step;
+        const bool ends = i + step >= stretch->count;
         cell_set(cell, stretch->genome, ends ? 0 : object->at + next * object->element_bytes);
     }
 }

@@ -13,6 +13,7 @@ enum {
     MAX_POOL_RUNS = 48,
     MAX_POOL_CYCLES = 1 << 20, /* of the runs that are checked only for the code they cover */
     MAX_SITES = 8,
+    MAX_AIMED_POINTERS = 32,
     RANDOM_STARTS = 8,
 
     /* Parts of the budget. */
@@ -215,6 +216,41 @@ static bool goes_on(const Search *search)
            (is_open(search, GOAL_SLOWEST) || is_open(search, GOAL_FASTEST));
 }
 
+static bool holds_pointer(const DataType *type)
+{
+    bool holds =
+        type->kind == TYPE_POINTER || (type->kind == TYPE_ARRAY && holds_pointer(type->element));
+    for (uint32_t i = 0; type->kind == TYPE_STRUCT && i < type->count; i++)
+        holds |= holds_pointer(type->members[i].type);
+    return holds;
+}
+
+/* A pointer may lead to a pool of nodes, which no run would otherwise show to be an input. */
+static void seed_pointers(Search *search)
+{
+    const InputSpace *space = search->field.space;
+    size_t count = 0;
+    const ImageGlobal *globals = image_globals(space->image, &count);
+    Candidate aimed = { 0 };
+    uint32_t tried = 0;
+    for (guint index = 0, series_count = space->series->len; index < series_count; index++) {
+        const uint32_t cell = g_array_index(space_series(space, index)->cells, uint32_t, 0);
+        for (size_t i = 0; i < count && space_cell(space, cell)->kind == CELL_POINTER &&
+                           tried < MAX_AIMED_POINTERS &&
+                           search->result.work < search->result.budget / SEEDING_SHARE;
+             i++) {
+            if (globals[i].type->kind == TYPE_POINTER || !holds_pointer(globals[i].type))
+                continue;
+            tried++;
+            candidate_set(&aimed, space->base, 0);
+            cell_set(space_cell(space, cell), aimed.genome->data, globals[i].address);
+            vetter_trace(search->vetter, aimed.genome, search->field.max_cycles, true,
+                         &search->result.work);
+        }
+    }
+    candidate_set(&aimed, NULL, 0);
+}
+
 /* What the stage holds, and then plain patterns, until they lead to no further input. */
 static void seed(Search *search)
 {
@@ -246,6 +282,7 @@ static void seed(Search *search)
         }
     }
     candidate_set(&first, NULL, 0);
+    seed_pointers(search);
 }
 
 static Job plan(const Search *search, uint32_t round, uint32_t lane)

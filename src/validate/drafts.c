@@ -4,7 +4,6 @@
 
 #include "flow/bind_report.h"
 #include "image/place.h"
-#include "sim/measure.h"
 
 enum { MAX_FRAMES = 1 << 16, MAX_SKIPPED_FRAMES = 4 };
 
@@ -22,7 +21,9 @@ typedef struct {
 
 typedef struct {
     Arena *arena;
+    Sim *sim;
     const Measurement *entry;
+    uint64_t max_calls;
     GHashTable *by_address; /* the Watched that speak of an instruction */
     GArray *frames;
     uint32_t exceptions; /* among them */
@@ -132,6 +133,8 @@ static void retired(void *context, const SimStep *step)
 {
     Watcher *watcher = context;
     const Insn *insn = step->insn;
+    if (watcher->max_calls > 0 && watcher->entry->call_count >= watcher->max_calls)
+        sim_stop(watcher->sim);
     if (watcher->exceptions > 0)
         return;
     if (watcher->frames->len == 0) {
@@ -200,11 +203,14 @@ static void watch_loop(const Watcher *watcher, Watched *watched)
     }
 }
 
-void drafts_watch(Arena *arena, Sim *sim, uint32_t entry, Drafts drafts)
+const Measurement *drafts_watch(Arena *arena, Sim *sim, uint32_t entry, uint64_t max_calls,
+                                Drafts drafts)
 {
     Watcher *watcher = ARENA_NEW(arena, Watcher, 1);
     *watcher = (Watcher){
         .arena = arena,
+        .sim = sim,
+        .max_calls = max_calls,
         .entry = measure_functions(arena, sim, &(Measurement){ .address = entry }, 1),
         .by_address = arena_hash_table(arena, NULL, NULL),
         .frames = arena_array(arena, sizeof(Frame)),
@@ -219,6 +225,26 @@ void drafts_watch(Arena *arena, Sim *sim, uint32_t entry, Drafts drafts)
             watch_address(watcher, drafts.items[i].gap.address, &watched[i]);
     }
     sim_add_observer(sim, &watcher->observer);
+    return watcher->entry;
+}
+
+void drafts_join_copies(Binder *binder, Drafts drafts)
+{
+    g_autoptr(GHashTable) by_text = g_hash_table_new(g_str_hash, g_str_equal);
+    for (Draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
+        const char *text = bind_suggest(binder, &draft->gap);
+        Draft *first = text ? g_hash_table_lookup(by_text, text) : NULL;
+        if (text && !first)
+            g_hash_table_insert(by_text, (char *)text, draft);
+        if (!first)
+            continue;
+        first->seen |= draft->seen;
+        first->most = MAX(first->most, draft->most);
+        first->proven = MAX(first->proven, draft->proven);
+        for (guint i = 0; draft->targets && i < draft->targets->len; i++)
+            add_target(first, g_array_index(draft->targets, uint32_t, i));
+        draft->is_copy = true;
+    }
 }
 
 /* ---- Writing ---- */

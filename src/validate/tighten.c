@@ -43,7 +43,8 @@ Tightening *tighten_bound(Arena *arena, const ValidatedEntry *entry,
 typedef struct {
     TightenOffer offer;
     const FlowLoop *loop;
-    uint64_t cycles; /* that the worst path spends in the passes that no run took, roughly */
+    GHashTable *headers; /* of its copies */
+    uint64_t cycles;     /* that the worst path spends in the passes that no run took, roughly */
 } Slack;
 
 static int compare_slack(const void *left, const void *right)
@@ -68,6 +69,7 @@ static Slack *find_slack(Arena *arena, const ValidatedEntry *entry, size_t *coun
 
     Slack *slack = ARENA_NEW(arena, Slack, flow->loop_count);
     GHashTable *by_header = arena_hash_table(arena, NULL, NULL);
+    GHashTable *by_text = arena_hash_table(arena, g_str_hash, g_str_equal);
     bool *ran = ARENA_NEW(arena, bool, flow->loop_count);
     *count = 0;
     for (size_t index = 0; index < flow->loop_count; index++) {
@@ -75,9 +77,17 @@ static Slack *find_slack(Arena *arena, const ValidatedEntry *entry, size_t *coun
         const FlowScope *scope = &flow->scopes[loop->scope];
         Slack *it = g_hash_table_lookup(by_header, GUINT_TO_POINTER(loop->header_address));
         if (!it) {
-            it = &slack[(*count)++];
-            *it = (Slack){ .offer.header = loop->header_address, .loop = loop };
+            const FlowGap gap = draft_loop_gap(flow, loop);
+            const char *text = bind_suggest(entry->bound->binder, &gap);
+            if (!g_hash_table_contains(by_text, text)) {
+                slack[*count] = (Slack){ .offer.header = loop->header_address,
+                                         .loop = loop,
+                                         .headers = arena_hash_table(arena, NULL, NULL) };
+                g_hash_table_insert(by_text, (char *)text, &slack[(*count)++]);
+            }
+            it = g_hash_table_lookup(by_text, text);
             g_hash_table_insert(by_header, GUINT_TO_POINTER(loop->header_address), it);
+            g_hash_table_add(it->headers, GUINT_TO_POINTER(loop->header_address));
         }
         it->offer.proven = MAX(it->offer.proven, loop->wait_cycles ? 0 : loop->max);
         it->offer.observed = MAX(it->offer.observed, entry->all_usage->loop_repeats[index]);
@@ -96,26 +106,28 @@ static Slack *find_slack(Arena *arena, const ValidatedEntry *entry, size_t *coun
 }
 
 /* The WCET if the loop kept to what was observed; the present one if that cannot be. */
-static uint64_t what_if(const ValidatedEntry *entry, const TightenOffer *offer)
+static uint64_t what_if(const ValidatedEntry *entry, const Slack *slack)
 {
     g_autoptr(Arena) arena = arena_new();
     const BoundRequest *request = &entry->bound->request;
     Annotations more = request->annotations ? *request->annotations : (Annotations){ 0 };
-    Fact *facts = ARENA_NEW(arena, Fact, more.count + 1);
+    Fact *facts = ARENA_NEW(arena, Fact, more.count + g_hash_table_size(slack->headers));
     for (size_t i = 0; i < more.count; i++)
         facts[i] = more.facts[i];
-    facts[more.count] = (Fact){
-        .index = (uint32_t)more.count,
-        .kind = FACT_LOOP,
-        .stated_at = { "what the runs showed", 0 },
-        .description = "what the runs showed",
-        .at = { .kind = LOCATOR_ADDRESS, .offset = offer->header },
-        .loop = { .max = offer->observed,
-                  .total = COUNT_UNBOUNDED,
-                  .wait_cycles = COUNT_UNBOUNDED },
-    };
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, slack->headers);
+    for (void *header = NULL; g_hash_table_iter_next(&iterator, &header, NULL); more.count++)
+        facts[more.count] = (Fact){
+            .index = (uint32_t)more.count,
+            .kind = FACT_LOOP,
+            .stated_at = { "what the runs showed", 0 },
+            .description = "what the runs showed",
+            .at = { .kind = LOCATOR_ADDRESS, .offset = GPOINTER_TO_UINT(header) },
+            .loop = { .max = slack->offer.observed,
+                      .total = COUNT_UNBOUNDED,
+                      .wait_cycles = COUNT_UNBOUNDED },
+        };
     more.facts = facts;
-    more.count++;
     BoundRequest supposed = *request;
     supposed.annotations = &more;
     supposed.keep_registers = false;
@@ -137,7 +149,7 @@ void tighten_find_offers(Arena *arena, const ValidatedEntry *entry,
     tightening->offers = offers;
     for (size_t i = 0; i < MIN(count, MAX_OFFERS) && slack[i].cycles > 0 && !*stop; i++) {
         TightenOffer offer = slack[i].offer;
-        offer.saving = entry->bound->wcet - what_if(entry, &offer);
+        offer.saving = entry->bound->wcet - what_if(entry, &slack[i]);
         if (offer.saving == 0)
             continue;
         const Draft draft = { draft_loop_gap(flow, slack[i].loop), offer.proven, .seen = true,
