@@ -16,6 +16,7 @@ BUILD_DEBS = gcc libc6-dev pkg-config libglib2.0-dev libelf-dev libdwarf-dev lib
 DEMO_DEBS  = $(BUILD_DEBS) gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf
 TEST_DEBS  = $(DEMO_DEBS) libcmocka-dev libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi \
              clang lld llvm qemu-user graphviz chromium valgrind lcov binutils dpkg-dev groff-base
+SOAK_DEBS  = $(TEST_DEBS) csmith libcsmith-dev
 LINT_DEBS  = $(TEST_DEBS) clang-format clang-tidy
 
 PACKAGES = glib-2.0 libelf libxml-2.0 jansson gmp z3
@@ -95,11 +96,9 @@ check:
 FIRST ?= 0
 COUNT ?= 1000
 soak:
-	@scripts/install-packages.sh $(TEST_DEBS)
+	@scripts/install-packages.sh $(SOAK_DEBS)
 	@+$(SUBMAKE) all $(BUILD)/tests/soak/test_soak
-	@share=$$((($(COUNT) + $(JOBS) - 1) / $(JOBS))); \
-	    seq $(FIRST) $$share $$(($(FIRST) + $(COUNT) - 1)) | \
-	    xargs -P $(JOBS) -I{} $(BUILD)/tests/soak/test_soak {} $$share
+	@tests/soak/run.sh $(JOBS) $(BUILD)/tests/soak/test_soak $(FIRST) $(COUNT)
 
 lint:
 	@scripts/install-packages.sh $(LINT_DEBS)

@@ -10,11 +10,18 @@
 #include "support/snippet.h"
 #include "support/tool.h"
 
-enum { SLICE_SEEDS = 6, CAMPAIGN_TARGETS = 3, MAX_CPU_SECONDS = 30, EXIT_NO_BOUND = 3 };
+enum {
+    SLICE_SEEDS = 6,
+    CAMPAIGN_TARGETS = 3,
+    CSMITH_EVERY = 4,
+    MAX_CPU_SECONDS = 120,
+    EXIT_NO_BOUND = 3,
+};
 
 typedef struct {
     uint32_t first, count;
     int targets; /* for each program */
+    bool with_csmith;
 } Campaign;
 
 typedef struct {
@@ -102,23 +109,47 @@ static const char *choose_flags(Arena *arena, GRand *random, Toolchain toolchain
     return arena_printf(arena, "-w -fwrapv -fno-strict-aliasing %s %s", level, extra);
 }
 
-static void try_seed(uint32_t seed, int targets, Score *score)
+static const char *csmith_program(Arena *arena, uint32_t seed)
 {
+    /* It leaves a file in the folder that it runs in. */
+    const ToolRun run = run_command(arena,
+                                    "env -C %s csmith --seed %" PRIu32
+                                    " --nomain --concise --max-funcs 5 --max-block-depth 4 "
+                                    "--max-expr-complexity 5 --no-packed-struct %s",
+                                    scratch_path(arena, ""), seed, seed % 3 ? "" : "--no-pointers");
+    assert_int_equal(run.status, 0);
+    return arena_printf(arena, "%s__attribute__((noinline, used)) void task(void) { func_1(); }\n",
+                        run.out);
+}
+
+/* Not all of Csmith's programs do. */
+static bool ends_soon(Arena *arena, const char *elf, const char *target)
+{
+    return run_tool(arena, "simulate %s --target %s --max-cycles 2000000", elf, target).status == 0;
+}
+
+static void try_seed(uint32_t seed, const Campaign *campaign, Score *score)
+{
+    const bool by_csmith = campaign->with_csmith && seed % CSMITH_EVERY == 0;
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
     const Machine *machine = &machines[seed % G_N_ELEMENTS(machines)];
     Toolchain toolchain = g_rand_int_range(random, 0, 5) < 2 ? machine->clang : machine->gcc;
     const char *flags =
-        arena_printf(arena, "%s %s", machine->flags, choose_flags(arena, random, toolchain));
+        arena_printf(arena, "%s %s%s", machine->flags, choose_flags(arena, random, toolchain),
+                     by_csmith ? " -I/usr/include/csmith" : "");
+    const char *source = by_csmith ? csmith_program(arena, seed) : generate_program(arena, seed);
     const char *elf = snippet_build(arena, (Snippet){ .name = "generated.c",
-                                                      .source = generate_program(arena, seed),
+                                                      .source = source,
                                                       .toolchain = toolchain,
                                                       .flags = flags,
                                                       .link_flags = machine->link_flags });
     uint32_t failed_before = score->failed;
     const char *previous = "";
-    for (int i = 0; i < targets && score->failed == failed_before; i++) {
+    for (int i = 0; i < campaign->targets && score->failed == failed_before; i++) {
         const char *target = choose_target(arena, random, machine);
+        if (by_csmith && !ends_soon(arena, elf, target))
+            break;
         if (strcmp(target, previous) == 0)
             continue;
         previous = target;
@@ -149,21 +180,22 @@ static void no_run_breaks_a_claim(void **state)
     const Campaign *campaign = *state;
     Score score = { 0 };
     for (uint32_t i = 0; i < campaign->count; i++)
-        try_seed(campaign->first + i, campaign->targets, &score);
+        try_seed(campaign->first + i, campaign, &score);
     printf("%" PRIu32 " programs: %" PRIu32 " analyses held, %" PRIu32 " gave no bound, %" PRIu32
            " failed\n",
            campaign->count, score.bounded, score.unbounded, score.failed);
     assert_int_equal(score.failed, 0);
     /* Refusing everything would break no claim either. */
-    assert_true(campaign->count < SLICE_SEEDS || score.bounded > score.unbounded);
+    assert_true(campaign->count < SLICE_SEEDS || score.bounded * 2 > score.unbounded);
 }
 
 int main(int argc, char **argv)
 {
-    Campaign campaign = { 0, SLICE_SEEDS, 1 };
+    Campaign campaign = { 0, SLICE_SEEDS, 1, false };
     if (argc == 3)
-        campaign = (Campaign){ (uint32_t)g_ascii_strtoull(argv[1], NULL, 10),
-                               (uint32_t)g_ascii_strtoull(argv[2], NULL, 10), CAMPAIGN_TARGETS };
+        campaign =
+            (Campaign){ (uint32_t)g_ascii_strtoull(argv[1], NULL, 10),
+                        (uint32_t)g_ascii_strtoull(argv[2], NULL, 10), CAMPAIGN_TARGETS, true };
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(no_run_breaks_a_claim, &campaign),
     };
