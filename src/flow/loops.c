@@ -88,10 +88,11 @@ static uint64_t left(const Loop *l)
     return l->allowance - MIN(spent(l), l->allowance);
 }
 
-/* Where unrolling would add little: in a proof, a wait, or a nest that its odometer bounds. */
+/* Where unrolling would add little: in a proof, a wait, a nest that its odometer bounds, or a run
+ * that will be done again. */
 static bool is_hurried(const Loop *l)
 {
-    return l->x->split_all || l->stated.wait_fact || l->frame->hurried;
+    return l->x->split_all || l->stated.wait_fact || l->frame->hurried || l->frame->stale;
 }
 
 static State *merged_copy(const Loop *l, const States *states)

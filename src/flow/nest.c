@@ -11,7 +11,11 @@ struct NestUnrolling {
     Value origin;
     bool has_origin;
     int64_t now, latest;
-    uint32_t id;       /* that of a term made at its start */
+    uint32_t id; /* that of a term made at its start */
+    /* Between the two sides of a test for the end: the first, and the most that the first and the
+     * latest may be. UINT32_MAX before there is one. */
+    Value first_gap;
+    uint32_t first_distance, distance;
     bool ticks_within; /* an inner loop has told the time */
 };
 
@@ -45,7 +49,7 @@ bool nest_flattens(const NestClock *clock, const CfgFunction *function, const Cf
 void nest_tick(NestUnrolling *u, const CfgBlock *block, State *state, Condition test)
 {
     Linear gap = linear_difference(test.a, test.b);
-    if (!is_ticked(u->clock) || !leaves(u->loop, block))
+    if (!leaves(u->loop, block))
         return;
     if ((int32_t)(gap.count ? gap.factors[0] : gap.constant) < 0)
         linear_scale(&gap, UINT32_MAX);
@@ -54,12 +58,16 @@ void nest_tick(NestUnrolling *u, const CfgBlock *block, State *state, Condition 
     if ((gap.count > 0 && gap.atoms[gap.count - 1]->id >= u->id) ||
         !linear_intern(u->x->machine.terms, &gap, &distance))
         return;
-    if (!u->has_origin)
-        u->origin = distance;
-    u->has_origin = true;
-    if (distance.term != u->origin.term)
+    if (u->first_distance == UINT32_MAX)
+        u->first_gap = distance;
+    if (distance.term != u->first_gap.term)
         return;
-    state->time = 1 + (int64_t)word_magnitude(distance.offset - u->origin.offset);
+    u->distance = MIN(range_umax(knowledge_quick_range(&state->known, distance)), UINT32_MAX - 1);
+    u->first_distance = u->first_distance == UINT32_MAX ? u->distance : u->first_distance;
+    if (!is_ticked(u->clock))
+        return;
+    state->time = 1 + (int64_t)word_magnitude(distance.offset - u->first_gap.offset);
+
     state->timed_by = u->id;
     u->ticks_within |= &u->frame->function->loops[block->loop] != u->loop;
 }
@@ -171,6 +179,14 @@ static void run_round(NestUnrolling *u, Pass *pass)
     u->frame->pending[pass->loop->header] = g_steal_pointer(&pass->back);
 }
 
+/* Whether the pace so far would take far more than the work that is left. */
+static bool is_hopeless(const NestUnrolling *u, uint64_t spent, uint64_t work)
+{
+    if (spent < work / 16 || u->first_distance == UINT32_MAX || u->distance > u->first_distance)
+        return false;
+    return spent * u->distance / 2 > (uint64_t)(u->first_distance - u->distance) * work;
+}
+
 bool nest_unroll(Explorer *x, Frame *frame, const CfgLoop *loop, const NestClock *clock,
                  uint64_t work, GArray *exits)
 {
@@ -180,7 +196,11 @@ bool nest_unroll(Explorer *x, Frame *frame, const CfgLoop *loop, const NestClock
     for (uint32_t b = 0; b < count; b++)
         entering[b] = pending[b] ? states_copy(pending[b]) : NULL;
 
-    NestUnrolling u = { x, frame, loop, clock,
+    NestUnrolling u = { x,
+                        frame,
+                        loop,
+                        clock,
+                        .first_distance = UINT32_MAX,
                         .id = term_input(x->machine.terms, range_any(), 0).term->id };
     LogMark mark = log_mark(x->log);
     Pass pass = { .outer = frame->pass, .loop = loop, .exits = arrivals_new() };
@@ -199,7 +219,7 @@ bool nest_unroll(Explorer *x, Frame *frame, const CfgLoop *loop, const NestClock
         u.latest = u.now;
 
         run_round(&u, &pass);
-        ordered = find_now(&u);
+        ordered = find_now(&u) && !is_hopeless(&u, x->work + work - last_work, work);
     }
 
     frame->pass = pass.outer;
