@@ -120,7 +120,7 @@ void ages_may_use_any(AgeSet *set)
 
 void ages_flush(AgeSet *set, const SetShape *shape, bool certain)
 {
-    set->must_count = 0;
+    ages_grow(set, shape, UINT32_MAX, UINT32_MAX, NULL, NULL);
     if (certain) {
         set->others = shape->rules.may_ways;
         set->may_count = 0;

@@ -8,28 +8,13 @@ static void add_term(GArray *limit, uint32_t edge, uint64_t factor)
     g_array_append_val(limit, term);
 }
 
-static gint compare_terms(gconstpointer left, gconstpointer right)
-{
-    const FlowTerm *a = left;
-    const FlowTerm *b = right;
-    return (a->edge > b->edge) - (a->edge < b->edge);
-}
-
 static void add_cap(CapList *caps, CapKind kind, const GArray *terms, GArray *limit)
 {
-    if (terms->len == 0)
-        return;
-    g_array_sort(limit, compare_terms);
-    FlowTerm *items = &g_array_index(limit, FlowTerm, 0);
-    uint32_t kept = 0;
-    for (guint i = 1; i < limit->len; i++) {
-        if (items[i].edge != items[kept].edge)
-            items[++kept] = items[i];
-        else if (__builtin_add_overflow(items[kept].factor, items[i].factor, &items[kept].factor))
-            return;
-    }
-    cap_list_add(
-        caps, (Cap){ kind, false, &g_array_index(terms, CapTerm, 0), items, terms->len, kept + 1 });
+    if (terms->len > 0)
+        cap_list_add_summed(
+            caps,
+            (Cap){ kind, .terms = &g_array_index(terms, CapTerm, 0), .term_count = terms->len },
+            limit);
 }
 
 /* The table holds anything at the start, and again after code that is not analyzed. */

@@ -1,7 +1,7 @@
 #include "cachemodel/cachemodel.h"
 
 #include "cachemodel/balance.h"
-#include "cachemodel/persistence.h"
+#include "cachemodel/evictions.h"
 
 static void cap_visits(CapList *caps, const Probe *probe, const ProbeCounts *counts, uint32_t level,
                        const Persistence *persistence)
@@ -48,17 +48,27 @@ static void cap_phases(CapList *caps, const Probes *probes, const ProbeCounts *c
         cap_list_add_per_root(caps, cap, least);
 }
 
+/* By phase_item(), per call of the entry. */
+static uint64_t *known_misses(Arena *arena, const Probes *probes, const ProbeCounts *counts,
+                              const Persistence *persistence)
+{
+    uint64_t *misses = ARENA_NEW(arena, uint64_t, probes->probe_count * CACHE_LEVELS);
+    for (size_t item = 0; item < probes->probe_count * CACHE_LEVELS; item++)
+        misses[item] =
+            MIN(counts[item / CACHE_LEVELS].levels[item % CACHE_LEVELS].may_miss_in_all,
+                persistence[item].persists ? persistence[item].max_misses : COUNT_UNBOUNDED);
+    return misses;
+}
+
 static CacheVerdict verdict_of(const Scopes *scopes, const Site *site, const LevelCounts *counts,
-                               const Persistence *persistence)
+                               const Persistence *persistence, uint64_t max_misses)
 {
     CacheVerdict verdict = {
         .min_misses = scopes->node_root[site->node] == 0 ? counts->must_miss : 0,
-        .max_misses = counts->may_miss_in_all,
+        .max_misses = max_misses,
         .scope = FLOW_NONE,
         .cache_class = CACHE_UNKNOWN,
     };
-    if (persistence->persists)
-        verdict.max_misses = MIN(verdict.max_misses, persistence->max_misses);
     /* To persist while a function runs says nothing of an access that runs once in that time. */
     const uint32_t inner = scopes->flow->nodes[site->node].scope;
     const bool can_repeat =
@@ -103,11 +113,15 @@ const CacheModel *cachemodel_analyze(Arena *arena, const ModelRequest *request)
     const Usage usage = usage_new(scratch, probes, &scopes);
     Conflicts *conflicts = conflicts_new(scratch, request);
     Phases *phases = phases_new(scratch, probes);
-    const ProbeCounts *counts = walk_visits(scratch, &usage, phases, conflicts);
+    Rivals *rivals = rivals_new(scratch, probes);
+    const ProbeCounts *counts = walk_visits(scratch, &usage, phases, rivals, conflicts);
+    rivals_finish(rivals);
     const PhaseCounts *shared = phases_finish(phases);
 
     CapList caps = cap_list_new(arena, &scopes, probes->sites);
     const Persistence *persistence = persistence_find(scratch, &usage, counts, &caps);
+    uint64_t *max_misses = known_misses(scratch, probes, counts, persistence);
+    evictions_cap(&usage, rivals, max_misses, &caps);
     for (uint32_t p = 0; p < probes->probe_count; p++) {
         const Probe *probe = &probes->probes[p];
         Site *site = &probes->sites[probe->site];
@@ -121,7 +135,7 @@ const CacheModel *cachemodel_analyze(Arena *arena, const ModelRequest *request)
             cap_visits(&caps, probe, &counts[p], level, own);
             if (probe->kind <= ASK_STORE)
                 probes->accesses[probe->site].levels[level] =
-                    verdict_of(&scopes, site, &counts[p].levels[level], own);
+                    verdict_of(&scopes, site, &counts[p].levels[level], own, max_misses[item]);
         }
     }
     balance_write_backs(&usage, counts, &caps);

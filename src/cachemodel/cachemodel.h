@@ -36,9 +36,10 @@ typedef struct {
     AccessPurpose purpose;
 } CacheAccess;
 
-/* A function, an object, the stack, or whatever lies at an address that is not known. */
+/* A function, an object, the stack, or whatever lies at an address that is not known; or a flush,
+ * with the function that may cause it if that has a symbol. */
 typedef struct {
-    enum { PARTY_SYMBOL, PARTY_STACK, PARTY_UNKNOWN } kind;
+    enum { PARTY_SYMBOL, PARTY_STACK, PARTY_UNKNOWN, PARTY_FLUSH, PARTY_WRONG_PATH_FLUSH } kind;
     const ImageSymbol *symbol;
 } CacheParty;
 

@@ -81,6 +81,12 @@ static void blame(Conflicts *conflicts, const CacheConflict *pair, uint64_t miss
     conflict->misses = count_add(conflict->misses, misses);
 }
 
+static void note_evictor(GHashTable *evictors, const GArray *evicted, CacheParty *party)
+{
+    for (guint i = 0; i < evicted->len; i++)
+        g_hash_table_insert(evictors, GUINT_TO_POINTER(g_array_index(evicted, uint32_t, i)), party);
+}
+
 void conflicts_note(Conflicts *conflicts, uint32_t cache, FlowAddress address, Lines lines,
                     uint64_t misses, const GArray *evicted)
 {
@@ -93,8 +99,16 @@ void conflicts_note(Conflicts *conflicts, uint32_t cache, FlowAddress address, L
     CacheParty *party = party_at(conflicts, address);
     if (evictor)
         blame(conflicts, &(CacheConflict){ cache, *party, *(CacheParty *)evictor, 0 }, misses);
-    for (guint i = 0; i < evicted->len; i++)
-        g_hash_table_insert(evictors, GUINT_TO_POINTER(g_array_index(evicted, uint32_t, i)), party);
+    note_evictor(evictors, evicted, party);
+}
+
+void conflicts_note_flush(Conflicts *conflicts, uint32_t cache, uint32_t address,
+                          AccessPurpose purpose, const GArray *evicted)
+{
+    const CacheParty party = { purpose == PURPOSE_WRONG_PATH ? PARTY_WRONG_PATH_FLUSH : PARTY_FLUSH,
+                               image_symbol_at(conflicts->request->image, address) };
+    note_evictor(conflicts->evictors[cache], evicted,
+                 ARENA_COPY(conflicts->arena, CacheParty, &party, 1));
 }
 
 static gint most_misses_first(gconstpointer left, gconstpointer right)

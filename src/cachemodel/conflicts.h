@@ -9,4 +9,7 @@ Conflicts *conflicts_new(Arena *arena, const ModelRequest *request);
  * the order in which they can happen. */
 void conflicts_note(Conflicts *conflicts, uint32_t cache, FlowAddress address, Lines lines,
                     uint64_t misses, const GArray *evicted);
+/* Likewise for a flush that the instruction at `address` may cause. */
+void conflicts_note_flush(Conflicts *conflicts, uint32_t cache, uint32_t address,
+                          AccessPurpose purpose, const GArray *evicted);
 const CacheConflict *conflicts_finish(Arena *arena, Conflicts *conflicts, size_t *count);

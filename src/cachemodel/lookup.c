@@ -319,10 +319,10 @@ Finding lookup_apply(Contents *contents, const TableLayout *table, const Lookup 
                           : apply_by_address(contents, table, lookup);
 }
 
-void lookup_flush(Contents *contents, const TableLayout *table, bool certain)
+void lookup_flush(Contents *contents, const TableLayout *table, bool certain, GArray *evicted)
 {
     for (uint32_t index = 0; index < table->geometry->spec->sets; index++) {
-        const SetShape shape = shape_of(table, index, NULL);
+        const SetShape shape = shape_of(table, index, evicted);
         const AgeSet *known = contents_set(contents, table, index);
         if (certain || (known && known->must_count > 0))
             ages_flush(contents_edit_set(contents, table, index), &shape, certain);

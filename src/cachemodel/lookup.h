@@ -31,6 +31,6 @@ typedef struct {
 } Finding;
 
 Finding lookup_apply(Contents *contents, const TableLayout *table, const Lookup *lookup);
-void lookup_flush(Contents *contents, const TableLayout *table, bool certain);
+void lookup_flush(Contents *contents, const TableLayout *table, bool certain, GArray *evicted);
 /* Any of the footprint's accesses, in any order and any number of times. */
 void lookup_footprint(Contents *contents, const TableLayout *table, const Footprint *footprint);

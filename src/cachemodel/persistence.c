@@ -1,10 +1,12 @@
 #include "cachemodel/persistence.h"
 
+#define SEARCH_BUDGET INT64_C(50000000)
 #define WHOLE_STACK UINT64_C(0x100000000) /* stands for all its granules, among lines */
 
 /* A probe that may miss but persists. Those that share lines in one scope form a group. */
 typedef struct {
     uint32_t probe, level;
+    Lines reach;
     uint64_t lines; /* of which it is the first to make a claim */
 } Member;
 
@@ -21,6 +23,12 @@ typedef struct {
     const Footprint *footprints;
     GArray *members, *claims, *terms;
     Groups groups; /* of members */
+
+    /* The search for the scopes that keep a group's lines around a shared context. */
+    uint32_t *marks; /* by scope: the latest search that judged it */
+    bool *keeps;     /* likewise, and what that found */
+    uint32_t search;
+    int64_t budget;
 } Grouping;
 
 static Member *member_at(const Grouping *grouping, uint32_t index)
@@ -50,7 +58,7 @@ static void consider(Grouping *grouping, uint32_t probe_index, uint32_t level)
 {
     const Usage *usage = grouping->usage;
     const Lines lines = usage_lines(usage, &usage->probes->probes[probe_index], level);
-    const Member member = { probe_index, level, 0 };
+    const Member member = { probe_index, level, lines, 0 };
     const uint32_t inner = own_scope(grouping, &member);
     uint32_t outer = FLOW_NONE;
     for (uint32_t scope = inner;
@@ -98,6 +106,56 @@ static void form_groups(Arena *arena, Grouping *grouping)
     groups_link(&grouping->groups);
 }
 
+/* Puts a scope in `kept` when it is first found to keep the group's lines. */
+static bool keeps_group(Grouping *grouping, uint32_t first, uint32_t scope, GArray *kept)
+{
+    if (scope == FLOW_NONE || grouping->marks[scope] == grouping->search)
+        return scope != FLOW_NONE && grouping->keeps[scope];
+    bool keeps = true;
+    for (uint32_t m = first; keeps && m != GROUP_END; m = grouping->groups.next[m]) {
+        const Lines reach = member_at(grouping, m)->reach;
+        keeps = footprint_keeps(&grouping->footprints[scope], reach);
+        grouping->budget -= reach.count;
+    }
+    grouping->marks[scope] = grouping->search;
+    grouping->keeps[scope] = keeps;
+    if (keeps)
+        g_array_append_val(kept, scope);
+    return keeps;
+}
+
+/* Lines that no scope around all callers of a shared context keeps may still stay in a loop around
+ * some. They then miss once each time that a run comes from outside into the scopes that keep them.
+ */
+static void cap_across_callers(Grouping *grouping, uint32_t first, uint32_t outer, Cap cap,
+                               uint64_t lines)
+{
+    const Scopes *scopes = grouping->usage->scopes;
+    const FlowResult *flow = scopes->flow;
+    if (flow->scopes[outer].loop != FLOW_NONE || flow->scopes[outer].entry_count < 2 || outer == 0)
+        return;
+    g_autoptr(GArray) kept = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    g_autoptr(GArray) limit = g_array_new(FALSE, FALSE, sizeof(FlowTerm));
+    grouping->search++;
+    keeps_group(grouping, first, outer, kept);
+    for (guint i = 0; i < kept->len && grouping->budget > 0; i++) {
+        const uint32_t index = g_array_index(kept, uint32_t, i);
+        const FlowScope *scope = &flow->scopes[index];
+        grouping->budget -= scope->entry_count;
+        for (uint32_t e = 0; e < scope->entry_count; e++) {
+            const FlowTerm term = { scope->entry_edges[e], (int64_t)lines };
+            const uint32_t from = flow->edges[term.edge].from;
+            const uint32_t around = scope->loop != FLOW_NONE ? scopes->up[index]
+                                    : from == FLOW_NONE      ? FLOW_NONE
+                                                             : flow->nodes[from].scope;
+            if (!keeps_group(grouping, first, around, kept))
+                g_array_append_val(limit, term);
+        }
+    }
+    if (grouping->budget > 0 && kept->len > 1)
+        cap_list_add_summed(grouping->caps, cap, limit);
+}
+
 static void cap_group(Grouping *grouping, uint32_t first)
 {
     const Scopes *scopes = grouping->usage->scopes;
@@ -120,10 +178,14 @@ static void cap_group(Grouping *grouping, uint32_t first)
         anchor_of(scopes, inner, result_of(grouping, member_at(grouping, first))->scope);
     const bool runs_once = next[first] == GROUP_END && anchor == inner &&
                            scopes->flow->scopes[inner].loop == FLOW_NONE;
-    if (misses <= lines || runs_once)
+    if (misses <= lines)
         return;
     const Cap cap = { CAP_PERSISTENCE, .terms = &g_array_index(grouping->terms, CapTerm, 0),
                       .term_count = grouping->terms->len };
+    cap_across_callers(grouping, first, result_of(grouping, member_at(grouping, first))->scope, cap,
+                       lines);
+    if (runs_once)
+        return;
     cap_list_add_per_entry(grouping->caps, cap, lines, anchor);
     for (uint32_t m = first; m != GROUP_END; m = next[m])
         result_of(grouping, member_at(grouping, m))->capped_at =
@@ -164,6 +226,9 @@ const Persistence *persistence_find(Arena *arena, const Usage *usage, const Prob
         .members = members,
         .claims = claims,
         .terms = terms,
+        .marks = ARENA_NEW(arena, uint32_t, usage->scopes->flow->scope_count),
+        .keeps = ARENA_NEW(arena, bool, usage->scopes->flow->scope_count),
+        .budget = SEARCH_BUDGET * MAX(usage->probes->request->effort, 1),
     };
     for (uint32_t table = 0; table < TAGGED_TABLE_COUNT; table++)
         if (usage->footprints[table])

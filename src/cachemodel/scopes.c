@@ -164,6 +164,29 @@ void cap_list_add(CapList *list, Cap cap)
     g_array_append_val(list->caps, cap);
 }
 
+static gint compare_terms(gconstpointer left, gconstpointer right)
+{
+    const FlowTerm *a = left;
+    const FlowTerm *b = right;
+    return (a->edge > b->edge) - (a->edge < b->edge);
+}
+
+void cap_list_add_summed(CapList *list, Cap cap, GArray *limit)
+{
+    g_array_sort(limit, compare_terms);
+    FlowTerm *items = &g_array_index(limit, FlowTerm, 0);
+    uint32_t kept = 0;
+    for (guint i = 1; i < limit->len; i++) {
+        if (items[i].edge != items[kept].edge)
+            items[++kept] = items[i];
+        else if (__builtin_add_overflow(items[kept].factor, items[i].factor, &items[kept].factor))
+            return;
+    }
+    cap.limit = items;
+    cap.limit_count = kept + 1;
+    cap_list_add(list, cap);
+}
+
 void cap_list_add_per_entry(CapList *list, Cap cap, uint64_t count, uint32_t scope_index)
 {
     const FlowScope *scope =

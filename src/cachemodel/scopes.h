@@ -39,6 +39,8 @@ typedef struct {
 CapList cap_list_new(Arena *arena, const Scopes *scopes, Site *sites);
 /* Each of these copies the cap's arrays, and leaves it out if a factor is too large to solve. */
 void cap_list_add(CapList *list, Cap cap);
+/* The limit is an array of FlowTerm, not empty, in which an edge may be named several times. */
+void cap_list_add_summed(CapList *list, Cap cap, GArray *limit);
 /* The limit is `count` per entry of `scope`. */
 void cap_list_add_per_entry(CapList *list, Cap cap, uint64_t count, uint32_t scope);
 /* The limit is `count` per entry of the one root that visits the cap's sites, if there is one. */

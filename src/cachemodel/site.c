@@ -40,7 +40,7 @@ const Site *site_find(const SiteTable *table, SitePlace place, const Question *q
 
 const char *cap_kind_name(CapKind kind)
 {
-    static const char *const names[] = { "visits", "persistence", "phases", "write-backs",
-                                         "counter" };
+    static const char *const names[] = { "visits",    "persistence", "phases",
+                                         "evictions", "write-backs", "counter" };
     return names[kind];
 }

@@ -22,6 +22,7 @@ typedef enum {
     CAP_VISITS,      /* only some visits of the node can give the answer, or some must */
     CAP_PERSISTENCE, /* lines that stay once loaded miss once per entry of a scope */
     CAP_PHASES,      /* a line misses once while too few others come between its accesses */
+    CAP_EVICTIONS,   /* a line misses again only as often as others come into its set */
     CAP_WRITE_BACKS, /* no more lines are written back than were or become dirty */
     CAP_COUNTER,     /* a predictor's counter is wrong only while it is on its way over */
 } CapKind;
@@ -61,5 +62,5 @@ static inline const Insn *site_insn(const FlowResult *flow, const Site *site)
     return &flow->nodes[site->node].block->insns[site->insn];
 }
 
-/* "visits", "persistence", "phases", "write-backs" or "counter". */
+/* "visits", "persistence", "phases", "evictions", "write-backs" or "counter". */
 const char *cap_kind_name(CapKind kind);

@@ -17,6 +17,7 @@ typedef struct {
 } FoldUse;
 
 struct Sweeps {
+    const Usage *usage;
     const Probes *probes;
     uint64_t *entries; /* by fold, per entry of its root */
     FoldUse uses[TARGET_MAX_CACHES];
@@ -32,10 +33,12 @@ static void free_uses(gpointer data)
     }
 }
 
-Sweeps *sweeps_new(Arena *arena, const Probes *probes)
+Sweeps *sweeps_new(Arena *arena, const Usage *usage)
 {
+    const Probes *probes = usage->probes;
     const FlowResult *flow = probes->request->flow;
     Sweeps *sweeps = ARENA_NEW(arena, Sweeps, 1);
+    sweeps->usage = usage;
     sweeps->probes = probes;
     sweeps->entries = ARENA_NEW(arena, uint64_t, flow->fold_count);
     sweeps->budget = SWEEP_BUDGET * MAX(probes->request->effort, 1);
@@ -83,6 +86,17 @@ static void add_probes(Sweeps *sweeps, uint32_t table, uint32_t root, const Visi
     }
 }
 
+/* Its stack is placed as the entry finds it, which is not how another shared root counts. */
+static void add_callee(Sweeps *sweeps, uint32_t table, uint32_t root, uint32_t callee)
+{
+    const Footprint *footprint = usage_of_root(sweeps->usage, table, callee);
+    Footprint *fixed = &sweeps->uses[table].fixed;
+    footprint_merge(fixed, footprint);
+    fixed->everything |= (root != 0 || sweeps->usage->scopes->root_runs[0] != 1) &&
+                         footprint_stack_lines(footprint) > 0;
+    sweeps->budget -= (int64_t)footprint->count;
+}
+
 static const FoldUse *use_of(Sweeps *sweeps, uint32_t table, uint32_t root, uint32_t fold)
 {
     const Probes *probes = sweeps->probes;
@@ -101,8 +115,9 @@ static const FoldUse *use_of(Sweeps *sweeps, uint32_t table, uint32_t root, uint
             if (edge->edge == FLOW_NONE)
                 continue;
             add_probes(sweeps, table, root, visit, probes->of_edge[edge->edge]);
-            use->fixed.everything |=
-                edge->through_root != FLOW_NONE || flow->edges[edge->edge].kind == FLOW_EDGE_OPAQUE;
+            use->fixed.everything |= flow->edges[edge->edge].kind == FLOW_EDGE_OPAQUE;
+            if (edge->through_root != FLOW_NONE)
+                add_callee(sweeps, table, root, edge->through_root);
         }
     }
     footprint_tidy(&use->fixed);
@@ -166,8 +181,8 @@ static bool is_contested(const FoldUse *use, const Sweep *own, uint32_t set, uin
     return lines > geometry_set_rules(geometry, set).must_ways;
 }
 
-uint64_t sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const Probe *probe,
-                      uint32_t level)
+SweepMisses sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const Probe *probe,
+                         uint32_t level)
 {
     const Probes *probes = sweeps->probes;
     const uint32_t table = probe_table(probes, probe, level);
@@ -178,15 +193,21 @@ uint64_t sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const P
     const uint32_t line_bytes = geometry->spec->line_bytes;
     const uint32_t sets = geometry->spec->sets;
     const uint64_t step = magnitude(own.access->step);
+    SweepMisses misses = { COUNT_UNBOUNDED, COUNT_UNBOUNDED };
     if (!own.access->sweeps || step >= line_bytes || fold->max > UINT32_MAX ||
-        probe_fill(probes, probe, level) != FILL_ALWAYS || sweeps->budget <= 0)
-        return COUNT_UNBOUNDED;
-    const FoldUse *use = use_of(sweeps, table, root, visit->fold);
-    if (use->fixed.everything || !address_keeps_distances(probes->request, own.access->address))
-        return COUNT_UNBOUNDED;
+        !address_keeps_distances(probes->request, own.access->address))
+        return misses;
 
     const uint64_t passes = step == 0 ? fold->max + 1 : divide_up(line_bytes, step);
     const uint64_t lines = divide_up(fold->max * step, line_bytes) + 1;
+    misses.in_a_set =
+        count_mul(sweeps->entries[visit->fold], count_mul(divide_up(lines, sets), passes));
+    if (probe_fill(probes, probe, level) != FILL_ALWAYS || sweeps->budget <= 0)
+        return misses;
+    const FoldUse *use = use_of(sweeps, table, root, visit->fold);
+    if (use->fixed.everything)
+        return misses;
+
     const bool placed = own.lines.granule_shift == 0 && own.lines.step == 1;
     const uint32_t reachable_sets = placed ? MIN(own.lines.count, sets) : sets;
     uint64_t contested = 0;
@@ -194,6 +215,7 @@ uint64_t sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const P
         contested += is_contested(use, &own, geometry_set(geometry, own.lines.first + i), passes);
     sweeps->budget -= (int64_t)reachable_sets * (use->sweeps->len + 1);
     const uint64_t contested_lines = MIN(lines, contested * divide_up(lines, sets));
-    return count_mul(sweeps->entries[visit->fold],
-                     count_add(lines, count_mul(contested_lines, passes - 1)));
+    misses.in_all = count_mul(sweeps->entries[visit->fold],
+                              count_add(lines, count_mul(contested_lines, passes - 1)));
+    return misses;
 }

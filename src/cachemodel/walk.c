@@ -13,6 +13,7 @@ typedef struct {
     Sweeps *sweeps;
     Pointers *pointers;
     Phases *phases;
+    Rivals *rivals;
     Conflicts *conflicts;
     GArray *evicted;
     ProbeCounts *counts;
@@ -105,6 +106,24 @@ static void note_phase(const Walk *walk, const Event *event, uint32_t level, con
     phases_note(walk->phases, &access);
 }
 
+static void note_rival(const Walk *walk, const Event *event, uint32_t level, const Lookup *lookup,
+                       SweepMisses misses)
+{
+    const bool runs_once = walk->root == 0 && walk->usage->scopes->root_runs[0] == 1;
+    const bool own_frame = !runs_once && probe_is_data(event->probe) &&
+                           event->visit->data.accesses[event->probe->item].address.on_stack;
+    const RivalAccess access = {
+        .item = phase_item((uint32_t)(event->probe - walk->probes->probes), level),
+        .table = probe_table(walk->probes, event->probe, level),
+        .lookup = lookup,
+        .lines = own_frame ? usage_lines(walk->usage, event->probe, level) : lookup->lines,
+        .misses = per_call(walk, misses.in_all),
+        .misses_in_a_set = per_call(walk, misses.in_a_set),
+        .in_order = runs_once && event->visit->fold == FLOW_NONE,
+    };
+    rivals_note(walk->rivals, &access);
+}
+
 static void note_conflicts(const Walk *walk, const Event *event, uint32_t table,
                            const Lookup *lookup, uint64_t misses)
 {
@@ -143,10 +162,13 @@ static Finding look_up(Walk *walk, Contents *contents, Event *event, uint32_t le
     const Finding finding = lookup_apply(contents, table, &lookup);
     if (!is_counting(walk))
         return finding;
-    if (finding.may_miss && probe_is_data(probe) && event->visit->fold != FLOW_NONE) {
-        const uint64_t swept = sweep_misses(walk->sweeps, walk->root, event->visit, probe, level);
-        *misses = MIN(*misses, swept);
-    }
+    SweepMisses swept = { COUNT_UNBOUNDED, COUNT_UNBOUNDED };
+    if (finding.may_miss && probe_is_data(probe) && event->visit->fold != FLOW_NONE)
+        swept = sweep_misses(walk->sweeps, walk->root, event->visit, probe, level);
+    *misses = MIN(*misses, swept.in_all);
+    if (finding.may_miss && lookup.fill != FILL_NEVER)
+        note_rival(walk, event, level, &lookup,
+                   (SweepMisses){ *misses, MIN(*misses, swept.in_a_set) });
     if (finding.may_miss && lookup.places) {
         const uint32_t item = phase_item((uint32_t)(probe - walk->probes->probes), level);
         count_level(walk, event, level, finding,
@@ -164,8 +186,17 @@ static Finding look_up(Walk *walk, Contents *contents, Event *event, uint32_t le
 static void flush(const Walk *walk, Contents *contents, const Event *event)
 {
     const uint32_t table = probe_table(walk->probes, event->probe, 0);
-    lookup_flush(contents, &walk->layout.tables[table], event->certain);
+    lookup_flush(contents, &walk->layout.tables[table], event->certain,
+                 is_counting(walk) ? walk->evicted : NULL);
     phases_cut_table(walk->phases, table);
+    if (!is_counting(walk))
+        return;
+    rivals_note_flush(walk->rivals, table, per_call(walk, event->visit->max_runs));
+    const uint32_t site = event->probe->site;
+    conflicts_note_flush(walk->conflicts, table,
+                         site_insn(walk->flow, &walk->probes->sites[site])->address,
+                         walk->probes->accesses[site].purpose, walk->evicted);
+    g_array_set_size(walk->evicted, 0);
 }
 
 static void access_tables(Walk *walk, Contents *contents, Event *event)
@@ -233,11 +264,18 @@ static void run_probes(Walk *walk, Contents *contents, ProbeSpan span, Event eve
 
 static void pass_through_root(const Walk *walk, Contents *contents, uint32_t root)
 {
-    const uint32_t scope = walk->flow->contexts[walk->flow->roots[root].context].scope;
-    for (size_t t = 0; t < TAGGED_TABLE_COUNT; t++)
+    for (uint32_t t = 0; t < TAGGED_TABLE_COUNT; t++)
         if (walk->usage->footprints[t])
-            lookup_footprint(contents, &walk->layout.tables[t], &walk->usage->footprints[t][scope]);
+            lookup_footprint(contents, &walk->layout.tables[t],
+                             usage_of_root(walk->usage, t, root));
     contents_forget_counters(contents);
+}
+
+static void pass_unknown_code(const Walk *walk, const Visit *visit, Contents *contents)
+{
+    contents_forget(contents);
+    for (uint32_t table = 0; is_counting(walk) && table < TAGGED_TABLE_COUNT; table++)
+        rivals_note_flush(walk->rivals, table, per_call(walk, visit->max_runs));
 }
 
 /* A shared root leaves by whichever of these edges leads to its caller. */
@@ -251,6 +289,8 @@ static void leave_root(Walk *walk, const Visit *visit, const Contents *contents)
         Contents *copy = contents_copy(contents);
         run_probes(walk, copy, walk->probes->of_edge[node->out_edges[e]],
                    (Event){ visit, .taken = edge->taken });
+        if (edge->kind == FLOW_EDGE_OPAQUE)
+            pass_unknown_code(walk, visit, copy);
         contents_free(copy);
     }
 }
@@ -269,7 +309,7 @@ static void follow_edge(Walk *walk, uint32_t from, const VisitEdge *edge, Conten
                           .min_runs = visit->edge_count == 1 ? visit->min_runs : 0 };
     run_probes(walk, contents, walk->probes->of_edge[edge->edge], event);
     if (flow_edge->kind == FLOW_EDGE_OPAQUE)
-        contents_forget(contents);
+        pass_unknown_code(walk, visit, contents);
     if (edge->through_root != FLOW_NONE)
         pass_through_root(walk, contents, edge->through_root);
     if (flow_edge->kind == FLOW_EDGE_OPAQUE || edge->through_root != FLOW_NONE)
@@ -355,7 +395,7 @@ static void place_stack(Walk *walk)
                 lines_of_data(walk->probes->request, &walk->probes->tables[t], stack, 0, 1);
 }
 
-const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
+const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases, Rivals *rivals,
                                Conflicts *conflicts)
 {
     const Probes *probes = usage->probes;
@@ -368,9 +408,10 @@ const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
         .flow = flow,
         .layout = layout_new(probes->tables,
                              core_target(probes->request->core)->predictor.bimodal_entries),
-        .sweeps = sweeps_new(scratch, probes),
+        .sweeps = sweeps_new(scratch, usage),
         .pointers = pointers_new(scratch),
         .phases = phases,
+        .rivals = rivals,
         .conflicts = conflicts,
         .evicted = evicted,
         .counts = ARENA_NEW(arena, ProbeCounts, probes->probe_count),

@@ -3,6 +3,7 @@
 #pragma once
 #include "cachemodel/conflicts.h"
 #include "cachemodel/phases.h"
+#include "cachemodel/rivals.h"
 #include "cachemodel/usage.h"
 
 /* For a predictor, to miss is to be wrong. */
@@ -20,5 +21,5 @@ typedef struct {
 } ProbeCounts;
 
 /* By probe. */
-const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases,
+const ProbeCounts *walk_visits(Arena *arena, const Usage *usage, Phases *phases, Rivals *rivals,
                                Conflicts *conflicts);

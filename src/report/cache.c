@@ -177,8 +177,11 @@ static Table *line_table(const CacheReport *report, bool hits_too)
     return table;
 }
 
-static const char *party_name(CacheParty party)
+static const char *party_name(Arena *arena, CacheParty party)
 {
+    if (party.kind == PARTY_FLUSH || party.kind == PARTY_WRONG_PATH_FLUSH)
+        return arena_printf(arena, "(%sflush%s%s)", party.kind == PARTY_FLUSH ? "" : "wrong-path ",
+                            party.symbol ? " in " : "", party.symbol ? party.symbol->name : "");
     if (party.kind == PARTY_SYMBOL)
         return party.symbol->name;
     return party.kind == PARTY_STACK ? "(stack)" : "(unknown)";
@@ -197,8 +200,8 @@ static Table *conflict_table(const CacheReport *report)
          conflict < caches->conflicts + caches->conflict_count; conflict++) {
         if (conflict->cache != report->cache)
             continue;
-        table_text(table, party_name(conflict->victim));
-        table_text(table, party_name(conflict->evictor));
+        table_text(table, party_name(report->arena, conflict->victim));
+        table_text(table, party_name(report->arena, conflict->evictor));
         table_count(table, conflict->misses);
     }
     return table;

@@ -162,6 +162,32 @@ static void shared_callees_cost_little_precision(void **state)
     }
 }
 
+/* `last` is reached only by tail calls, from a shared function and from one that is not. `far`
+ * takes the place of both in the instruction cache, but not while the inner loop runs. */
+static void tail_calls_of_shared_callees_are_counted_and_stay_cached(void **state)
+{
+    (void)state;
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = build(
+        arena, "volatile int port;\n"
+               "#define KEPT __attribute__((noipa))\n"
+               "#define TEN(x) x x x x x x x x x x\n"
+               "KEPT void last(void) { for (int i = 0; i < 3; i++) { TEN(TEN(port += i;)) } }\n"
+               "KEPT void middle(void) { port++; last(); }\n"
+               "KEPT void once(void) { port--; last(); }\n"
+               "void far(void);\n"
+               "void task(void) {\n"
+               "    TEN(for (int i = 0; i < 2; i++) { TEN(TEN(middle();)) } far();) once(); }\n"
+               "KEPT void far(void) { __asm__(\".rept 1100; nop; .endr; ret; .word 0, 0\"); }\n");
+    const BoundResult *result = test_bound(arena, elf, "vexriscv", "task", NULL).result;
+    assert_true(result->flow->root_count > 2);
+    assert_int_equal(share_of(result, test_load_image(arena, elf), "last")->calls, 2001);
+    assert_worst_path_adds_up(result);
+    json_t *checked = run_tool_json(arena, 0, "validate %s -t vexriscv -e task --cold", elf);
+    const uint64_t slowest = (uint64_t)json_integer_at(checked, "entries.0.observed.max");
+    assert_in_range(result->wcet, slowest, slowest + slowest / 20);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +199,7 @@ int main(void)
         cmocka_unit_test(constraints_that_bound_only_each_other_give_no_bound),
         cmocka_unit_test(a_bound_past_63_bits_is_refused),
         cmocka_unit_test(shared_callees_cost_little_precision),
+        cmocka_unit_test(tail_calls_of_shared_callees_are_counted_and_stay_cached),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

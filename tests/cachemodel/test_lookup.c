@@ -132,7 +132,7 @@ static void check_access(Bench *bench, Contents *contents, uint32_t runs)
 static void check_flush(Bench *bench, Contents *contents, uint32_t runs)
 {
     const bool certain = below(bench, 2);
-    lookup_flush(contents, &bench->layout.tables[0], certain);
+    lookup_flush(contents, &bench->layout.tables[0], certain, NULL);
     for (uint32_t run = 0; run < RUNS; run++)
         if ((runs >> run & 1) && (certain || below(bench, 2)))
             cache_invalidate_all(bench->caches[run]);

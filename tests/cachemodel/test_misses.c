@@ -34,6 +34,14 @@ static const char source[] =
     "KEPT unsigned reads(void) { unsigned t = 0;\n"
     "    for (int i = 0; i < 2048; i++) t += large[i];\n"
     "    return t; }\n"
+    "KEPT unsigned leaf(unsigned x) { volatile unsigned v = x; return v; }\n"
+    "KEPT unsigned calls_leaf(const unsigned *p) { unsigned t = 0;\n"
+    "    for (int i = 0; i < 256; i++) t += leaf(p[i]);\n"
+    "    return t; }\n"
+    "KEPT unsigned scatters(unsigned t) { volatile unsigned *v = a;\n"
+    "    for (int i = 0; i < 100; i++) t += *(unsigned *)t + v[0] + v[8] + v[16] + v[24];\n"
+    "    return t; }\n"
+    "KEPT void flushes(void) { for (int i = 0; i < 9; i++) __asm__(\".word 0x100f\"); }\n"
     "KEPT void spins(void) { for (int i = 0; i < 3000000; i++) __asm__ volatile(\"\"); }\n";
 
 #define DATA_CACHE "--set memory.wait-states=4 --set dcache.size=1K --set dcache.line=32 "
@@ -137,6 +145,28 @@ static void arrays_that_evict_each_other_are_named(void **state)
     assert_contains(text.out, "kernels.c:9");
 }
 
+static void a_pointer_meets_the_stack_only_while_it_passes_its_set(void **state)
+{
+    /* Each of its lines once, and both lines on each of the eight passes in the stack's set. */
+    assert_in_range(
+        most_misses(*state, "calls_leaf", "--set dcache.write-allocate=yes --sp 0x20030000"),
+        33 + 2 * 7, 33 + 2 * 17 + 4);
+    assert_in_range(most_misses(*state, "calls_leaf", "--set dcache.write-allocate=yes"),
+                    33 + 2 * 7, 33 + 2 * 3 * 17);
+}
+
+static void an_unknown_address_evicts_one_line_at_a_time(void **state)
+{
+    /* The unknown load, and one of the four lines. */
+    assert_in_range(most_misses(*state, "scatters", ""), 2 * 100, 2 * 100 + 12);
+}
+
+static void a_flush_is_named_as_the_cause(void **state)
+{
+    json_t *entry = analyze(*state, "flushes", "--set icache.size=1K");
+    assert_string_equal(json_string_at(entry, "caches.0.conflicts.0.by"), "(flush in flushes)");
+}
+
 static void locked_lines_always_hit(void **state)
 {
     Arena *arena = *state;
@@ -190,6 +220,9 @@ int main(void)
         cmocka_unit_test(a_second_pass_hits_as_far_as_the_policy_allows),
         cmocka_unit_test(a_table_misses_only_at_first),
         cmocka_unit_test(arrays_that_evict_each_other_are_named),
+        cmocka_unit_test(a_pointer_meets_the_stack_only_while_it_passes_its_set),
+        cmocka_unit_test(an_unknown_address_evicts_one_line_at_a_time),
+        cmocka_unit_test(a_flush_is_named_as_the_cause),
         cmocka_unit_test(locked_lines_always_hit),
         cmocka_unit_test(only_dirty_lines_are_written_back),
         cmocka_unit_test(a_second_level_catches_what_the_first_loses),

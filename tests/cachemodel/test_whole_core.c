@@ -96,9 +96,13 @@ static void add_function(GString *out, GRand *random, const char *name, int inde
     if (helpers == HELPERS && index == 0)
         g_string_append_printf(out, "for (int i = 0; i < LONG; i++) t += %s;\n",
                                PICK_TEXT(random, "vast[i]", "vast[i] + vast[i + 4096]",
-                                         "vast[LONG - i] + table[t & 63]", "(vast[i] += more[3])"));
+                                         "vast[LONG - i] + table[t & 63]", "(vast[i] += more[3])",
+                                         "vast[i] + local[0]", "((char *)p)[i & 255] + more[7]",
+                                         "vast[i] + deep(0)"));
     for (int i = 1 + pick(random, helpers == HELPERS ? 4 : 2); i > 0; i--)
         add_statement(out, random, helpers == HELPERS ? 0 : 1, helpers);
+    if (helpers > 0 && pick(random, 3) == 0)
+        g_string_append_printf(out, "if (t & 32) return helper%d(p, t);\n", pick(random, helpers));
     g_string_append(out, "return t + local[0]; }\n");
 }
 
