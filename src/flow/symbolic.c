@@ -42,6 +42,7 @@ typedef struct {
 
     uint32_t stop_block; /* runs end behind it, in `result` */
     const CfgLoop *unwound;
+    bool *guesses;
     Word return_address; /* if not WORD_FALSE, the runs that go there end in `result` */
     Path *result;
     bool lost; /* a callee's run may have gone where its graph does not show */
@@ -282,10 +283,9 @@ static void send(Run *run, uint32_t from, uint32_t to, const Path *path)
         merge(run->s, &run->pending[to], path);
 }
 
-/* These may go either way. They seldom set the count, and bring in all of the loop's arithmetic. */
 static bool is_inner_branch(const Run *run, const CfgBlock *block)
 {
-    return run->unwound && block->end == BLOCK_PLAIN && block->successor_count == 2 &&
+    return block->end == BLOCK_PLAIN && block->successor_count == 2 &&
            cfg_loop_holds(run->unwound, block->successors[0].block) &&
            cfg_loop_holds(run->unwound, block->successors[1].block);
 }
@@ -299,8 +299,10 @@ static void run_block(Run *run, uint32_t index)
     Word target = WORD_FALSE;
     for (uint32_t i = 0; i < block->insn_count; i++)
         transfers = run_insn(s, path, &block->insns[i], &target);
-    if (is_inner_branch(run, block))
+    if (run->guesses && is_inner_branch(run, block)) {
         transfers = any_truth(s);
+        *run->guesses = true;
+    }
     Path jumped = split_off(s, path, transfers);
     if (index == run->stop_block) {
         merge(s, &run->result, &jumped);
@@ -414,11 +416,12 @@ bool symbolic_run_to_call(Symbolic *s, const CfgFunction *function, uint32_t sit
 }
 
 uint32_t symbolic_unwind(Symbolic *s, const CfgFunction *function, const CfgLoop *loop,
-                         Word *rounds, uint32_t count)
+                         Word *rounds, uint32_t count, bool *guesses)
 {
     Run run = start_run(s, function, &s->path);
     run_blocks(&run, 0, loop->header, NULL);
     run.unwound = loop;
+    run.guesses = guesses;
     for (uint32_t n = 0; n < count; n++) {
         run_blocks(&run, loop->header, loop->end, loop);
         if (!has_room(s))

@@ -13,6 +13,8 @@ Symbolic *symbolic_new(Arena *arena, Formula *formula, Cfg *cfg, const Machine *
  */
 bool symbolic_run_to_call(Symbolic *s, const CfgFunction *function, uint32_t site);
 /* Runs the last one into `loop`. `rounds[n]` becomes a word that is not 0 on any run that takes
- * the back edges n + 1 times in one entry. Returns how many it had room to work out. */
+ * the back edges n + 1 times in one entry. Returns how many it had room to work out.
+ * Unless `guesses` is NULL, branches that stay in the loop may go either way, and it is set if
+ * there is one. They seldom set the count, and bring in all of the loop's arithmetic. */
 uint32_t symbolic_unwind(Symbolic *s, const CfgFunction *function, const CfgLoop *loop,
-                         Word *rounds, uint32_t count);
+                         Word *rounds, uint32_t count, bool *guesses);

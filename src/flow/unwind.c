@@ -30,7 +30,7 @@ static uint64_t prove_never(Explorer *x, Formula *formula, Word word, uint64_t l
     return never ? allowed - left : COUNT_UNBOUNDED;
 }
 
-static uint64_t prove(Explorer *x, const Frame *frame, const Claim *claim)
+static uint64_t prove(Explorer *x, const Frame *frame, const Claim *claim, bool *guesses)
 {
     g_autoptr(Arena) arena = arena_new();
     Formula *formula = formula_new(arena);
@@ -38,7 +38,7 @@ static uint64_t prove(Explorer *x, const Frame *frame, const Claim *claim)
     if (claim->caller && !symbolic_run_to_call(s, claim->caller, (uint32_t)claim->call_site))
         return COUNT_UNBOUNDED;
     Word rounds[MAX_ROUNDS];
-    uint32_t count = symbolic_unwind(s, frame->function, claim->loop, rounds, MAX_ROUNDS);
+    uint32_t count = symbolic_unwind(s, frame->function, claim->loop, rounds, MAX_ROUNDS, guesses);
     const uint64_t steps =
         count ? prove_never(x, formula, rounds[count - 1], STEPS_PER_PROOF) : COUNT_UNBOUNDED;
     if (steps == COUNT_UNBOUNDED)
@@ -63,7 +63,12 @@ static uint64_t settle(Explorer *x, const Frame *frame, const Claim *claim, bool
     if (!g_hash_table_lookup_extended(lessons->unwound, key, NULL, &known)) {
         if (!may_prove || lessons->unwinding_steps >= (uint64_t)STEPS_IN_ALL * x->effort)
             return COUNT_UNBOUNDED;
-        uint64_t most = prove(x, frame, claim);
+        bool guessed = false;
+        const uint64_t before = lessons->unwinding_steps;
+        uint64_t most = prove(x, frame, claim, &guessed);
+        if (most == COUNT_UNBOUNDED && guessed &&
+            lessons->unwinding_steps - before < STEPS_PER_TIGHTENING)
+            most = prove(x, frame, claim, NULL);
         lessons->unwinding_steps += STEPS_PER_START;
         known = most == COUNT_UNBOUNDED ? NULL : GUINT_TO_POINTER(most + 1);
         g_hash_table_insert(lessons->unwound, g_steal_pointer(&key), known);

@@ -115,6 +115,18 @@ static void a_loop_that_ends_by_its_bits_gets_its_exact_count(void **state G_GNU
              "-t cortex-m3 -e task");
 }
 
+static void a_count_may_span_two_registers(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = build(arena,
+                            "unsigned input = ~0U; volatile unsigned sink;\n"
+                            "void task(void) {\n"
+                            "  for (unsigned long long left = input >> 27; left--;) sink = left;\n"
+                            "}\n",
+                            "-mcpu=cortex-m0 -Os");
+    assert_tight(arena, elf, "cortex-m0", "task", 125);
+}
+
 static void an_it_block_may_set_the_flags_that_end_a_loop(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -232,6 +244,7 @@ int main(void)
         cmocka_unit_test(thumb_2_table_branches_and_veneers),
         cmocka_unit_test(soft_float_and_long_division_need_no_annotation),
         cmocka_unit_test(a_loop_that_ends_by_its_bits_gets_its_exact_count),
+        cmocka_unit_test(a_count_may_span_two_registers),
         cmocka_unit_test(an_it_block_may_set_the_flags_that_end_a_loop),
         cmocka_unit_test(a_store_through_an_alias_changes_the_word_behind_it),
         cmocka_unit_test(a_stated_range_holds_for_signed_and_unsigned_reads),
