@@ -48,8 +48,8 @@ static void analyze(const Setup *setup, const char *target, Result *result)
     int out = -1;
     result->status = -1;
     if (!g_spawn_async_with_pipes(NULL, (char **)arguments, NULL,
-                                  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL,
-                                  &child, NULL, &out, NULL, NULL))
+                                  G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDERR_TO_DEV_NULL, NULL,
+                                  NULL, &child, NULL, &out, NULL, NULL))
         return;
     FILE *pipe = fdopen(out, "r");
     json_auto_t *report = json_loadf(pipe, 0, NULL);
@@ -258,7 +258,8 @@ int main(int argc, char **argv)
             report_diagnostic(stderr, diag_at(diag, diag_count(diag) - 1));
             return EXIT_BAD_INPUT;
         }
-        /* A child's peak memory counts this process's, so simulating, which raises it, comes last. */
+        /* A child's peak memory counts this process's, so simulating, which raises it, comes last.
+         */
         Result *results = ARENA_NEW(arena, Result, elves->len);
         for (guint i = 0; i < elves->len; i++) {
             results[i].elf = elves->pdata[i];

@@ -15,7 +15,7 @@ struct Cfg {
     const Isa *isa;
     GHashTable *functions; /* by address; NULL while being decoded */
     GHashTable *targets;   /* by site: a GArray of addresses */
-    GHashTable *demoted, *noreturn;
+    GHashTable *demoted;
     uint32_t lookahead;
     GHashTable *cuts;
     bool cut_at_system_registers;
@@ -72,7 +72,6 @@ Cfg *cfg_new(Arena *arena, const Image *image, const Isa *isa)
         .functions = new_table(arena, NULL),
         .targets = new_table(arena, (GDestroyNotify)g_array_unref),
         .demoted = new_table(arena, NULL),
-        .noreturn = new_table(arena, NULL),
         .cuts = new_table(arena, NULL),
         .stopped_function = CFG_NONE,
     };
@@ -188,8 +187,6 @@ static bool add_revealed_edges(Walk *walk, Site *site)
 static bool may_return(Cfg *cfg, uint32_t address)
 {
     gpointer known = NULL;
-    if (g_hash_table_contains(cfg->noreturn, key_of(address)))
-        return false;
     if (g_hash_table_lookup_extended(cfg->functions, key_of(address), NULL, &known)
             ? !known
             : cfg->lookahead >= MAX_LOOKAHEAD)
@@ -440,11 +437,6 @@ bool cfg_add_target(Cfg *cfg, uint32_t site, uint32_t target)
 bool cfg_demote_call(Cfg *cfg, uint32_t site)
 {
     return g_hash_table_add(cfg->demoted, key_of(site));
-}
-
-bool cfg_add_noreturn(Cfg *cfg, uint32_t function)
-{
-    return g_hash_table_add(cfg->noreturn, key_of(function));
 }
 
 void cfg_forget(Cfg *cfg, uint32_t function)

@@ -77,7 +77,6 @@ void cfg_forget(Cfg *cfg, uint32_t function);
 bool cfg_add_target(Cfg *cfg, uint32_t site, uint32_t target);
 /* The call at `site` is a jump within its function that happens to set the link register. */
 bool cfg_demote_call(Cfg *cfg, uint32_t site);
-bool cfg_add_noreturn(Cfg *cfg, uint32_t function);
 
 /* These three forget every function that has been decoded. */
 /* A block starts at `address`. */

@@ -9,8 +9,8 @@
 #pragma once
 #include <string.h>
 
-#include "flow/range.h"
 #include "isa/insn.h"
+#include "range/range.h"
 #include "target/target.h"
 
 /* Opaque, and equal exactly when the bytes are. Times in it count from the last retirement, and

@@ -2,11 +2,11 @@
 
 #include "flow/assumptions.h"
 #include "flow/callers.h"
-#include "flow/explore.h"
+#include "flow/explore/explore.h"
+#include "flow/explore/setting_use.h"
 #include "flow/findings.h"
-#include "flow/rows.h"
-#include "flow/setting_use.h"
-#include "flow/stack.h"
+#include "flow/graph/rows.h"
+#include "flow/graph/stack.h"
 
 /* A second exploration is made unless the first was costly, and a third only if both were cheap.
  * A missing bound is worth more. */

@@ -1,6 +1,6 @@
 #include "flow/assumptions.h"
 
-#include "flow/state.h"
+#include "flow/domain/state.h"
 
 static const struct {
     uint32_t reliance; /* 0 for those that every result has */

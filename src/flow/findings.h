@@ -1,6 +1,6 @@
 /* flow/findings.h - What an exploration has to tell the user: gaps, errors and verdicts. */
 #pragma once
-#include "flow/graph.h"
+#include "flow/graph/graph.h"
 
 /* A measure of what stands in the way of a bound, or leaves it to the width of a counter. */
 size_t findings_count_trouble(const Exploration *exploration);

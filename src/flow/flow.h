@@ -8,7 +8,7 @@
 #include "base/count.h"
 #include "base/diag.h"
 #include "cfg/cfg.h"
-#include "flow/range.h"
+#include "range/range.h"
 
 #define FLOW_NONE UINT32_MAX
 

@@ -1,6 +1,6 @@
 #include "flow/paths.h"
 
-#include "flow/path_graph.h"
+#include "flow/graph/path_graph.h"
 
 #define UNREACHED INT64_MIN
 

@@ -1,6 +1,6 @@
 /* The facts about library routines, against the routines themselves. */
 #include "base/embedded.h"
-#include "flow/routines.h"
+#include "flow/explore/routines.h"
 #include "support/machine.h"
 #include "support/snippet.h"
 #include "support/test.h"

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "flow/value.h"
+#include "flow/domain/value.h"
 #include "support/snippet.h"
 
 enum { REGISTERS = 5, STEPS = 14, TRIALS = 12000, MAX_NESTING = 2 };

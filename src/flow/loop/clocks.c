@@ -1,0 +1,154 @@
+/* Finds and reads the counter by which a whole nest is bounded or unrolled. */
+#include "flow/loop/entry.h"
+
+enum { NEST_WORK = 150000, MAX_CLOCK_STEP = 4096 };
+
+static Value odometer_value(const OdometerReading *reading, const State *state, Reg reg)
+{
+    return value_plus(state->registers[reg], -reading->offsets[reg]);
+}
+
+void loops_read_odometer(const Frame *frame, uint32_t block, const States *states,
+                         LogReading *reading)
+{
+    const OdometerReading *where =
+        &frame->odometer->readings[block - frame->odometer->loop->header];
+    for (guint i = 0; i < states->len; i++) {
+        const State *state = states_at(states, i);
+        Linear distance =
+            linear_difference(odometer_value(where, state, (Reg)__builtin_ctzll(where->registers)),
+                              frame->odometer_origin);
+        Range range = knowledge_sum_range(&state->known, &distance);
+        *reading = (LogReading){ MIN(reading->least, range_smin(range)),
+                                 MAX(reading->most, range_smax(range)) };
+    }
+}
+
+/* It counts only if the registers that are to hold it agree wherever the nest is entered. */
+bool loop_start_odometer(Loop *l, LogEpisode *episode)
+{
+    const Odometer *odometer = l->record->odometer;
+    Frame *frame = l->frame;
+    if (!odometer || frame->odometer)
+        return false;
+    episode->first_reading = (LogReading){ INT32_MAX, INT32_MIN };
+    for (uint32_t b = l->loop->header; b < l->loop->end; b++) {
+        const OdometerReading *where = &odometer->readings[b - l->loop->header];
+        for (guint i = 0; frame->pending[b] && i < frame->pending[b]->len; i++) {
+            State *state = states_at(frame->pending[b], i);
+            Reg first = (Reg)__builtin_ctzll(where->registers);
+            state_read(&l->x->machine, state, first);
+            if (!frame->odometer)
+                frame->odometer_origin = odometer_value(where, state, first);
+            frame->odometer = odometer;
+            for (RegSet rest = where->registers; rest; rest &= rest - 1) {
+                if (!value_equal(odometer_value(where, state, (Reg)__builtin_ctzll(rest)),
+                                 odometer_value(where, state, first))) {
+                    frame->odometer = NULL;
+                    return false;
+                }
+            }
+        }
+        if (frame->pending[b] && frame->odometer)
+            loops_read_odometer(frame, b, frame->pending[b], &episode->first_reading);
+    }
+    episode->odometer = odometer;
+    return true;
+}
+
+/* A counter may rest while an inner loop runs, even one that shares the header, or seem to. */
+bool loop_learn_clock(const Loop *l, const Invariant *invariant)
+{
+    Lessons *lessons = l->x->request->lessons;
+    for (guint i = 0; l->entry && i < invariant->variables->len; i++) {
+        const Variable *variable = invariant_variable(invariant, i);
+        Value first;
+        if (!variable->is_tested || variable->kind == VARIABLE_AFFINE ||
+            !variable_value(variable, l->entry, &first))
+            continue;
+        Linear change = linear_difference(variable->start, first);
+        Range moved = knowledge_sum_range(&invariant->base->known, &change);
+        bool rises = range_smin(moved) >= 0;
+        if (moved.span > MAX_CLOCK_STEP || (!rises && range_smax(moved) > 0))
+            continue;
+        uint32_t top = variable->space == SPACE_STACK ? l->frame->user.entry_sp.offset : 0;
+        NestClock clock = { NULL, variable->space, variable->address - top, rises ? 1 : -1 };
+        if (g_hash_table_insert(lessons->clocks, loop_key(l), g_memdup2(&clock, sizeof clock)))
+            lessons->count++;
+        bool promising = !l->x->request->keep_apart && !first.term;
+        l->x->deferred |= promising;
+        return promising;
+    }
+    return false;
+}
+
+static void log_flattened(const Loop *nest, const CfgLoop *loop, const LogMark *start)
+{
+    Loop l = { .x = nest->x, .frame = nest->frame, .loop = loop, .cap = COUNT_UNBOUNDED };
+    loop_read_annotations(&l);
+    NestRepeats repeats = nest_count_repeats(l.x, l.frame, loop, start);
+    l.capped = l.cap < repeats.max;
+    LogEpisode *episode = LOG_EPISODE(l.x->log, nest->episode + (uint32_t)(loop - nest->loop));
+    episode->end_visit = log_count(l.x->log, LOG_VISITS);
+    episode->max = MIN(repeats.max, l.cap);
+    episode->total = repeats.total;
+    loop_judge_annotations(&l, episode, false);
+}
+
+static bool find_clock(const Loop *l, NestClock *clock)
+{
+    const Odometer *odometer = l->record->odometer;
+    const NestClock *learnt = g_hash_table_lookup(l->x->request->lessons->clocks, loop_key(l));
+    if (odometer && (learnt || (odometer->left_from_within && !odometer->rests)))
+        *clock = (NestClock){ odometer, .direction = odometer->direction };
+    else if (learnt)
+        *clock = *learnt;
+    const CfgFunction *function = l->frame->function;
+    bool left_from_within = false;
+    uint32_t count = cfg_nest_size(function, l->loop);
+    for (uint32_t i = 1; !learnt && (!odometer || count > 2) && i < count; i++)
+        left_from_within |= nest_is_left_from(function, l->loop, l->loop + i);
+    return learnt || clock->odometer || left_from_within;
+}
+
+/* Where inner loops end the nest, their passes are the outer loop's in all but shape. */
+bool loop_unroll_nest(Loop *l)
+{
+    Explorer *x = l->x;
+    NestClock clock = { 0 };
+    if (loop_is_hurried(l) || !find_clock(l, &clock))
+        return false;
+    LogMark mark = log_mark(x->log);
+    uint32_t count = cfg_nest_size(l->frame->function, l->loop);
+    for (uint32_t i = 1; i < count; i++) {
+        LogEpisode inner = { .parent = l->episode,
+                             .context = l->frame->context,
+                             .loop = l->loop + i,
+                             .first_visit = log_count(x->log, LOG_VISITS),
+                             .origin = FLOW_BY_EXECUTION,
+                             .flattened = true };
+        inner.end_visit = inner.first_visit;
+        log_add(x->log, LOG_EPISODES, &inner);
+    }
+    /* The deeper the nest, the more it costs to go about it in the usual way. */
+    uint64_t work =
+        MIN(l->allowance + QUICK_WORK * count * count,
+            (uint64_t)x->effort * NEST_WORK * MIN(count, 8) >> 2 * l->record->failed_nests);
+    if (l->record->failed_nests >= 2 ||
+        !nest_unroll(x, l->frame, l->loop, &clock, work, l->later.exits)) {
+        log_undo(x->log, &mark);
+        l->record->failed_nests = MIN(l->record->failed_nests + 1, 2);
+        l->frame->hurried = clock.odometer && clock.odometer == l->frame->odometer &&
+                            clock.odometer->ends_from_within;
+        return false;
+    }
+    for (uint32_t i = 1; i < count; i++)
+        if (nest_flattens(&clock, l->frame->function, l->loop, l->loop + i))
+            log_flattened(l, l->loop + i, &mark);
+    uint64_t repeats = nest_count_repeats(x, l->frame, l->loop, &mark).max;
+    l->capped = l->cap < repeats && l->later.exits->len > 0;
+    l->later.passes = l->capped ? l->cap : repeats;
+    l->later.first_exit = 0;
+
+    return true;
+}

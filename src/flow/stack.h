@@ -1,6 +1,0 @@
-/* flow/stack.h - How deep the stack can get, and by which calls. */
-#pragma once
-#include "flow/graph.h"
-
-/* Fills in `stack_bytes` and `deepest_path`. Needs the recursions. */
-void stack_bound(Arena *arena, const Graph *graph);
