@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "report/certificate.h"
 #include "report/findings.h"
+#include "report/html/reports.h"
 #include "report/system_draft.h"
 #include "sched/phasing.h"
 
@@ -107,8 +108,7 @@ static CheckReport make_report(Cli *cli, const CheckResult *result)
     return report;
 }
 
-static void write_report(Cli *cli G_GNUC_UNUSED, FILE *out, ReportFormat format,
-                         const CheckReport *report)
+static void write_report(Cli *cli, FILE *out, ReportFormat format, const CheckReport *report)
 {
     const CheckResult *result = report->result;
     if (format == REPORT_JSON)
@@ -119,6 +119,8 @@ static void write_report(Cli *cli G_GNUC_UNUSED, FILE *out, ReportFormat format,
         json_write(out, report_findings_sarif(result->findings));
     else if (format == REPORT_MARKDOWN)
         report_check_markdown(out, report);
+    else if (format == REPORT_HTML)
+        report_check_html(out, report, cli->diag);
     else
         report_check_text(out, report);
 }
@@ -241,6 +243,6 @@ const CliCommand check_command = {
                "cyclebound check system.xml --also junit=timing.xml --certificate firmware.cert",
     .shared = CLI_OPERANDS | CLI_TARGET | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_JUNIT) |
-               REPORT_BIT(REPORT_SARIF) | REPORT_BIT(REPORT_MARKDOWN),
+               REPORT_BIT(REPORT_SARIF) | REPORT_BIT(REPORT_MARKDOWN) | REPORT_BIT(REPORT_HTML),
     .run = run,
 };

@@ -5,11 +5,7 @@
 #include "report/gaps.h"
 #include "report/text.h"
 
-static const struct {
-    const char *key, *heading;
-    Table *(*make)(Arena *arena, const CheckResult *result);
-    bool in_summary;
-} parts[] = {
+const CheckPart check_parts[CHECK_PART_COUNT] = {
     { "tasks", "Response times, in cycles", check_task_table, true },
     { "responses", "What they are made of", check_response_table, false },
     { "latencies", "From a request to its handler's first instruction", check_latency_table, true },
@@ -96,11 +92,11 @@ void report_check_text(FILE *out, const CheckReport *report)
         return;
     }
     text_print_wrapped(out, "  ", check_load_text(arena, result));
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
-        const Table *table = parts[i].make(arena, result);
+    for (size_t i = 0; i < CHECK_PART_COUNT; i++) {
+        const Table *table = check_parts[i].make(arena, result);
         if (table_row_count(table) == 0)
             continue;
-        fprintf(out, "\n%s\n", parts[i].heading);
+        fprintf(out, "\n%s\n", check_parts[i].heading);
         table_write_text(table, out, "  ", TABLE_ALL_ROWS);
     }
     write_findings(out, arena, result->findings);
@@ -118,9 +114,9 @@ void report_check_markdown(FILE *out, const CheckReport *report)
         return;
     fprintf(out, "\n%s Evidence for the timing: %s.\n", check_load_text(arena, result),
             evidence_name(result->evidence));
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (parts[i].in_summary)
-            markdown_write_table(out, parts[i].heading, parts[i].make(arena, result));
+    for (size_t i = 0; i < CHECK_PART_COUNT; i++)
+        if (check_parts[i].in_summary)
+            markdown_write_table(out, check_parts[i].heading, check_parts[i].make(arena, result));
 }
 
 json_t *report_check_json(const CheckReport *report)
@@ -141,8 +137,9 @@ json_t *report_check_json(const CheckReport *report)
     json_object_set_new(root, "evidence", json_text(evidence_name(result->evidence)));
     json_object_set_new(root, "evidence_text", json_text(result->evidence_text));
     json_object_set_new(root, "findings", table_json(check_finding_table(arena, result->findings)));
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        json_object_set_new(root, parts[i].key, table_json(parts[i].make(arena, result)));
+    for (size_t i = 0; i < CHECK_PART_COUNT; i++)
+        json_object_set_new(root, check_parts[i].key,
+                            table_json(check_parts[i].make(arena, result)));
     json_object_set_new(root, "assumptions",
                         analysis_assumptions_json(result->assumptions, result->assumption_count));
     json_object_update_new(root, analysis);

@@ -20,6 +20,16 @@ Table *check_section_table(Arena *arena, const CheckResult *result);
 Table *check_stack_table(Arena *arena, const CheckResult *result);
 Table *check_simulation_table(Arena *arena, const CheckResult *result);
 
+typedef struct {
+    const char *key, *heading;
+    Table *(*make)(Arena *arena, const CheckResult *result);
+    bool in_summary;
+} CheckPart;
+
+/* All of those but the findings, in the order of every report. */
+enum { CHECK_PART_COUNT = 8 };
+extern const CheckPart check_parts[CHECK_PART_COUNT];
+
 /* "motor on cortex-m4 at 168 MHz: 12 checks passed". */
 const char *check_verdict_text(Arena *arena, const CheckResult *result);
 /* Sentences on utilisation and the lowest clock, of a result that is bounded. */

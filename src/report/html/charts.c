@@ -57,7 +57,7 @@ static void add_axis(HtmlPage *page, uint64_t top, double width, const char *uni
 
 void html_scale(HtmlPage *page, const HtmlScale *scale)
 {
-    static const char *const inks[] = { "proven", "measured", "broken" };
+    static const char *const inks[] = { "proven", "measured", "broken", "partial" };
     uint64_t top = MAX(scale->limit, 1);
     for (size_t i = 0; i < scale->count; i++)
         top = MAX(top, scale->bars[i].to);

@@ -16,7 +16,7 @@ void html_figures(HtmlPage *page, const HtmlFigure *figures, size_t count);
 
 /* ---- Bars on one scale that starts at 0 ---- */
 
-typedef enum { HTML_PROVEN, HTML_MEASURED, HTML_BROKEN } HtmlInk;
+typedef enum { HTML_PROVEN, HTML_MEASURED, HTML_BROKEN, HTML_PART } HtmlInk;
 
 typedef struct {
     const char *label, *text;

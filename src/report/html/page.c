@@ -5,7 +5,7 @@
 
 #include "base/embedded.h"
 #include "base/version.h"
-#include "image/variables.h"
+#include "image/place.h"
 #include "report/html/graphviz.h"
 #include "report/place.h"
 #include "report/text.h"
@@ -33,6 +33,7 @@ struct HtmlPage {
     GHashTable *ids;      /* those given out */
     GHashTable *first_id; /* from the key of a place to its id in the first part that has one */
     GHashTable *files;    /* from a path to its SourceFile */
+    GHashTable *names;    /* to HtmlPlace */
 };
 
 static void free_string(void *string)
@@ -58,6 +59,7 @@ HtmlPage *html_page_new(Arena *arena, const HtmlSpec *spec)
         .links = arena_array(arena, sizeof(Link)),
         .ids = arena_hash_table(arena, g_str_hash, g_str_equal),
         .first_id = arena_hash_table(arena, g_str_hash, g_str_equal),
+        .names = arena_hash_table(arena, g_str_hash, g_str_equal),
         .files = arena_hash_table(arena, g_str_hash, g_str_equal),
     };
     size_t count = 0;
@@ -192,6 +194,24 @@ HtmlPlace html_file_place(HtmlPage *page, const char *path, uint32_t line)
         g_hash_table_insert(page->files, (gpointer)own, file);
     }
     return html_line_place((SourcePosition){ file, line, 0 });
+}
+
+void html_define_name(HtmlPage *page, const char *name, HtmlPlace place)
+{
+    g_hash_table_insert(page->names, arena_strdup(page->arena, name),
+                        ARENA_COPY(page->arena, HtmlPlace, &place, 1));
+}
+
+HtmlPlace html_named_place(const HtmlPage *page, const char *name)
+{
+    const HtmlPlace *defined = g_hash_table_lookup(page->names, name);
+    ImagePlace place;
+    if (defined)
+        return *defined;
+    if (page->spec.image &&
+        image_find_place(page->spec.image, name, (DiagPlace){ 0 }, NULL, &place))
+        return html_address_place(page, place.address);
+    return (HtmlPlace){ 0 };
 }
 
 /* NULL for a line that is not known. */

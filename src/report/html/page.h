@@ -46,6 +46,10 @@ HtmlPlace html_address_place(const HtmlPage *page, uint64_t address);
 /* A line of any text file: one of the program's sources, or an annotation file. */
 HtmlPlace html_file_place(HtmlPage *page, const char *path, uint32_t line);
 
+/* Of a function or an object, "task+0x1c", or a name that html_define_name() was given. */
+HtmlPlace html_named_place(const HtmlPage *page, const char *name);
+void html_define_name(HtmlPage *page, const char *name, HtmlPlace place);
+
 /* Appends an `id` attribute, unless this part has one for the place. */
 void html_anchor(HtmlPage *page, HtmlPlace place);
 /* Appends an `href` attribute, if the place can be shown, to the page or to a graph's DOT. */

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "image/place.h"
 #include "report/text.h"
 
 enum { MAX_ROWS = 1000, PROSE_COLUMNS = 40 };
@@ -34,34 +33,35 @@ static HtmlPlace stated_place(HtmlPage *page, const char *text)
     return html_file_place(page, path, (uint32_t)line);
 }
 
-static HtmlPlace named_place(const Row *row, size_t column)
+static HtmlPlace place_of_row(const Row *row)
 {
-    const Image *image = html_spec(row->page)->image;
-    const TableCell *cell = &row->cells[column];
-    ImagePlace place;
-    if (has_key(row, column + 1, "address") && cell[1].kind == TABLE_ADDRESS)
-        return html_address_place(row->page, (uint64_t)cell[1].value);
-    if (image && cell->raw && image_find_place(image, cell->raw, (DiagPlace){ 0 }, NULL, &place))
-        return html_address_place(row->page, place.address);
+    for (size_t column = 0; column < row->column_count; column++) {
+        const TableCell *cell = &row->cells[column];
+        if (has_key(row, column, "file") && has_key(row, column + 1, "line") && cell->raw)
+            return html_file_place(row->page, cell->raw, (uint32_t)cell[1].value);
+    }
     return (HtmlPlace){ 0 };
 }
 
 static HtmlPlace place_of_cell(const Row *row, size_t column)
 {
-    static const char *const names[] = {
-        "name", "function", "entry", "place", "evicted", "by", NULL
-    };
+    static const char *const names[] = { "name", "function", "place", "from",
+                                         "to",   "evicted",  "by",    NULL };
     const char *key = row->columns[column].key;
     const TableCell *cell = &row->cells[column];
-    if (!key && has_key(row, column + 1, "file") && has_key(row, column + 2, "line") && cell[1].raw)
-        return html_file_place(row->page, cell[1].raw, (uint32_t)cell[2].value);
+    if (key ? has_key(row, column, "kind") : has_key(row, column + 1, "file"))
+        return place_of_row(row);
     if (!key && has_key(row, column + 2, "annotation"))
         return stated_place(row->page, cell[2].raw);
     if (has_key(row, column, "stated_at"))
         return stated_place(row->page, cell->raw);
     if (cell->kind == TABLE_ADDRESS)
         return html_address_place(row->page, (uint64_t)cell->value);
-    return key && g_strv_contains(names, key) ? named_place(row, column) : (HtmlPlace){ 0 };
+    if (!key || !cell->raw || !g_strv_contains(names, key))
+        return (HtmlPlace){ 0 };
+    if (has_key(row, column + 1, "address") && cell[1].kind == TABLE_ADDRESS)
+        return html_address_place(row->page, (uint64_t)cell[1].value);
+    return html_named_place(row->page, cell->raw);
 }
 
 static const char *class_of(Look look)
@@ -81,6 +81,8 @@ static void add_row(const Row *row, const Look *looks)
         if (cell->kind == TABLE_SHARE)
             html_add(row->page, "<td class=\"n share\" style=\"--share:%.3f\">",
                      CLAMP(cell->value, 0, 1));
+        else if (has_key(row, column + 1, "passed"))
+            html_add(row->page, "<td class=\"result-%s\">", cell[1].text);
         else
             html_add(row->page, "<td class=\"%s\">", class_of(looks[column]));
         const HtmlPlace place = place_of_cell(row, column);
