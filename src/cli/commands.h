@@ -9,5 +9,7 @@ extern const CliCommand validate_command;
 extern const CliCommand check_command;
 extern const CliCommand verify_command;
 extern const CliCommand profile_command;
+extern const CliCommand estimate_command;
+extern const CliCommand diff_command;
 extern const CliCommand cachesim_command;
 extern const CliCommand targets_command;

@@ -1,0 +1,24 @@
+/* report/estimate.h - The report of `estimate`. docs/estimate.md describes each part. */
+#pragma once
+#include "estimate/estimate.h"
+#include "report/table.h"
+
+typedef struct {
+    bool bounded;
+    uint64_t bcet, wcet;
+} ProvenCycles;
+
+typedef struct {
+    const Image *image;
+    const Target *target;
+    const Isa *isa;
+    const Estimate *estimate;
+    const ProvenCycles *proven; /* by function; NULL unless proofs were tried */
+} EstimateReport;
+
+/* The costliest function first. */
+Table *estimate_function_table(Arena *arena, const EstimateReport *report);
+void report_estimate_text(FILE *out, const EstimateReport *report);
+json_t *report_estimate_json(const EstimateReport *report);
+/* A data-flow graph for each block. Every function has a listing. */
+void report_estimate_dot(FILE *out, const EstimateReport *report);
