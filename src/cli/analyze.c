@@ -1,11 +1,11 @@
 /* The analyze command. */
 #include "cli/bounds.h"
 #include "cli/commands.h"
+#include "cli/sweep.h"
 #include "ilp/lp_file.h"
 #include "report/certificate.h"
 #include "report/findings.h"
 #include "report/html/reports.h"
-#include "target/duration.h"
 
 static bool dump_lp(Cli *cli, const char *path, const AnalysisReport *report)
 {
@@ -42,19 +42,6 @@ static void write_report(Cli *cli, const AnalysisReport *report)
         report_analysis_markdown(out, report);
     else
         report_analysis_text(out, report);
-}
-
-static bool parse_deadline(Cli *cli, const char *text, const Target *target, uint64_t *cycles)
-{
-    Duration duration = { 0 };
-    if (text && !duration_parse(text, &duration))
-        return cli_usage_error(cli, DURATION_FORMS, "--deadline cannot be '%s'", text);
-    if (duration_needs_clock(duration) && target->clock_hz == 0)
-        return cli_usage_error(cli, "add --clock, or give the deadline in cycles",
-                               "--deadline %s needs a clock, and %s has none", text, target->name);
-    *cycles = duration_floor(duration, target->clock_hz);
-    return !text || *cycles > 0 ||
-           cli_usage_error(cli, "check its unit", "--deadline %s is less than a cycle", text);
 }
 
 static bool bound(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
@@ -117,8 +104,18 @@ static void run(Cli *cli)
     CliProgram program;
     AnalysisReport report;
     uint64_t deadline = 0;
-    if (!cli_parse(cli, own) || !cli_load_program(cli, &program) ||
-        !parse_deadline(cli, deadline_text, program.target, &deadline) ||
+    if (!cli_parse(cli, own))
+        return;
+    if (cli_sweeps(cli) || cli->options.format == REPORT_CSV) {
+        if (deadline_text || from || to || certificate || lp_path)
+            cli_usage_error(cli, "leave out --deadline, --from, --to, --certificate and --dump-lp",
+                            "a table of targets has only the bounds of whole functions");
+        else
+            cli_sweep_bounds(cli, &options);
+        return;
+    }
+    if (!cli_load_program(cli, &program) ||
+        !cli_parse_deadline(cli, deadline_text, program.target, &deadline) ||
         !bound(cli, &program, &options, from, to, &report) ||
         !check_stretch(cli, &report, lp_path || certificate) ||
         (lp_path && !dump_lp(cli, lp_path, &report)))
@@ -138,9 +135,9 @@ const CliCommand analyze_command = {
     .summary = "Bound the cycles and the stack of a function, for every input",
     .example = "cyclebound analyze firmware.elf --target ibex --entry task --clock 50MHz\n"
                "cyclebound analyze firmware.elf -t ibex -e task --format dot | dot -Tsvg >task.svg",
-    .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
-    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_DOT) |
-               REPORT_BIT(REPORT_HTML) | REPORT_BIT(REPORT_JUNIT) | REPORT_BIT(REPORT_SARIF) |
-               REPORT_BIT(REPORT_MARKDOWN),
+    .shared = CLI_ELF | CLI_TARGET | CLI_SWEEP | CLI_ENTRIES | CLI_ANNOTATIONS,
+    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_CSV) |
+               REPORT_BIT(REPORT_DOT) | REPORT_BIT(REPORT_HTML) | REPORT_BIT(REPORT_JUNIT) |
+               REPORT_BIT(REPORT_SARIF) | REPORT_BIT(REPORT_MARKDOWN),
     .run = run,
 };

@@ -5,6 +5,7 @@
 #include "report/text.h"
 #include "span/between.h"
 #include "span/place.h"
+#include "target/duration.h"
 
 enum { MAX_NAMED_ENTRIES = 5 };
 
@@ -151,4 +152,17 @@ void cli_write_json(Cli *cli, const char *path, json_t *value)
         json_write(file, value);
     else
         json_decref(value);
+}
+
+bool cli_parse_deadline(Cli *cli, const char *text, const Target *target, uint64_t *cycles)
+{
+    Duration duration = { 0 };
+    if (text && !duration_parse(text, &duration))
+        return cli_usage_error(cli, DURATION_FORMS, "--deadline cannot be '%s'", text);
+    if (duration_needs_clock(duration) && target->clock_hz == 0)
+        return cli_usage_error(cli, "add --clock, or give the deadline in cycles",
+                               "--deadline %s needs a clock, and %s has none", text, target->name);
+    *cycles = duration_floor(duration, target->clock_hz);
+    return !text || *cycles > 0 ||
+           cli_usage_error(cli, "check its unit", "--deadline %s is less than a cycle", text);
 }

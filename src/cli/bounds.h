@@ -34,3 +34,5 @@ void cli_report_no_bound(Cli *cli, const AnalysisReport *report);
 void cli_report_findings(Cli *cli, Findings findings);
 /* Writes a file and drops the reference. Does nothing with NULL. */
 void cli_write_json(Cli *cli, const char *path, json_t *value);
+/* Of --deadline; 0 if `text` is NULL. False after reporting an error. */
+bool cli_parse_deadline(Cli *cli, const char *text, const Target *target, uint64_t *cycles);

@@ -15,6 +15,7 @@ typedef enum {
     CLI_ENTRIES = 1 << 3,     /* --entry */
     CLI_ANNOTATIONS = 1 << 4, /* --annotations, --pragmas, --source-dir */
     CLI_SOURCES = 1 << 5,     /* --source-dir alone */
+    CLI_SWEEP = 1 << 6,       /* with CLI_TARGET: --sweep, and more than one --target */
 } CliShared;
 
 /* As an entry, every handler in the vector table. No symbol of C has a hyphen. */
@@ -38,6 +39,7 @@ typedef struct {
     const char *elf; /* the first operand */
     const char *target, *clock;
     char **settings, **entries, **annotations, **source_dirs;
+    char **targets, **sweeps; /* only with CLI_SWEEP; `target` is then the first */
     gboolean pragmas;
     ReportFormat format;
     const char *output;

@@ -117,12 +117,14 @@ static FormatChoices formats_of(const CliCommand *command)
 static void add_entries(Cli *cli, Parser *parser, const GOptionEntry *own)
 {
     CliOptions *options = &cli->options;
+    const bool sweeps = cli->command->shared & CLI_SWEEP;
     const struct {
         unsigned groups;
         GOptionEntry entry;
     } shared[] = {
         { CLI_TARGET,
-          { "target", 't', 0, G_OPTION_ARG_FILENAME, &options->target,
+          { "target", 't', 0, sweeps ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_FILENAME,
+            sweeps ? (gpointer)&options->targets : (gpointer)&options->target,
             "The core or chip: a name from 'cyclebound targets', or an XML file", "T" } },
         { CLI_TARGET,
           { "clock", 0, 0, G_OPTION_ARG_FILENAME, &options->clock, "Its clock, as in 168MHz",
@@ -130,6 +132,10 @@ static void add_entries(Cli *cli, Parser *parser, const GOptionEntry *own)
         { CLI_TARGET,
           { "set", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->settings,
             "Change one of its values, as in icache.size=8K; may be repeated", "KEY=VALUE" } },
+        { CLI_SWEEP,
+          { "sweep", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->sweeps,
+            "Compare its values, as in dcache.size=1K..16K; this and --target may be repeated",
+            "KEY=VALUES" } },
         { CLI_ENTRIES,
           { "entry", 'e', 0, G_OPTION_ARG_FILENAME_ARRAY, &options->entries,
             "A function: NAME, FILE:NAME or an address; or " CLI_ALL_HANDLERS "; may be repeated",
@@ -274,6 +280,8 @@ bool cli_parse(Cli *cli, const GOptionEntry *own)
     }
     if (!parse_arguments(cli, &parser))
         return false;
+    if (cli->options.targets)
+        cli->options.target = cli->options.targets[0];
     if (parser.help) {
         print_help(cli, &parser);
         return false;

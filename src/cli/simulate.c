@@ -1,6 +1,7 @@
 /* The simulate command. */
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/sweep.h"
 #include "image/place.h"
 #include "report/run_logs.h"
 #include "report/simulation.h"
@@ -138,6 +139,17 @@ static void simulate(Cli *cli, Options *options)
         report_simulation(out, cli->options.format, &report);
 }
 
+static void sweep(Cli *cli, Options *options)
+{
+    options->run.console_to_stdout = false;
+    if (options->events || options->input || options->retire_log || options->din ||
+        options->run.console_path)
+        cli_usage_error(cli, "leave out --events, --input, --retire-log, --din and --console",
+                        "a table of targets has only cycles and misses");
+    else
+        cli_sweep_runs(cli, &options->run, options->measure);
+}
+
 static void run_simulate(Cli *cli)
 {
     Options options = { 0 };
@@ -168,6 +180,8 @@ static void run_simulate(Cli *cli)
         cli_usage_error(cli, NULL, "--input-call needs --input");
     else if (g_strv_length(cli->options.operands) != 1)
         cli_usage_error(cli, NULL, "simulate takes one ELF file");
+    else if (cli_sweeps(cli) || cli->options.format == REPORT_HTML)
+        sweep(cli, &options);
     else
         simulate(cli, &options);
 }
@@ -178,7 +192,8 @@ const CliCommand simulate_command = {
     .summary = "Run a program cycle by cycle, and count its events",
     .example = "cyclebound simulate firmware.elf --target ibex --measure task\n"
                "cyclebound simulate firmware.elf --target vexriscv --events stalls,cache",
-    .shared = CLI_OPERANDS | CLI_TARGET,
-    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_CSV),
+    .shared = CLI_OPERANDS | CLI_TARGET | CLI_SWEEP,
+    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_CSV) |
+               REPORT_BIT(REPORT_HTML),
     .run = run_simulate,
 };

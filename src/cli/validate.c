@@ -2,6 +2,7 @@
 #include "cli/validate.h"
 
 #include "cli/commands.h"
+#include "report/html/reports.h"
 #include "report/witness.h"
 
 static void start_entries(ValidateJob *job)
@@ -110,12 +111,27 @@ static void diagnose(ValidateJob *job)
         retirements_diagnose(report->retirements, report->image, report->target, cli->diag);
 }
 
+/* Tightening may have replaced them. */
+static void adopt_bounds(ValidateJob *job, uint64_t deadline)
+{
+    AnalysisReport *analysis = &job->analysis;
+    AnalyzedEntry *entries =
+        ARENA_COPY(job->cli->arena, AnalyzedEntry, analysis->entries, analysis->entry_count);
+    for (size_t i = 0; i < analysis->entry_count; i++)
+        entries[i].bound = job->entries[i].bound;
+    analysis->entries = entries;
+    analysis->deadline = deadline;
+    analysis->all = job->report.all;
+}
+
 static void write_report(ValidateJob *job)
 {
     Cli *cli = job->cli;
     FILE *out = cli_output(cli);
     if (out && cli->options.format == REPORT_JSON)
         json_write(out, report_validation_json(&job->report));
+    else if (out && cli->options.format == REPORT_HTML)
+        report_validation_html(out, &job->report, &job->analysis, cli->diag);
     else if (out)
         report_validation_text(out, &job->report);
 }
@@ -128,7 +144,10 @@ static void run_validate(Cli *cli)
         return;
     given->bounds.keep_registers = job.options.check_claims || given->search;
     job.stages.run = &given->run;
-    if (!cli_load_program(cli, &job.program) || !cli_run_start(cli, &given->run, &job.program) ||
+    uint64_t deadline = 0;
+    if (!cli_load_program(cli, &job.program) ||
+        !cli_parse_deadline(cli, given->deadline, job.program.target, &deadline) ||
+        !cli_run_start(cli, &given->run, &job.program) ||
         !cli_bound_entries(cli, &job.program, &given->bounds, &job.analysis) ||
         !validate_read_files(&job))
         return;
@@ -145,11 +164,13 @@ static void run_validate(Cli *cli)
     if (given->tighten && !*job.interrupted)
         tighten(&job);
     diagnose(&job);
+    adopt_bounds(&job, deadline);
     if (witness)
         witness_write(witness, &given->run.config, job.entries, job.analysis.entry_count,
                       job.shard);
     if (g_strcmp0(given->witness, "-") != 0 || cli->options.output)
         write_report(&job);
+    cli_report_findings(cli, analysis_findings(cli->arena, &job.analysis));
     cli_report_no_bound(cli, &job.analysis);
 }
 
@@ -163,6 +184,6 @@ const CliCommand validate_command = {
         "--witness worst.json --tighten\n"
         "cyclebound validate firmware.elf --target mine.xml --entry task --retire-log rtl.trace",
     .shared = CLI_ELF | CLI_OPERANDS | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
-    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON),
+    .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_HTML),
     .run = run_validate,
 };

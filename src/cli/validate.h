@@ -11,7 +11,7 @@ typedef struct {
     const char *max_calls, *random_starts, *seed;
     gboolean no_claims, cold, warm, adversarial, no_program_runs, all;
     char **inputs;
-    const char *witness;
+    const char *witness, *deadline;
 
     gboolean search, merge, tighten;
     const char *budget, *shard, *jobs;

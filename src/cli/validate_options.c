@@ -40,6 +40,8 @@ static bool parse_words(ValidateJob *job)
           NULL },
         { "witness", 0, 0, TEXT, &o->witness, "Save the slowest run, for simulate --input",
           "FILE" },
+        { "deadline", 0, 0, TEXT, &o->deadline,
+          "Fail if the WCET is above this, as in 250us or 4000cycles", "TIME" },
         { "tighten", 0, 0, FLAG, &o->tighten, "Work harder on a bound that no run reaches", NULL },
         { "measured", 0, 0, LIST, &o->measured,
           "Compare with a table of cycles from a board; may be repeated", "FILE" },

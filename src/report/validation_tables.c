@@ -359,3 +359,20 @@ Table *validation_comparison(Arena *arena, const ValidationReport *report, size_
     }
     return table;
 }
+
+const char *validation_verdict(Arena *arena, const ValidatedEntry *entry)
+{
+    uint64_t claims = 0;
+    for (ClaimKind kind = CLAIM_BOUND + 1; kind < CLAIM_KIND_COUNT; kind++)
+        claims += entry->checked[kind];
+    if (entry->outside > 0)
+        return arena_printf(arena, "%s outside the bounds.",
+                            text_plural(arena, entry->outside, "run"));
+    if (entry->violation_count > 0)
+        return "every run is within the bounds, but they rest on a false claim.";
+    if (entry->observed.runs > 0 && claims > 0)
+        return arena_printf(
+            arena, "Every run is within the bounds, and passed %s of the claims behind them.",
+            text_plural(arena, claims, "check"));
+    return entry->observed.runs > 0 ? "Every run is within the bounds." : NULL;
+}

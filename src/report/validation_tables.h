@@ -6,6 +6,8 @@
 
 /* Whether a run takes as long as the WCET, and every claim held. */
 bool validation_is_exact(const ValidatedEntry *entry);
+/* How the runs of a bounded entry came out; NULL if there was none. A failure follows a colon. */
+const char *validation_verdict(Arena *arena, const ValidatedEntry *entry);
 /* "The true WCET lies in [a, b] cycles.", or that it is exact. NULL if the runs do not say. */
 const char *validation_statement(Arena *arena, const ValidationReport *report, size_t entry);
 

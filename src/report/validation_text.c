@@ -174,21 +174,10 @@ static void write_gap(FILE *out, Arena *arena, const ValidationReport *report, s
 static void write_verdict(FILE *out, Arena *arena, const ValidationReport *report, size_t index)
 {
     const ValidatedEntry *entry = &report->entries[index];
-    uint64_t claims = 0;
-    for (ClaimKind kind = CLAIM_BOUND + 1; kind < CLAIM_KIND_COUNT; kind++)
-        claims += entry->checked[kind];
-    if (entry->outside > 0)
-        text_print(out, "\n  FAILED: %s outside the bounds.\n",
-                   text_plural(arena, entry->outside, "run"));
-    else if (entry->violation_count > 0)
-        text_print(out,
-                   "\n  FAILED: every run is within the bounds, but they rest on a false claim.\n");
-    else if (entry->observed.runs > 0 && claims > 0)
-        text_print(out,
-                   "\n  Every run is within the bounds, and passed %s of the claims behind them.\n",
-                   text_plural(arena, claims, "check"));
-    else if (entry->observed.runs > 0)
-        text_print(out, "\n  Every run is within the bounds.\n");
+    const char *verdict = validation_verdict(arena, entry);
+    if (verdict)
+        text_print(out, "\n  %s%s\n",
+                   entry->outside > 0 || entry->violation_count > 0 ? "FAILED: " : "", verdict);
     if (entry->violation_count > 0)
         table_write_text(validation_violations(arena, report, index), out, "  ", TABLE_ALL_ROWS);
     for (size_t i = 0; i < report->hardware_count; i++)

@@ -2,26 +2,6 @@
 #include "report/html/bounds.h"
 #include "report/html/reports.h"
 
-static void add_sentence(HtmlPage *page, const AnalysisReport *report, const AnalyzedEntry *entry)
-{
-    Arena *arena = html_arena(page);
-    const uint64_t wcet = entry->bound->wcet;
-    const uint64_t deadline = report->deadline;
-    const char *claim = arena_printf(arena, "One call of %s takes at most %s", entry->name,
-                                     html_cycles_text(arena, report->target, wcet, ROUND_UP));
-    if (deadline == 0)
-        html_verdict(page, HTML_PLAIN, "Bounded.",
-                     arena_printf(arena, "%s, under the assumptions below.", claim));
-    else if (wcet <= deadline)
-        html_verdict(page, HTML_PASSED, "Deadline met.",
-                     arena_printf(arena, "%s, which leaves %s.", claim,
-                                  text_plural(arena, deadline - wcet, "cycle")));
-    else
-        html_verdict(page, HTML_FAILED, "Deadline not shown to be met.",
-                     arena_printf(arena, "%s, which is %s too many.", claim,
-                                  text_plural(arena, wcet - deadline, "cycle")));
-}
-
 static void add_figures(HtmlPage *page, const AnalysisReport *report, const AnalyzedEntry *entry)
 {
     Arena *arena = html_arena(page);
@@ -54,7 +34,7 @@ static void add_verdict(HtmlPage *page, const AnalysisReport *report)
             html_no_bound(page, entry);
             continue;
         }
-        add_sentence(page, report, entry);
+        html_bound_verdict(page, report, entry);
         add_figures(page, report, entry);
         bars[bounded] =
             html_range_bar(arena, "Proven", HTML_PROVEN, entry->bound->bcet, entry->bound->wcet);

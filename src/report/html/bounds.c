@@ -54,6 +54,26 @@ void html_entry_scale(HtmlPage *page, const AnalysisReport *report, const HtmlBa
     html_scale(page, &(HtmlScale){ bars, count, report->deadline, deadline, "cycles" });
 }
 
+void html_bound_verdict(HtmlPage *page, const AnalysisReport *report, const AnalyzedEntry *entry)
+{
+    Arena *arena = html_arena(page);
+    const uint64_t wcet = entry->bound->wcet;
+    const uint64_t deadline = report->deadline;
+    const char *claim = arena_printf(arena, "One call of %s takes at most %s", entry->name,
+                                     html_cycles_text(arena, report->target, wcet, ROUND_UP));
+    if (deadline == 0)
+        html_verdict(page, HTML_PLAIN, "Bounded.",
+                     arena_printf(arena, "%s, under the assumptions below.", claim));
+    else if (wcet <= deadline)
+        html_verdict(page, HTML_PASSED, "Deadline met.",
+                     arena_printf(arena, "%s, which leaves %s.", claim,
+                                  text_plural(arena, deadline - wcet, "cycle")));
+    else
+        html_verdict(page, HTML_FAILED, "Deadline not shown to be met.",
+                     arena_printf(arena, "%s, which is %s too many.", claim,
+                                  text_plural(arena, wcet - deadline, "cycle")));
+}
+
 void html_no_bound(HtmlPage *page, const AnalyzedEntry *entry)
 {
     Arena *arena = html_arena(page);

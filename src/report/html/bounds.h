@@ -18,6 +18,8 @@ HtmlBar html_range_bar(Arena *arena, const char *label, HtmlInk ink, uint64_t fr
 /* With the report's deadline, if it has one. */
 void html_entry_scale(HtmlPage *page, const AnalysisReport *report, const HtmlBar *bars,
                       size_t count);
+/* Its WCET, against the deadline if there is one. */
+void html_bound_verdict(HtmlPage *page, const AnalysisReport *report, const AnalyzedEntry *entry);
 /* That it has no bound, and each missing fact. */
 void html_no_bound(HtmlPage *page, const AnalyzedEntry *entry);
 
