@@ -116,7 +116,7 @@ static void bash_is_given_the_choices(void **state G_GNUC_UNUSED)
     static const char *const cases[][2] = {
         { "analyze --target hazard", "hazard3" },
         { "analyze --target = hazard", "hazard3" },
-        { "simulate --format =", "text json csv" },
+        { "simulate --format =", "text json csv html" },
         { "simulate --clock = 1MHz --meas", "--measure" },
     };
     g_autoptr(Arena) arena = arena_new();
