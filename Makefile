@@ -3,9 +3,10 @@
 # make check    runs the tests
 # make soak     validates COUNT generated programs, from the seed FIRST on
 # make bench    measures tightness and speed on the programs in ELFS
+# make fuzz     fuzzes each of READERS for FUZZ_SECONDS
 # make lint     checks the format and runs clang-tidy; `make tidy/src/x/y.c` does one file
 # make install, uninstall, dist and deb are described in docs/install.md
-# demo, check, soak, bench, lint and deb start by installing any Debian packages that they need.
+# demo, check, soak, bench, fuzz, lint and deb first install any Debian packages that they need.
 
 BUILD  ?= build
 CFLAGS ?= -O2 -g
@@ -109,7 +110,7 @@ tidy/%: %
 	@report=$$(clang-tidy --quiet $< -- $(PROJECT_CFLAGS) $(TEST_CFLAGS) 2>&1) || \
 	    { printf '%s\n' "$$report"; exit 1; }
 
-include benchmarks/bench.mk packaging/packaging.mk
+include benchmarks/bench.mk packaging/packaging.mk tests/fuzz/fuzz.mk
 
 clean:
 	rm -rf $(BUILD)

@@ -5,6 +5,13 @@
 
 enum { CHUNK_BYTES = 64 * 1024 };
 
+/* AddressSanitizer sees an overrun only of a block of its own. */
+#if defined(__SANITIZE_ADDRESS__) || g_macro__has_feature(address_sanitizer)
+enum { MAX_SHARING_BYTES = 0 };
+#else
+enum { MAX_SHARING_BYTES = CHUNK_BYTES / 4 };
+#endif
+
 typedef struct {
     void *object;
     GDestroyNotify destroy;
@@ -45,7 +52,7 @@ void *arena_adopt(Arena *arena, void *object, GDestroyNotify destroy)
 void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
     size_t bytes = 0;
-    if (!g_size_checked_mul(&bytes, count, size) || bytes > CHUNK_BYTES / 4)
+    if (!g_size_checked_mul(&bytes, count, size) || bytes > MAX_SHARING_BYTES)
         return arena_adopt(arena, g_malloc0_n(count, size), g_free);
     bytes = (MAX(bytes, 1) + alignof(max_align_t) - 1) & ~(alignof(max_align_t) - 1);
     if (bytes > arena->left) {

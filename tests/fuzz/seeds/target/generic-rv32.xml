@@ -1,0 +1,1 @@
+../../../../targets/generic-rv32.xml

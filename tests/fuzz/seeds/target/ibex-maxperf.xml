@@ -1,0 +1,1 @@
+../../../../targets/ibex-maxperf.xml

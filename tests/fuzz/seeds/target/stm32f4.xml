@@ -1,0 +1,1 @@
+../../../../targets/stm32f4.xml

@@ -1,0 +1,1 @@
+../../../../targets/vexriscv.xml
