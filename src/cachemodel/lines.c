@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #define SIGN_BIT UINT32_C(0x80000000)
+#define DEVICE_WINDOW_BYTES (UINT32_C(1) << 30)
 
 static Geometry geometry_new(Arena *arena, const CacheSpec *spec)
 {
@@ -78,6 +79,13 @@ FlowAddress address_in_root(const FlowResult *flow, FlowAddress address, uint32_
     return (FlowAddress){ range_offset(address.range, flow->callers.sp), false };
 }
 
+FlowAddress address_in_call(const Scopes *scopes, uint32_t node, FlowAddress address)
+{
+    const bool in_entry_frame = scopes->node_root[node] == 0 && scopes->root_runs[0] == 1;
+    return in_entry_frame || !address.on_stack ? address_in_root(scopes->flow, address, 0)
+                                               : address_in_any_frame(scopes->flow, address);
+}
+
 static bool holds_section(const Image *image, const Region *region)
 {
     size_t count = 0;
@@ -98,11 +106,14 @@ static bool has_variables(const Image *image)
     return false;
 }
 
-bool region_may_hold_stack(const ModelRequest *request, const Region *region)
+bool region_may_hold_stack(const Image *image, const Target *target, const Region *region)
 {
-    return region->kind == REGION_RAM ||
-           (region->kind == REGION_ANY &&
-            (holds_section(request->image, region) || !has_variables(request->image)));
+    if (region->kind != REGION_ANY)
+        return region->kind == REGION_RAM;
+    const bool looks_like_devices = target->cache_levels[PORT_DATA] > 0 &&
+                                    !region_timing(target, region)->cached[PORT_DATA] &&
+                                    region->last - region->first >= DEVICE_WINDOW_BYTES - 1;
+    return !looks_like_devices || holds_section(image, region) || !has_variables(image);
 }
 
 static bool splits_lines(const Target *target, const Region *region)
@@ -123,7 +134,7 @@ bool address_keeps_distances(const ModelRequest *request, FlowAddress address)
         if (!region_timing(target, region)->cached[PORT_DATA] ||
             (region->backing == region->first && !splits_lines(target, region)))
             continue;
-        if (address.on_stack ? region_may_hold_stack(request, region)
+        if (address.on_stack ? region_may_hold_stack(request->image, target, region)
                              : region->first <= range_umax(address.range) &&
                                    range_umin(address.range) <= region->last)
             return false;
@@ -138,7 +149,7 @@ AnswerSet address_region_classes(const ModelRequest *request, FlowAddress addres
     for (const Region *region = target->regions; region < target->regions + target->region_count;
          region++) {
         Range inside = address.range;
-        if (address.on_stack ? region_may_hold_stack(request, region)
+        if (address.on_stack ? region_may_hold_stack(request->image, target, region)
                              : range_meet(&inside, range_between(region->first, region->last)))
             classes |= 1U << region->timing_class;
     }
@@ -174,9 +185,9 @@ static Lines granules_of(const ModelRequest *request, const Geometry *geometry, 
     bool cached = false;
     for (const Region *region = target->regions; region < target->regions + target->region_count;
          region++) {
-        cached |= region_may_hold_stack(request, region) &&
+        cached |= region_may_hold_stack(request->image, target, region) &&
                   region_timing(target, region)->cached[PORT_DATA];
-        lines.uncached_too |= region_may_hold_stack(request, region) &&
+        lines.uncached_too |= region_may_hold_stack(request->image, target, region) &&
                               !region_timing(target, region)->cached[PORT_DATA];
     }
     lines.count = cached ? lines.count : 0;

@@ -1,6 +1,7 @@
 /* cachemodel/lines.h - Caches as the analysis sees them, and the lines that an access may reach. */
 #pragma once
 #include "cachemodel/cachemodel.h"
+#include "cachemodel/scopes.h"
 
 /* The target's caches in their order, and then its BTB: a direct-mapped cache of transfers. */
 enum { TABLE_BTB = TARGET_MAX_CACHES, TAGGED_TABLE_COUNT };
@@ -61,6 +62,8 @@ static inline uint32_t lines_period(Lines lines, const Geometry *geometry)
 FlowAddress address_in_root(const FlowResult *flow, FlowAddress address, uint32_t root);
 /* The same for an offset from any sp that the call has, or else into one from the entry's sp. */
 FlowAddress address_in_any_frame(const FlowResult *flow, FlowAddress address);
+/* Whichever of those two holds of a node's access over the whole call. */
+FlowAddress address_in_call(const Scopes *scopes, uint32_t node, FlowAddress address);
 
 /* Of the byte `offset` into a load or store. `stack_align` is what is known of sp. */
 Lines lines_of_data(const ModelRequest *request, const Geometry *geometry, FlowAddress address,
@@ -68,7 +71,8 @@ Lines lines_of_data(const ModelRequest *request, const Geometry *geometry, FlowA
 /* False if the range reaches a cached region that is an alias, or that ends inside a line. Then
  * neighbouring addresses need not be neighbours in the cache. */
 bool address_keeps_distances(const ModelRequest *request, FlowAddress address);
-/* A region of no stated kind is taken to be devices unless the ELF puts something there. */
-bool region_may_hold_stack(const ModelRequest *request, const Region *region);
+/* RAM may, and so may a region of no stated kind; but 1 GiB or more that bypasses the data cache is
+ * taken to be devices, unless the ELF puts something there. */
+bool region_may_hold_stack(const Image *image, const Target *target, const Region *region);
 /* Bit n: the address may be in a region of class n. */
 AnswerSet address_region_classes(const ModelRequest *request, FlowAddress address);

@@ -11,12 +11,10 @@ Lines usage_lines(const Usage *usage, const Probe *probe, uint32_t level)
     const FlowResult *flow = probes->request->flow;
     const uint32_t node = probes->sites[probe->site].node;
     const FlowData *data = &flow->nodes[node].data;
-    const bool in_entry_root =
-        usage->scopes->node_root[node] == 0 && usage->scopes->root_runs[0] == 1;
-    if (in_entry_root || !probe_is_data(probe) || !data->accesses[probe->item].address.on_stack)
+    if (!probe_is_data(probe))
         return probe_lines(probes, probe, level, data, 0);
     FlowAccess access = data->accesses[probe->item];
-    access.address = address_in_any_frame(flow, access.address);
+    access.address = address_in_call(usage->scopes, node, access.address);
     Probe alone = *probe;
     alone.item = 0;
     return probe_lines(probes, &alone, level, &(FlowData){ .accesses = &access }, 0);

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     const ModelRequest *request;
+    const Scopes *scopes;
     Arena *scratch;
     GArray *sites, *open;
     uint32_t *first_open; /* by node, and one more */
@@ -47,9 +48,8 @@ static AnswerSet answers_of(const Facts *facts, const Site *site, const OpenSite
     if (!access->reached)
         return 0;
     if (site->kind == ASK_REGION)
-        return address_region_classes(
-            request, access->address.on_stack ? address_in_any_frame(request->flow, access->address)
-                                              : access->address);
+        return address_region_classes(request,
+                                      address_in_call(facts->scopes, site->node, access->address));
     if (site->kind == ASK_ALIGNMENT)
         return alignments(facts, access->address, what->bytes);
     return (access->must_overlap >> site->address & 1 ? 0 : 1U) |
@@ -133,8 +133,15 @@ SiteTable facts_gather(Arena *arena, const ModelRequest *request)
     const FlowResult *flow = request->flow;
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(OpenSite));
-    Facts facts = { request, scratch, g_array_new(FALSE, FALSE, sizeof(Site)), open,
-                    ARENA_NEW(scratch, uint32_t, flow->node_count + 1) };
+    const Scopes scopes = scopes_new(scratch, flow);
+    Facts facts = {
+        .request = request,
+        .scopes = &scopes,
+        .scratch = scratch,
+        .sites = g_array_new(FALSE, FALSE, sizeof(Site)),
+        .open = open,
+        .first_open = ARENA_NEW(scratch, uint32_t, flow->node_count + 1),
+    };
     uint32_t *first = ARENA_NEW(arena, uint32_t, flow->node_count + 1);
     for (uint32_t n = 0; n < flow->node_count; n++) {
         add_node_sites(&facts, n);
@@ -147,7 +154,6 @@ SiteTable facts_gather(Arena *arena, const ModelRequest *request)
     SiteTable table = { .first = first };
     Site *sites = arena_take_array(arena, facts.sites, &table.site_count);
     table.sites = sites;
-    const Scopes scopes = scopes_new(scratch, flow);
     CapList caps = cap_list_new(arena, &scopes, sites);
     for (guint i = 0; i < open->len; i++)
         cap_answers(&caps, &g_array_index(open, OpenSite, i));

@@ -189,9 +189,8 @@ static const FlowAssumption *entry_assumption(const Explorer *explorer)
 
 static void list_assumptions(Arena *arena, const Explorer *explorer, PipeModel *model)
 {
-    static const FlowAssumption stack = {
-        "stack-in-memory", "The stack is in RAM, or in a region that holds some section of the ELF."
-    };
+    static const FlowAssumption stack = { "stack-in-memory",
+                                          "The stack is in RAM, not in ROM or among devices." };
     const ModelRequest *request = explorer->request;
     FlowAssumption *list = ARENA_NEW(arena, FlowAssumption, 2);
     list[model->assumption_count++] = *entry_assumption(explorer);

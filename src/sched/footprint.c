@@ -167,7 +167,7 @@ static bool stack_may_be_cached(const ModelRequest *request)
     const Target *target = core_target(request->core);
     for (size_t i = 0; i < target->region_count; i++)
         if (region_timing(target, &target->regions[i])->cached[PORT_DATA] &&
-            region_may_hold_stack(request, &target->regions[i]) &&
+            region_may_hold_stack(request->image, target, &target->regions[i]) &&
             target->regions[i].kind != REGION_ROM)
             return true;
     return false;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "cachemodel/lines.h"
 #include "validate/checks.h"
 
 typedef struct {
@@ -256,6 +257,13 @@ static void check_caller(const CheckScene *scene, uint32_t site, bool sp_given)
                 NULL, entry,
                 "sp was 0x%08" PRIx32 " at the entry, which is not aligned to %" PRIu32,
                 scene->entry_sp, scene->isa->abi.stack_align);
+    const Target *target = scene->bound->request.target;
+    const Region *region = target_region_at(target, scene->entry_sp - 1);
+    if (!callers->sp_known && region)
+        CLAIM_CHECK(scene->log, CLAIM_ASSUMPTION,
+                    region_may_hold_stack(scene->image, target, region), NULL, entry,
+                    "the stack was in the region %s, which the target does not call RAM",
+                    region->name);
     if (!callers->complete || site == FLOW_NONE)
         return;
     bool listed = false;

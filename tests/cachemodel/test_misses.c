@@ -38,6 +38,9 @@ static const char source[] =
     "KEPT unsigned calls_leaf(const unsigned *p) { unsigned t = 0;\n"
     "    for (int i = 0; i < 256; i++) t += leaf(p[i]);\n"
     "    return t; }\n"
+    "KEPT unsigned calls_known_leaf(void) { volatile unsigned t[2] = { 0 };\n"
+    "    for (int i = 0; i < 9; i++) t[0] += leaf(i);\n"
+    "    return t[0]; }\n"
     "KEPT unsigned scatters(unsigned t) { volatile unsigned *v = a;\n"
     "    for (int i = 0; i < 100; i++) t += *(unsigned *)t + v[0] + v[8] + v[16] + v[24];\n"
     "    return t; }\n"
@@ -51,11 +54,16 @@ static const char *build(Arena *arena)
     return snippet_build(arena, (Snippet){ "kernels.c", source, RV32_GCC, .flags = "" });
 }
 
+static json_t *analyze_on(Arena *arena, const char *target, const char *entry, const char *settings)
+{
+    return json_at(run_tool_json(arena, 0, "analyze %s --target %s --entry %s %s", build(arena),
+                                 target, entry, settings),
+                   "entries.0");
+}
+
 static json_t *analyze(Arena *arena, const char *entry, const char *settings)
 {
-    return json_at(run_tool_json(arena, 0, "analyze %s --target generic-rv32 --entry %s %s",
-                                 build(arena), entry, settings),
-                   "entries.0");
+    return analyze_on(arena, "generic-rv32", entry, settings);
 }
 
 static json_t *row_with(json_t *rows, const char *key, const char *text)
@@ -161,6 +169,34 @@ static void an_unknown_address_evicts_one_line_at_a_time(void **state)
     assert_in_range(most_misses(*state, "scatters", ""), 2 * 100, 2 * 100 + 12);
 }
 
+static const char *with_region(Arena *arena, const char *region)
+{
+    const char *text = arena_printf(
+        arena, "<target version='1' name='t' extends='generic-rv32'><region name='r' %s/></target>",
+        region);
+    return scratch_file(arena, "region.xml", text);
+}
+
+static void a_frame_in_a_scratchpad_never_misses(void **state)
+{
+    Arena *arena = *state;
+    /* The caller's frame is in the scratchpad, and the leaf's one word lies just below that. */
+    const char *target = with_region(arena, "kind='scratchpad' start='0x20030000' size='32'");
+    json_t *entry = analyze_on(arena, target, "calls_known_leaf",
+                               DATA_CACHE "--set dcache.write-allocate=yes --sp 0x20030020");
+    assert_int_equal(event(entry, "dcache_misses", "max"), 1);
+}
+
+static void an_unknown_stack_may_be_in_memory_that_holds_nothing_else(void **state)
+{
+    Arena *arena = *state;
+    const char *target = with_region(arena, "start='0x30000000' size='4K' wait-states='50'");
+    json_t *placed = analyze_on(arena, target, "leaf", "--sp 0x30001000");
+    assert_int_equal(json_integer_at(analyze_on(arena, target, "leaf", ""), "wcet"),
+                     json_integer_at(placed, "wcet"));
+    assert_true(json_integer_at(placed, "wcet") > 2 * 50);
+}
+
 static void a_flush_is_named_as_the_cause(void **state)
 {
     json_t *entry = analyze(*state, "flushes", "--set icache.size=1K");
@@ -222,6 +258,8 @@ int main(void)
         cmocka_unit_test(arrays_that_evict_each_other_are_named),
         cmocka_unit_test(a_pointer_meets_the_stack_only_while_it_passes_its_set),
         cmocka_unit_test(an_unknown_address_evicts_one_line_at_a_time),
+        cmocka_unit_test(a_frame_in_a_scratchpad_never_misses),
+        cmocka_unit_test(an_unknown_stack_may_be_in_memory_that_holds_nothing_else),
         cmocka_unit_test(a_flush_is_named_as_the_cause),
         cmocka_unit_test(locked_lines_always_hit),
         cmocka_unit_test(only_dirty_lines_are_written_back),

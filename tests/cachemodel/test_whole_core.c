@@ -7,11 +7,19 @@
 #include "support/test.h"
 #include "support/tool.h"
 
-enum { ENTRIES = 6, HELPERS = 3, TARGETS_PER_PROGRAM = 8 };
+enum { ENTRIES = 6, HELPERS = 3 };
 
 typedef struct {
     uint32_t first_seed, count;
 } Campaign;
+
+/* A kind of core: how to build for it, and how to draw a memory system that it accepts. */
+typedef struct {
+    Toolchain toolchain;
+    const char *flags, *flush_code, *flush_data;
+    const char *base;
+    void (*add_parts)(GString *out, GRand *random, const char *policy);
+} Family;
 
 static int pick(GRand *random, int limit)
 {
@@ -29,6 +37,9 @@ static const char prelude[] =
     "unsigned words[512], more[256], pad[PAD], noise[64];\n"
     "unsigned char bytes[700];\n"
     "const unsigned short table[64] = { 3, 1, 4, 1, 5, 9, 2, 6 };\n"
+    "const unsigned char text[400] = { 2, 7, 1, 8 };\n"
+    "struct __attribute__((packed)) Loose { unsigned word; };\n"
+    "#define WORD_AT(bytes) ((const volatile struct Loose *)(bytes))->word\n"
     "KEPT unsigned sum(const unsigned *p, unsigned n) {\n"
     "    unsigned t = 0; while (n--) t += *p++; return t; }\n"
     "KEPT unsigned deep(unsigned n) {\n"
@@ -76,6 +87,8 @@ static void add_statement(GString *out, GRand *random, int depth, int helpers)
                   "for (int i = N; i-- > 0;) more[AT + i * S] = t + bytes[AT * 9 + i];",
                   "for (int i = 0; i < N; i++) if (noise[i] & 8) t ^= words[AT * 4 + i];",
                   "for (int i = 0; i < N; i++) t += table[(t ^ bytes[i * S]) & 63];",
+                  "for (int i = 0; i < N; i++) t += WORD_AT(text + AT + i * (S + 1));",
+                  "t += WORD_AT(text + (t & 255)) + WORD_AT(bytes + AT);",
                   "for (int i = 0; i < N; i++) t += p[i + k];",
                   "for (int i = N; i > 0; i -= 2) p[i] += p[i - 1] + more[i];",
                   "for (int i = 0; i < N; i++) local[i & 7] += t;", "t += local[t & 7];",
@@ -83,7 +96,8 @@ static void add_statement(GString *out, GRand *random, int depth, int helpers)
                   "t += sum(words + AT * 4, N);", "t += deep(S);", "t = t / (noise[AT] | 1) << k;",
                   "switch (t & 7) { case 0: t += 9; break; case 1: t ^= more[AT]; break; "
                   "case 2: t *= t; case 3: words[AT] = t; break; case 5: t += p[S]; break; }",
-                  "if (S == 1) FLUSH;", helpers > 0 ? call : "t++;", helpers > 0 ? call : "t--;"));
+                  "if (S == 1) FLUSH;", "if (S == 2) FLUSH_DATA;", helpers > 0 ? call : "t++;",
+                  helpers > 0 ? call : "t--;"));
 }
 
 static void add_function(GString *out, GRand *random, const char *name, int index, int helpers)
@@ -107,13 +121,14 @@ static void add_function(GString *out, GRand *random, const char *name, int inde
 }
 
 /* Every other entry has its address taken, so that its sp is not known. */
-static const char *build_program(Arena *arena, GRand *random, bool thumb, bool compressed)
+static const char *build_program(Arena *arena, GRand *random, const Family *family)
 {
     g_autoptr(GString) out = g_string_new(NULL);
-    g_string_append_printf(out, "#define PAD %d\n#define LONG %d\n#define FLUSH %s\n%s",
+    g_string_append_printf(out,
+                           "#define PAD %d\n#define LONG %d\n#define FLUSH asm volatile(\"%s\")\n"
+                           "#define FLUSH_DATA asm volatile(\"%s\")\n%s",
                            1 + pick(random, 300), pick(random, 4) == 0 ? 20000 : 50,
-                           thumb ? "asm volatile(\"isb\")" : "asm volatile(\".word 0x100f\")",
-                           prelude);
+                           family->flush_code, family->flush_data, prelude);
     g_string_append(out, "unsigned char vast[LONG + 4100];\n");
     for (int i = 0; i < HELPERS; i++)
         add_function(out, random, "helper", i, i);
@@ -128,13 +143,15 @@ static const char *build_program(Arena *arena, GRand *random, bool thumb, bool c
                                      : "x += entry%d(words + (x >> 9 & 255), x);\n",
                                i);
     g_string_append(out, "} return 0; }\n");
-    const char *flags = arena_printf(arena, "%s %s", PICK_TEXT(random, "-O0", "-O2", "-O2", "-Os"),
-                                     compressed ? "-march=rv32imac" : "");
-    return snippet_build(
-        arena, (Snippet){ "random.c", out->str, thumb ? ARM_GCC : RV32_GCC, .flags = flags });
+    const char *flags =
+        arena_printf(arena, "%s %s", PICK_TEXT(random, "-O0", "-O2", "-O2", "-Os"), family->flags);
+    return snippet_build(arena,
+                         (Snippet){ "random.c", out->str, family->toolchain, .flags = flags });
 }
 
 /* ---- Targets ---- */
+
+static const char *const policies[] = { "lru", "fifo", "plru", "random" };
 
 static void add_cache(GString *out, GRand *random, const char *name, const char *policy)
 {
@@ -151,35 +168,89 @@ static void add_cache(GString *out, GRand *random, const char *name, const char 
     g_string_append(out, "/>\n");
 }
 
-static const char *generic_target(Arena *arena, GRand *random, int policy)
+static const char *any_policy(GRand *random)
 {
-    static const char *const policies[] = { "lru", "fifo", "plru", "random" };
-    g_autoptr(GString) out = g_string_new(NULL);
-    g_string_append_printf(out,
-                           "<target version='1' name='random' extends='generic-rv32'>\n"
-                           "<core shift-bits-per-cycle='%d'/>\n"
-                           "<region name='memory' wait-states='%d'/>\n"
-                           "<predictor bimodal='%d' btb='%d'/>\n",
-                           1 << pick(random, 6), 1 + pick(random, 6),
-                           pick(random, 2) << pick(random, 7), pick(random, 2) << pick(random, 7));
-    if (pick(random, 3) == 0) {
-        add_cache(out, random, "cache", policies[policy]);
-    } else {
-        add_cache(out, random, "icache", policies[pick(random, 4)]);
-        add_cache(out, random, "dcache", policies[policy]);
-    }
-    if (pick(random, 3) == 0)
-        add_cache(out, random, "l2", policies[pick(random, 4)]);
-    g_string_append(out, "</target>\n");
-    return arena_strdup(arena, out->str);
+    return policies[pick(random, G_N_ELEMENTS(policies))];
 }
 
-static const char *vexriscv_target(Arena *arena, GRand *random)
+/* It cuts through the code, the variables or the stack. */
+static void add_island(GString *out, GRand *random)
 {
-    return arena_printf(arena,
-                        "<target version='1' name='random' extends='vexriscv'>\n"
-                        "<cache name='icache' size='%d'/><cache name='dcache' size='%d'/></target>",
-                        64 << pick(random, 7), 64 << pick(random, 7));
+    g_string_append_printf(
+        out, "<region name='island' start='%s' size='%d' %s/>\n",
+        PICK_TEXT(random, "0x10200", "0x20000400", "0x2003fe80", "0x2003ff00"),
+        128 << pick(random, 2),
+        PICK_TEXT(random, "kind='scratchpad'", "wait-states='9' unsure-wait-states='2'",
+                  "wait-states='3' cached='code'", "wait-states='5' cached='data' width='2'"));
+}
+
+static void add_generic_parts(GString *out, GRand *random, const char *policy)
+{
+    g_string_append_printf(out,
+                           "<core shift-bits-per-cycle='%d' bypass='%s'/>\n"
+                           "<region name='memory' wait-states='%d'/>\n"
+                           "<predictor bimodal='%d' btb='%d'/>\n",
+                           1 << pick(random, 6), PICK_TEXT(random, "full", "late", "none"),
+                           1 + pick(random, 6), pick(random, 2) << pick(random, 7),
+                           pick(random, 2) << pick(random, 7));
+    if (pick(random, 2) == 0)
+        add_island(out, random);
+    if (pick(random, 3) == 0) {
+        add_cache(out, random, "cache", policy);
+    } else {
+        add_cache(out, random, "icache", any_policy(random));
+        add_cache(out, random, "dcache", policy);
+    }
+    if (pick(random, 3) == 0)
+        add_cache(out, random, "l2", any_policy(random));
+}
+
+static void add_vexriscv_parts(GString *out, GRand *random, const char *policy G_GNUC_UNUSED)
+{
+    g_string_append_printf(out,
+                           "<region name='memory' wait-states='%d'/>\n"
+                           "<cache name='icache' size='%d' line='%d'/>\n"
+                           "<cache name='dcache' size='%d' line='%d'/>\n",
+                           pick(random, 8), 64 << pick(random, 7), 16 << pick(random, 2),
+                           64 << pick(random, 7), 16 << pick(random, 2));
+}
+
+/* The code runs from the flash's alias at 0. */
+static void add_stm32f4_parts(GString *out, GRand *random, const char *policy)
+{
+    g_string_append_printf(out,
+                           "<core prefetch='%s'/><clock frequency='%dMHz'/>\n"
+                           "<region name='sram' size='256K'/>\n"
+                           "<cache name='icache' size='%d' ways='%d' policy='%s'/>\n"
+                           "<cache name='dcache' size='%d' ways='%d' policy='%s'/>\n",
+                           PICK_TEXT(random, "on", "off"), 42 * (1 + pick(random, 4)),
+                           64 << pick(random, 5), 1 << pick(random, 3), policy,
+                           64 << pick(random, 3), 1 << pick(random, 3), any_policy(random));
+}
+
+static void add_rp2040_parts(GString *out, GRand *random, const char *policy)
+{
+    g_string_append_printf(out,
+                           "<region name='rom' size='0'/><region name='flash' start='0'/>\n"
+                           "<cache name='cache' size='%d' policy='%s'/>\n",
+                           64 << pick(random, 9), policy);
+}
+
+static const Family families[] = {
+    { RV32_GCC, "", ".word 0x100f", "", "generic-rv32", add_generic_parts },
+    { RV32_GCC, "-march=rv32imac", ".word 0x100f", "", "generic-rv32", add_generic_parts },
+    { RV32_GCC, "", ".word 0x100f", ".word 0x500f", "vexriscv", add_vexriscv_parts },
+    { ARM_GCC, "-mcpu=cortex-m4", "isb", "dsb", "stm32f4", add_stm32f4_parts },
+    { ARM_GCC, "-mcpu=cortex-m0plus", "isb", "dsb", "rp2040", add_rp2040_parts },
+};
+
+static const char *draw_target(Arena *arena, GRand *random, const Family *family,
+                               const char *policy)
+{
+    g_autoptr(GString) parts = g_string_new(NULL);
+    family->add_parts(parts, random, policy);
+    return arena_printf(arena, "<target version='1' name='random' extends='%s'>\n%s</target>\n",
+                        family->base, parts->str);
 }
 
 /* ---- Checking ---- */
@@ -212,12 +283,10 @@ static void no_run_breaks_a_claim(void **state)
          seed++) {
         g_autoptr(Arena) arena = arena_new();
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        const bool compressed = seed % 2;
-        const char *elf = build_program(arena, random, false, compressed);
-        for (int i = 0; i < TARGETS_PER_PROGRAM; i++) {
-            const char *target = !compressed && i >= TARGETS_PER_PROGRAM / 2
-                                     ? vexriscv_target(arena, random)
-                                     : generic_target(arena, random, i % 4);
+        const Family *family = &families[seed % G_N_ELEMENTS(families)];
+        const char *elf = build_program(arena, random, family);
+        for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
+            const char *target = draw_target(arena, random, family, policies[i]);
             assert_true(check(arena, seed, elf, target) > 0);
         }
     }
@@ -225,7 +294,7 @@ static void no_run_breaks_a_claim(void **state)
 
 int main(int argc, char **argv)
 {
-    Campaign campaign = { 1, 4 };
+    Campaign campaign = { 3, 10 };
     if (argc == 3)
         campaign = (Campaign){ (uint32_t)strtoul(argv[1], NULL, 10),
                                (uint32_t)strtoul(argv[2], NULL, 10) };
