@@ -225,10 +225,10 @@ static void note_address(void *context, Cell *cell)
         *(uint8_t *)context |= value_flags(cell->value) & TERM_FROM_STACK;
 }
 
-static uint8_t flags_within(State *state, uint32_t first, uint32_t last)
+static uint8_t flags_within(Machine *machine, State *state, uint32_t first, uint32_t last)
 {
     uint8_t flags = 0;
-    cells_edit(&state->stack, first, last, note_address, &flags);
+    machine->swept_words += cells_edit(&state->stack, first, last, note_address, &flags);
     return flags;
 }
 
@@ -289,9 +289,10 @@ Value access_load(Machine *machine, State *state, const Site *site, bool is_sign
     if (kind != MEMORY_STABLE ||
         !read_candidates(machine, state, &window, site->bytes, is_signed, &value)) {
         uint8_t flags = site->reach.kind == REACH_STACK
-                            ? flags_within(state, window.first, window.last)
-                        : site->reach.kind == REACH_LOST ? flags_within(state, 0, UINT32_MAX)
-                                                         : 0;
+                            ? flags_within(machine, state, window.first, window.last)
+                        : site->reach.kind == REACH_LOST
+                            ? flags_within(machine, state, 0, UINT32_MAX)
+                            : 0;
         value = unknown(machine, site, is_signed, flags);
     }
     if (kind == MEMORY_STABLE)
@@ -365,8 +366,8 @@ static void weaken_window(Machine *machine, State *state, Reach reach, uint32_t 
     WeakStore store = { machine, state, window_of(reach, bytes), bytes, value };
     if (value && (range_count(reach.range) > MAX_CANDIDATES || !is_narrow(state, *value)))
         store.value = NULL;
-    cells_edit(state_cells(state, store.window.space), store.window.first, store.window.last,
-               weaken, &store);
+    machine->swept_words += cells_edit(state_cells(state, store.window.space), store.window.first,
+                                       store.window.last, weaken, &store);
 }
 
 static void weaken_reach(Machine *machine, State *state, Reach reach, uint32_t bytes,

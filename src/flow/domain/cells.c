@@ -115,6 +115,7 @@ typedef struct {
     CellEditor *edit;
     CellMerger *merge;
     void *context;
+    size_t words; /* that have been visited */
 } Rewrite;
 
 static bool same_cell(Cell a, Cell b)
@@ -139,7 +140,7 @@ static Cells *rewrite_leaf(Cells *leaf, const Cells *other, const Rewrite *rewri
                 twin = (Cell){ 0 };
             if (!same_cell(cell, twin))
                 rewrite->merge(rewrite->context, &cell, twin);
-        } else if (cell.address <= rewrite->last &&
+        } else if (rewrite->edit && cell.address <= rewrite->last &&
                    cell.address + cell.bytes - 1 >= rewrite->first) {
             rewrite->edit(rewrite->context, &cell);
         }
@@ -154,15 +155,17 @@ static Cells *rewrite_leaf(Cells *leaf, const Cells *other, const Rewrite *rewri
 }
 
 /* Returns `node` itself if nothing changed, else a new reference. */
-static Cells *rewrite_tree(Cells *node, const Cells *other, const Rewrite *rewrite)
+static Cells *rewrite_tree(Cells *node, const Cells *other, Rewrite *rewrite)
 {
     while (other && other->bit > node->bit)
         other = other->children[(node->prefix & other->bit) != 0];
     if (node == other || node->prefix > rewrite->last ||
         node->prefix + span_of(node) < rewrite->first)
         return node;
-    if (!node->bit)
+    if (!node->bit) {
+        rewrite->words++;
         return rewrite_leaf(node, other, rewrite);
+    }
 
     Cells *children[2];
     for (int side = 0; side < 2; side++)
@@ -180,7 +183,7 @@ static Cells *rewrite_tree(Cells *node, const Cells *other, const Rewrite *rewri
     return branch;
 }
 
-static void rewrite_map(Cells **cells, const Cells *other, const Rewrite *rewrite)
+static size_t rewrite_map(Cells **cells, const Cells *other, Rewrite *rewrite)
 {
     Cells *before = *cells;
     Cells *after = before ? rewrite_tree(before, other, rewrite) : NULL;
@@ -188,11 +191,12 @@ static void rewrite_map(Cells **cells, const Cells *other, const Rewrite *rewrit
         *cells = after;
         cells_release(before);
     }
+    return rewrite->words;
 }
 
-void cells_edit(Cells **cells, uint32_t first, uint32_t last, CellEditor *edit, void *context)
+size_t cells_edit(Cells **cells, uint32_t first, uint32_t last, CellEditor *edit, void *context)
 {
-    rewrite_map(cells, NULL, &(Rewrite){ first, last, edit, NULL, context });
+    return rewrite_map(cells, NULL, &(Rewrite){ first, last, edit, NULL, context, 0 });
 }
 
 static void drop(void *context, Cell *cell)
@@ -206,7 +210,7 @@ void cells_drop(Cells **cells, uint32_t first, uint32_t last)
     cells_edit(cells, first, last, drop, NULL);
 }
 
-void cells_merge(Cells **cells, const Cells *other, CellMerger *merge, void *context)
+size_t cells_merge(Cells **cells, const Cells *other, CellMerger *merge, void *context)
 {
-    rewrite_map(cells, other, &(Rewrite){ 0, UINT32_MAX, NULL, merge, context });
+    return rewrite_map(cells, other, &(Rewrite){ 0, UINT32_MAX, NULL, merge, context, 0 });
 }

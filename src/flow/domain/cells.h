@@ -24,12 +24,12 @@ void cells_put(Cells **cells, Cell cell);
 
 /* May change the value, or set `bytes` to 0 to drop the cell. */
 typedef void CellEditor(void *context, Cell *cell);
-/* Offers every cell that has a byte from `first` to `last`. */
-void cells_edit(Cells **cells, uint32_t first, uint32_t last, CellEditor *edit, void *context);
+/* Offers every cell that has a byte from `first` to `last`. Returns how many words it visited. */
+size_t cells_edit(Cells **cells, uint32_t first, uint32_t last, CellEditor *edit, void *context);
 
 void cells_drop(Cells **cells, uint32_t first, uint32_t last);
 
 /* Offers every cell of `cells` that `other` does not have as it is, beside the cell of `other`
- * with the same address and size, if there is one. */
+ * with the same address and size, if there is one. Returns how many words it visited. */
 typedef void CellMerger(void *context, Cell *cell, Cell other);
-void cells_merge(Cells **cells, const Cells *other, CellMerger *merge, void *context);
+size_t cells_merge(Cells **cells, const Cells *other, CellMerger *merge, void *context);

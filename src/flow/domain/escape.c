@@ -2,6 +2,8 @@
 
 #include "image/variables.h"
 
+enum { FEW_POINTERS = 8 };
+
 typedef struct {
     int64_t first, last;
 } Offsets;
@@ -121,11 +123,10 @@ static bool runs_into_caller(const State *state, Offsets area)
            !cells_at(state->stack, (uint32_t)top + STACK_BIAS).saved;
 }
 
-static bool escape_pointee(Machine *machine, State *state, Value value)
+static bool escape_pointee(Machine *machine, State *state, Offsets pointed)
 {
     bool news = false;
     bool arguments_escape = false;
-    Offsets pointed = offsets_of(state, value);
     pointed.first--;
     int64_t bottom = offsets_of(state, state->registers[machine->isa->abi.sp]).first;
     for (const StackUser *user = machine->running; user; user = user->caller) {
@@ -154,11 +155,18 @@ static void collect_address(void *context, Cell *cell)
 static bool escape_pointees(Machine *machine, State *state, int32_t first, int32_t last)
 {
     g_autoptr(GArray) addresses = g_array_new(FALSE, FALSE, sizeof(Value));
-    cells_edit(&state->stack, (uint32_t)first + STACK_BIAS, (uint32_t)last + STACK_BIAS,
-               collect_address, addresses);
+    machine->swept_words += cells_edit(&state->stack, (uint32_t)first + STACK_BIAS,
+                                       (uint32_t)last + STACK_BIAS, collect_address, addresses);
     bool news = false;
-    for (guint i = 0; i < addresses->len; i++)
-        news |= escape_pointee(machine, state, g_array_index(addresses, Value, i));
+    /* A large linked structure has many pointers of which the same is known. */
+    g_autoptr(GHashTable) seen =
+        addresses->len > FEW_POINTERS ? g_hash_table_new(NULL, NULL) : NULL;
+    for (guint i = 0; i < addresses->len; i++) {
+        const Offsets pointed = offsets_of(state, g_array_index(addresses, Value, i));
+        const uint64_t key = (uint64_t)pointed.first << 32 | (uint32_t)pointed.last;
+        if (!seen || g_hash_table_add(seen, GSIZE_TO_POINTER(key)))
+            news |= escape_pointee(machine, state, pointed);
+    }
     return news;
 }
 
@@ -178,7 +186,7 @@ void escape_value(Machine *machine, State *state, Value value)
 {
     if (!(value_flags(value) & TERM_FROM_STACK))
         return;
-    escape_pointee(machine, state, value);
+    escape_pointee(machine, state, offsets_of(state, value));
     close_escapes(machine, state);
 }
 

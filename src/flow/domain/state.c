@@ -156,7 +156,7 @@ static void join_memory(Merge *merge, State *state, const State *other)
         merge->space = SPACE_STACK;
         Cells *theirs = other->stack;
         cells_merge(&theirs, state->stack, note_stray, merge);
-        cells_merge(&state->stack, other->stack, join_cell, merge);
+        merge->machine->swept_words += cells_merge(&state->stack, other->stack, join_cell, merge);
         for (guint i = 0; i < strays->len; i++) {
             Cell cell = g_array_index(strays, Cell, i);
             state_forget_cell(merge->machine, &cell);
@@ -164,7 +164,7 @@ static void join_memory(Merge *merge, State *state, const State *other)
         }
     }
     merge->space = SPACE_GLOBAL;
-    cells_merge(&state->globals, other->globals, join_cell, merge);
+    merge->machine->swept_words += cells_merge(&state->globals, other->globals, join_cell, merge);
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < state->indexed_count; i++) {
@@ -250,7 +250,7 @@ void state_join(Machine *machine, State *state, const State *other, RegSet live)
     join_decisions(state, other);
     state->group = MIN(state->group, other->group);
     /* Or a long run of joins would crowd out the oldest knowledge, such as that of a length. */
-    state_tidy(state);
+    state_tidy(machine, state);
 }
 
 /* ---- Liveness of atoms ---- */
@@ -327,7 +327,7 @@ static bool is_reachable(GHashTable *held, Term *term, int depth)
     return true;
 }
 
-void state_tidy(State *state)
+void state_tidy(Machine *machine, State *state)
 {
     enum { CROWDED = KNOWLEDGE_CAPACITY * 3 / 4, ROOMY = KNOWLEDGE_CAPACITY / 2, RECENT = 6 };
     Knowledge *known = &state->known;
@@ -336,7 +336,7 @@ void state_tidy(State *state)
     g_autoptr(GHashTable) held = g_hash_table_new(NULL, NULL);
     for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++)
         add_support(held, &(Cell){ .value = state->registers[reg] });
-    cells_edit(&state->stack, 0, UINT32_MAX, add_support, held);
+    machine->swept_words += cells_edit(&state->stack, 0, UINT32_MAX, add_support, held);
     for (uint32_t i = 0; i < state->decision_count; i++) {
         add_support(held, &(Cell){ .value = state->decisions[i].condition.a });
         add_support(held, &(Cell){ .value = state->decisions[i].condition.b });

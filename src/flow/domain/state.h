@@ -117,7 +117,8 @@ typedef struct {
     Value forgotten, forgotten_address;
     const StackUser *running;
     uint32_t relied_on;
-    bool escapes_change; /* other code may write any local that has escaped */
+    uint64_t swept_words; /* of memory, by operations whose cost grows with it */
+    bool escapes_change;  /* other code may write any local that has escaped */
 } Machine;
 
 /* Every register but sp holds an atom of its own, and memory holds anything. */
@@ -142,7 +143,7 @@ bool state_is_forgotten(const Machine *machine, Value value);
 /* Makes `state` cover `other` too. Registers outside `live` need not be kept. Leaves the links. */
 void state_join(Machine *machine, State *state, const State *other, RegSet live);
 /* Drops what is known of atoms that nothing holds any more, if room is short. */
-void state_tidy(State *state);
+void state_tidy(Machine *machine, State *state);
 /* Whether a register of `live`, the running function's frame or the cell it was read from still
  * holds the atom. Of a large frame it looks only at the ends, where the scalars are. */
 bool state_holds(const Machine *machine, const State *state, const Term *atom, RegSet live);

@@ -306,7 +306,7 @@ static Expected expect(Explorer *x, const Call *call, const States *states)
             ranges[n] = knowledge_range(&state->known, operand);
         }
         if (range_contains(ranges[1], 0))
-            return (Expected){ NULL };
+            return (Expected){ 0 };
         for (uint32_t r = 0; r < routine->result_count; r++) {
             Range result = range_apply(routine->results[r].op, ranges[0], ranges[1]);
             expected.results[r] = i == 0 ? result : range_join(expected.results[r], result);

@@ -365,6 +365,21 @@ static bool meets_annotations(Step *s, State *state)
     return stated_assume(s->x, s->frame, state, s->stated->values, s->stated->value_count);
 }
 
+/* Sends on the state in which the instruction is skipped, and returns the one in which it runs. */
+static State *pass_guard(Step *s, State *state, const Uop *uop, States *next)
+{
+    State *sides[2] = { NULL, NULL };
+    test(s, state, uop, sides);
+    LogVisit *visit = LOG_VISIT(s->x->log, s->visit);
+    visit->may_skip |= sides[0] ? s->guard_bit : 0;
+    visit->may_run |= sides[1] ? s->guard_bit : 0;
+    if (sides[0] && s->insn->control == CONTROL_NEXT)
+        g_ptr_array_add(next, sides[0]);
+    else
+        leave(s, (Outcome){ .state = sides[0], .skipped = true });
+    return sides[1];
+}
+
 /* Adds to `next` the states that go on to the following instruction. */
 static void run_insn(Step *s, State *state, States *next)
 {
@@ -376,7 +391,6 @@ static void run_insn(Step *s, State *state, States *next)
     if (insn_has_timed_operands(insn))
         observe_operands(s, state);
     uint32_t accesses = 0;
-    State *sides[2];
     for (uint32_t u = 0; state && u < insn->uop_count; u++) {
         const Uop *uop = &insn->uops[u];
         if (s->plan->dead[s->uop_index + u]) {
@@ -385,16 +399,9 @@ static void run_insn(Step *s, State *state, States *next)
             if (!access(s, state, uop, accesses++))
                 g_clear_pointer(&state, state_free);
         } else if (uop->op == OP_GUARD) {
-            test(s, state, uop, sides);
-            LogVisit *visit = LOG_VISIT(s->x->log, s->visit);
-            visit->may_skip |= sides[0] ? s->guard_bit : 0;
-            visit->may_run |= sides[1] ? s->guard_bit : 0;
-            if (sides[0] && insn->control == CONTROL_NEXT)
-                g_ptr_array_add(next, sides[0]);
-            else
-                leave(s, (Outcome){ sides[0], .skipped = true });
-            state = sides[1];
+            state = pass_guard(s, state, uop, next);
         } else if (uop->op == OP_BRANCH) {
+            State *sides[2] = { NULL, NULL };
             test(s, state, uop, sides);
             leave(s, (Outcome){ .state = sides[0] });
             leave(s, (Outcome){ sides[1], .taken = true });
@@ -469,13 +476,14 @@ void step_block(Explorer *x, Frame *frame, const CfgBlock *block, States *states
     s.access_index = LOG_VISIT(x->log, s.visit)->first_access;
     s.operand_index = LOG_VISIT(x->log, s.visit)->first_operand;
     s.guard_bit = 1;
+    s.stated = NULL;
     x->kept_apart |= states->len > 1;
     x->extra_work += (uint64_t)(states->len - 1) * (block->insn_count + 8);
     for (guint i = 0; i < states->len; i++) {
         State *state = states_at(states, i);
         state->step = log_add(x->log, LOG_STEPS, &s.visit);
         explorer_resolve(x, state->links, state->step);
-        state_tidy(state);
+        state_tidy(&x->machine, state);
         if (x->weighing)
             state->cost = count_add(state->cost, block_weight(block));
         observe_stack(&s, state);

@@ -1,6 +1,9 @@
 /* The order in which blocks run, and the states that wait for them. */
 #include "flow/explore/explorer.h"
 
+/* Sweeping so many words of memory takes about as long as an instruction. */
+enum { WORDS_PER_WORK = 32 };
+
 /* Waiting states are merged at this many, so that a loop's exits do not pile up. */
 enum { CROWD = 64 };
 
@@ -100,9 +103,10 @@ void walk_block(Explorer *x, Frame *frame, uint32_t index)
 {
     const CfgBlock *block = &frame->function->blocks[index];
     States *states = g_steal_pointer(&frame->pending[index]);
-    if (x->work > x->most_work && !x->exhausted)
+    bool exhausted = x->exhausted || x->work > x->most_work;
+    if (exhausted && !x->exhausted)
         x->exhausted = block;
-    if (x->unwinding || x->exhausted || !block->can_return || block->end == BLOCK_INVALID) {
+    if (x->unwinding || exhausted || !block->can_return || block->end == BLOCK_INVALID) {
         LogEvent event = { .kind = block->can_return ? EVENT_INVALID : EVENT_LEFT_OUT,
                            .block = block };
         log_add(x->log, LOG_EVENTS, &event);
@@ -112,6 +116,8 @@ void walk_block(Explorer *x, Frame *frame, uint32_t index)
     partition_merge(x, states, block->live_in);
     g_autoptr(GArray) outcomes = g_array_sized_new(FALSE, FALSE, sizeof(Outcome), 2);
     step_block(x, frame, block, states, outcomes);
+    x->work += x->machine.swept_words / WORDS_PER_WORK;
+    x->machine.swept_words %= WORDS_PER_WORK;
     transfer(x, frame, block, outcomes);
 }
 
