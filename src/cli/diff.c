@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/estimate.h"
+#include "image/link.h"
 #include "target/quantity.h"
 
 enum { MAX_OPERAND_BYTES = 1 << 30 };
@@ -36,10 +37,9 @@ static json_t *read_operand(Cli *cli, const CliEstimateOptions *options, const c
     const char *bytes = file_read(scratch, path, MAX_OPERAND_BYTES, &size, cli->diag);
     if (!bytes)
         return NULL;
-    if (g_str_has_prefix(bytes, "\177ELF")) {
+    if (g_str_has_prefix(bytes, "\177ELF") || link_is_input(path)) {
         EstimateReport report;
-        cli->options.elf = path;
-        if (!cli_estimate(cli, options, &report))
+        if (!cli_estimate(cli, (const char *[]){ path, NULL }, options, &report))
             return NULL;
         *clock_hz = report.target->clock_hz;
         return report_estimate_json(&report);

@@ -56,11 +56,17 @@ static bool choose_functions(Cli *cli, const CliProgram *program, EstimateReques
     return entries != NULL;
 }
 
-bool cli_estimate(Cli *cli, const CliEstimateOptions *options, EstimateReport *report)
+bool cli_estimate(Cli *cli, const char *const *paths, const CliEstimateOptions *options,
+                  EstimateReport *report)
 {
     CliProgram program;
-    if (!cli_load_program(cli, &program))
+    if (!cli_load_files(cli, paths, &program))
         return false;
+    if (options->prove && program.from_objects) {
+        cli_usage_error(cli, "give the linked ELF, or leave out --prove",
+                        "nothing can be proven of code that is not yet linked");
+        return false;
+    }
     EstimateRequest request = {
         .image = program.image,
         .target = program.target,
@@ -73,9 +79,12 @@ bool cli_estimate(Cli *cli, const CliEstimateOptions *options, EstimateReport *r
     const Estimate *estimate = request.annotations && choose_functions(cli, &program, &request)
                                    ? estimate_program(cli->arena, &request, cli->diag)
                                    : NULL;
-    *report =
-        (EstimateReport){ program.image, program.target, program.isa, estimate,
-                          estimate && options->prove ? prove(cli, &request, estimate) : NULL };
+    *report = (EstimateReport){ program.image,
+                                program.target,
+                                program.isa,
+                                estimate,
+                                estimate && options->prove ? prove(cli, &request, estimate) : NULL,
+                                program.from_objects };
     return estimate != NULL;
 }
 
@@ -168,7 +177,8 @@ static void run(Cli *cli)
     options.listings |= format == REPORT_DOT;
     EstimateReport report;
     size_t over = 0;
-    FILE *out = cli_estimate(cli, &options, &report) && check_budgets(cli, &options, &report, &over)
+    FILE *out = cli_estimate(cli, (const char *const *)cli->options.operands, &options, &report) &&
+                        check_budgets(cli, &options, &report, &over)
                     ? cli_output(cli)
                     : NULL;
     if (!out)
@@ -186,11 +196,11 @@ static void run(Cli *cli)
 
 const CliCommand estimate_command = {
     .name = "estimate",
-    .usage = "ELF --target T [OPTION...]",
+    .usage = "ELF|OBJECT... --target T [OPTION...]",
     .summary = "Estimate what every function costs, quickly and with no annotation",
     .example = "cyclebound estimate firmware.elf --target cortex-m4 --param n=64\n"
                "cyclebound estimate firmware.elf --target ibex --entry fir --listing",
-    .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
+    .shared = CLI_ELF | CLI_OPERANDS | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_CSV) |
                REPORT_BIT(REPORT_DOT),
     .run = run,

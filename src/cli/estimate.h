@@ -28,8 +28,9 @@ typedef struct {
 
 /* Each that returns a bool is false after reporting an error. */
 bool cli_parse_parameters(Cli *cli, CliEstimateOptions *options);
-/* Of the ELF in the options: each --entry, or else every function. */
-bool cli_estimate(Cli *cli, const CliEstimateOptions *options, EstimateReport *report);
+/* Each --entry, or else every function, of the files that cli_load_files() takes. */
+bool cli_estimate(Cli *cli, const char *const *paths, const CliEstimateOptions *options,
+                  EstimateReport *report);
 /* Warns of each function that is over its budget, and adds to `over`. */
 bool cli_check_budgets(Cli *cli, const CliEstimateOptions *options, const SavedResult *result,
                        uint64_t clock_hz, size_t *over);

@@ -2,6 +2,7 @@
 
 #include "annot/load.h"
 #include "cfg/cfg.h"
+#include "estimate/placement.h"
 #include "image/place.h"
 #include "isa/catalog.h"
 #include "isa/thumb/vectors.h"
@@ -32,6 +33,21 @@ bool cli_load_program(Cli *cli, CliProgram *program)
     if (program->image)
         program->target = cli_load_target(cli);
     if (program->target)
+        program->isa = isa_select(cli->arena, program->target->isa, program->target->name,
+                                  program->image, cli->diag);
+    return program->isa != NULL;
+}
+
+bool cli_load_files(Cli *cli, const char *const *paths, CliProgram *program)
+{
+    cli->options.elf = paths[0];
+    if (!paths[1] && !link_is_input(paths[0]))
+        return cli_load_program(cli, program);
+    *program = (CliProgram){ .target = cli_load_target(cli), .from_objects = true };
+    if (program->target)
+        program->image =
+            link_objects(cli->arena, paths, placement_assumed(program->target), cli->diag);
+    if (program->image)
         program->isa = isa_select(cli->arena, program->target->isa, program->target->name,
                                   program->image, cli->diag);
     return program->isa != NULL;

@@ -10,6 +10,7 @@ typedef struct {
     const Image *image;
     const Target *target;
     const Isa *isa;
+    bool from_objects; /* so that its addresses are only assumed */
 } CliProgram;
 
 typedef struct {
@@ -24,6 +25,8 @@ TargetRequest cli_target_request(const Cli *cli);
 const Target *cli_load_target(Cli *cli);
 /* The ELF operand on that target. */
 bool cli_load_program(Cli *cli, CliProgram *program);
+/* Likewise for one ELF, or for any number of objects and archives; `paths` ends with NULL. */
+bool cli_load_files(Cli *cli, const char *const *paths, CliProgram *program);
 /* From --annotations, --source-dir and --pragmas, and from the ELF itself. */
 const Annotations *cli_load_annotations(Cli *cli, const CliProgram *program);
 /* Those of --entry, in order and each once. NULL unless there is one at least. */

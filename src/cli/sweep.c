@@ -195,13 +195,14 @@ static void sweep(Sweep self, void (*add)(const Sweep *self, const CliProgram *p
     self.rows = arena_array(cli->arena, sizeof(SweepRow));
     /* Every target is loaded first, so that a wrong value is not found only after a long wait. */
     for (size_t i = 0; i < 2 * count && !diag_has(cli->diag, DIAG_BAD_INPUT); i++) {
-        g_autoptr(Arena) arena = cli->arena = arena_new();
+        cli->arena = arena_new();
         CliProgram program;
         choose_variant(&self, &given, sweeps, i % count);
         if (i < count)
             cli_load_target(cli);
         else if (cli_load_program(cli, &program))
             add(&self, &program);
+        arena_free(cli->arena);
         cli->arena = self.lasting;
     }
     FILE *out = diag_has(cli->diag, DIAG_BAD_INPUT) ? NULL : cli_output(cli);

@@ -66,10 +66,10 @@ static Change change_of(const SavedFunction *before, const SavedFunction *after,
         change.new[kind] = after ? after->of[kind] : COST_UNKNOWN;
     }
     /* A bound is never set beside an estimate. */
-    const SavedFunction *first = before ? before : after;
-    change.proven =
-        proofs && (first->wcet != COST_UNKNOWN || change.old[COST_CYCLES] == COST_UNKNOWN ||
-                   change.new[COST_CYCLES] == COST_UNKNOWN);
+    const bool bounded =
+        before ? before->wcet != COST_UNKNOWN : after && after->wcet != COST_UNKNOWN;
+    change.proven = proofs && (bounded || change.old[COST_CYCLES] == COST_UNKNOWN ||
+                               change.new[COST_CYCLES] == COST_UNKNOWN);
     if (change.proven) {
         change.old[COST_CYCLES] = before ? before->wcet : COST_UNKNOWN;
         change.new[COST_CYCLES] = after ? after->wcet : COST_UNKNOWN;

@@ -5,8 +5,6 @@
 
 #include "base/file.h"
 
-enum { MAX_FILE_BYTES = 1 << 30 };
-
 static const char rebuild[] = "link or copy the file again";
 
 bool elf_file_refuse(const ElfFile *file, Diag *diag, const char *remedy, const char *format, ...)
@@ -27,7 +25,7 @@ static bool read_bytes(Arena *arena, Diag *diag, ElfFile *file)
         return elf_file_refuse(file, diag, "give the path of the linked program", "this is %s",
                                g_file_test(file->path, G_FILE_TEST_IS_DIR) ? "a folder, not a file"
                                                                            : "not a regular file");
-    file->bytes = (const uint8_t *)file_read(arena, file->path, MAX_FILE_BYTES, &file->size, diag);
+    file->bytes = (const uint8_t *)file_read(arena, file->path, ELF_MAX_BYTES, &file->size, diag);
     return file->bytes != NULL;
 }
 
@@ -71,11 +69,8 @@ static void end_elf(void *elf)
     elf_end(elf);
 }
 
-bool elf_file_open(Arena *arena, Arena *scratch, const char *path, Diag *diag, ElfFile *file)
+bool elf_file_parse(Arena *scratch, Diag *diag, ElfFile *file)
 {
-    *file = (ElfFile){ .path = arena_strdup(arena, path) };
-    if (!read_bytes(arena, diag, file))
-        return false;
     if (file->size < SELFMAG || memcmp(file->bytes, ELFMAG, SELFMAG) != 0)
         return true;
     elf_version(EV_CURRENT);
@@ -85,8 +80,18 @@ bool elf_file_open(Arena *arena, Arena *scratch, const char *path, Diag *diag, E
     if (!elf || !gelf_getehdr(elf, &file->header))
         return elf_file_refuse(file, diag, rebuild,
                                "this ELF file is truncated or damaged: its headers cannot be read");
-    if (file->header.e_type == ET_REL)
-        return elf_file_refuse(file, diag, "link it, and give the linker's output",
-                               "this is an object file, whose addresses are not yet known");
     return check_complete(file, diag);
+}
+
+bool elf_file_open(Arena *arena, Arena *scratch, const char *path, Diag *diag, ElfFile *file)
+{
+    *file = (ElfFile){ .path = arena_strdup(arena, path) };
+    if (!read_bytes(arena, diag, file) || !elf_file_parse(scratch, diag, file))
+        return false;
+    if (file->header.e_type == ET_REL)
+        return elf_file_refuse(
+            file, diag,
+            "link it, and give the linker's output; only estimate and diff take objects",
+            "this is an object file, whose addresses are not yet known");
+    return true;
 }

@@ -4,6 +4,8 @@
 
 #include "image/internal.h"
 
+enum { ELF_MAX_BYTES = 1 << 30 };
+
 typedef struct {
     const char *path;
     const uint8_t *bytes; /* followed by a zero byte */
@@ -15,6 +17,10 @@ typedef struct {
 /* Reads the file into `arena`; libelf's handle lasts as long as `scratch`. An ELF is refused if it
  * is truncated or not linked. Any other file is left for the caller to judge. */
 bool elf_file_open(Arena *arena, Arena *scratch, const char *path, Diag *diag, ElfFile *file);
+/* The same for bytes that have been read, which need not be linked. */
+bool elf_file_parse(Arena *scratch, Diag *diag, ElfFile *file);
+/* Refuses all but a little-endian ELF32 for RISC-V or Arm. */
+bool elf_file_check_machine(const ElfFile *file, Diag *diag);
 /* Reports DIAG_BAD_INPUT, and returns false. */
 bool elf_file_refuse(const ElfFile *file, Diag *diag, const char *remedy, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
@@ -38,6 +44,9 @@ void elf_symbols_sort(GArray *symbols);
  * of `owners`. */
 SpanMap elf_symbols_spans(Arena *arena, const GArray *symbols, const void *owners,
                           size_t owner_size);
+
+/* image_load() of a temporary file, which results and messages call `name`. */
+const Image *image_load_as(Arena *arena, const char *path, const char *name, Diag *diag);
 
 /* The steps of image_load(), in order. */
 bool sections_load(Image *image, Arena *arena, const ElfFile *file, Diag *diag);

@@ -36,7 +36,7 @@ static bool refuse_other_format(const ElfFile *file, Diag *diag)
         file, diag, "give the linker's output, often named *.elf, *.axf or *.out", "%s", cause);
 }
 
-static bool check_supported(const ElfFile *file, Diag *diag)
+bool elf_file_check_machine(const ElfFile *file, Diag *diag)
 {
     const GElf_Ehdr *header = &file->header;
     if (!file->elf)
@@ -51,7 +51,14 @@ static bool check_supported(const ElfFile *file, Diag *diag)
     if (header->e_ident[EI_DATA] != ELFDATA2LSB)
         return elf_file_refuse(file, diag, "build with -mlittle-endian",
                                "this is a big-endian ELF file, which is not supported");
-    if (header->e_type != ET_EXEC)
+    return true;
+}
+
+static bool check_supported(const ElfFile *file, Diag *diag)
+{
+    if (!elf_file_check_machine(file, diag))
+        return false;
+    if (file->header.e_type != ET_EXEC)
         return elf_file_refuse(file, diag, "link with -static -no-pie",
                                "this ELF file is not a program linked to fixed addresses");
     return true;
@@ -59,11 +66,18 @@ static bool check_supported(const ElfFile *file, Diag *diag)
 
 const Image *image_load(Arena *arena, const char *path, Diag *diag)
 {
+    return image_load_as(arena, path, path, diag);
+}
+
+const Image *image_load_as(Arena *arena, const char *path, const char *name, Diag *diag)
+{
     g_autoptr(Arena) scratch = arena_new();
     ElfFile file;
     if (!elf_file_open(arena, scratch, path, diag, &file) || !check_supported(&file, diag))
         return NULL;
     Image *image = ARENA_NEW(arena, Image, 1);
+    image->opened_path = file.path;
+    file.path = arena_strdup(arena, name);
     image->info = (ImageInfo){
         .path = file.path,
         .file_bytes = file.bytes,

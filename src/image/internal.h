@@ -63,6 +63,7 @@ typedef struct {
 
 struct Image {
     ImageInfo info;
+    const char *opened_path; /* may be gone once it is loaded */
     const ImageSection *sections;
     const ImageSegment *segments;
     size_t section_count, segment_count;

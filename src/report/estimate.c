@@ -172,6 +172,21 @@ static Table *instruction_table(Arena *arena, const EstimateReport *report,
 
 /* ---- Formats ---- */
 
+/* NULL for a linked program. */
+static const char *placement_text(Arena *arena, const EstimateReport *report)
+{
+    if (!report->from_objects)
+        return NULL;
+    g_autoptr(GString) text = g_string_new("The objects are taken to be linked in the order given, "
+                                           "with no call or address shortened:");
+    size_t count = 0;
+    const ImageSection *sections = image_sections(report->image, &count);
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(text, " %s at 0x%08" PRIx32 "%c", sections[i].name,
+                               sections[i].address, i + 1 < count ? ',' : '.');
+    return arena_strdup(arena, text->str);
+}
+
 static void write_formulas(FILE *out, Arena *arena, const FunctionEstimate *function)
 {
     bool named = false;
@@ -215,6 +230,8 @@ void report_estimate_text(FILE *out, const EstimateReport *report)
     fputs("\nAssumptions\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(assumptions); i++)
         text_print_wrapped(out, "  - ", assumptions[i]);
+    if (report->from_objects)
+        text_print_wrapped(out, "  - ", placement_text(arena, report));
 }
 
 json_t *report_estimate_json(const EstimateReport *report)
@@ -236,6 +253,7 @@ json_t *report_estimate_json(const EstimateReport *report)
     }
     json_object_set_new(root, "elf", json_text(image_info(report->image)->path));
     json_object_set_new(root, "target", json_text(report->target->name));
+    json_object_set_new(root, "placement", json_text(placement_text(arena, report)));
     json_object_set_new(root, "proofs_tried", json_boolean(report->proven));
     json_object_set_new(root, "functions", table_json(estimate_function_table(arena, report)));
     json_object_set_new(root, "listings", listings);

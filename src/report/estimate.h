@@ -14,6 +14,7 @@ typedef struct {
     const Isa *isa;
     const Estimate *estimate;
     const ProvenCycles *proven; /* by function; NULL unless proofs were tried */
+    bool from_objects;
 } EstimateReport;
 
 /* The costliest function first. */

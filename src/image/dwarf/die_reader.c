@@ -7,6 +7,7 @@
 
 #include "image/dwarf/die.h"
 #include "image/dwarf/list_check.h"
+#include "image/internal.h"
 
 /* Releases up to 20210528 spell these differently. */
 #ifndef DW_LIBDWARF_VERSION
@@ -442,7 +443,7 @@ const char *die_tree_read(Arena *arena, const Image *image, DieTree *tree)
         .by_key = by_key,
         .references = references,
     };
-    int descriptor = open(image_info(image)->path, O_RDONLY | O_CLOEXEC);
+    int descriptor = open(image->opened_path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return "the file cannot be opened again";
     bool opened = dwarf_init_b(descriptor, DW_GROUPNUMBER_ANY, NULL, NULL, &reader.debug,
