@@ -315,7 +315,7 @@ static Handler handler_of(const Action *action)
     X(ADD) X(ADD_imm) X(SUB) X(AND) X(AND_imm) X(OR) X(XOR) X(SHL_imm) X(SHR_imm) X(SAR_imm)       \
     X(MUL) X(load_u8) X(load_s16) X(load_32) X(store_32) X(exit_if_EQ) X(exit_if_NE)               \
     X(exit_if_LT) X(exit_if_GE) X(exit_if_LTU) X(exit_if_GEU) X(exit_if_EQ_imm) X(exit_if_NE_imm)  \
-    X(SUB_imm) X(LT_imm) X(EQ_imm) X(GEU) X(EQ)
+    X(SUB_imm) X(LT_imm) X(EQ_imm) X(GEU) X(EQ) X(pure)
 #define SECONDS(X, first)                                                                          \
     X(first, ADD) X(first, ADD_imm) X(first, SUB) X(first, AND) X(first, AND_imm) X(first, OR)     \
     X(first, XOR) X(first, SHL_imm) X(first, SHR_imm) X(first, SAR_imm) X(first, MUL)              \
@@ -323,7 +323,7 @@ static Handler handler_of(const Action *action)
     X(first, exit_if_EQ) X(first, exit_if_NE) X(first, exit_if_EQ_imm) X(first, exit_if_NE_imm)    \
     X(first, exit_if_LT) X(first, exit_if_GE) X(first, exit_if_LTU) X(first, exit_if_GEU)          \
     X(first, exit) X(first, jump_reg) X(first, SUB_imm) X(first, LT_imm) X(first, EQ_imm)          \
-    X(first, GEU) X(first, LT) X(first, EQ)
+    X(first, GEU) X(first, LT) X(first, EQ) X(first, pure)
 /* clang-format on */
 #define PAIR_HANDLER(first, second)                                                                \
     static FLAT uint32_t run_##first##_then_##second(Sim *sim, const Code *op, Node *node)         \

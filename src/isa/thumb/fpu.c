@@ -204,13 +204,18 @@ static double divide(uint32_t *fpscr, double a, double b)
     return settle(a / b, a, b);
 }
 
-static void compare(uint32_t *fpscr, double a, double b, bool signals)
+static inline uint32_t with_order(uint32_t fpscr, double a, double b)
 {
     enum { LESS = 0x8, EQUAL = 0x6, GREATER = 0x2, UNORDERED = 0x3 };
     const uint32_t flags = a < b ? LESS : a == b ? EQUAL : a > b ? GREATER : UNORDERED;
-    if (is_signalling(a) || is_signalling(b) || (signals && flags == UNORDERED))
+    return (fpscr & 0x0fffffff) | flags << 28;
+}
+
+static void compare(uint32_t *fpscr, double a, double b, bool signals)
+{
+    if (is_signalling(a) || is_signalling(b) || (signals && isunordered(a, b)))
         *fpscr |= INVALID;
-    *fpscr = (*fpscr & 0x0fffffff) | flags << 28;
+    *fpscr = with_order(*fpscr, a, b);
 }
 
 static uint64_t exact_product(uint32_t fpscr, uint32_t a, uint32_t b)
@@ -313,8 +318,8 @@ typedef union {
 
 /* In the default mode, a finite result is the host's. It can only be inexact or underflow, and a
  * program that does any real arithmetic has long since noted the first. */
-static uint32_t from_host(uint32_t function, uint32_t a, uint32_t b, uint32_t c, float result,
-                          bool may_underflow)
+G_ALWAYS_INLINE static inline uint32_t from_host(uint32_t function, uint32_t a, uint32_t b,
+                                                 uint32_t c, float result, bool may_underflow)
 {
     const bool nothing_new = !may_underflow || fabsf(result) > FLT_MIN || (c & UNDERFLOWED);
     if ((c & (FLUSH_TO_ZERO | 3 << ROUNDING_SHIFT | INEXACT)) != INEXACT || !isfinite(result) ||
@@ -323,7 +328,14 @@ static uint32_t from_host(uint32_t function, uint32_t a, uint32_t b, uint32_t c,
     return function & FPU_STATUS ? c : (Single){ .value = result }.bits;
 }
 
-static uint32_t fused_on_host(uint32_t function, uint32_t high, uint32_t low, uint32_t addend)
+G_GNUC_NO_INLINE static uint32_t root_on_host(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
+{
+    const float x = (Single){ a }.value;
+    return x > 0 ? from_host(function, a, b, c, sqrtf(x), false) : in_full(function, a, b, c);
+}
+
+G_GNUC_NO_INLINE static uint32_t fused_on_host(uint32_t function, uint32_t high, uint32_t low,
+                                               uint32_t addend)
 {
     if (low % (1 << SPARE_BITS) != 0)
         return in_full(function, high, low, addend);
@@ -334,6 +346,7 @@ static uint32_t fused_on_host(uint32_t function, uint32_t high, uint32_t low, ui
     return function & FPU_STATUS ? (result.value != sum ? INEXACT : 0) : result.bits;
 }
 
+/* It leaves all that needs a stack frame to tail calls. */
 uint32_t thumb_fpu(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
 {
     const float x = (Single){ a }.value;
@@ -348,14 +361,11 @@ uint32_t thumb_fpu(uint32_t function, uint32_t a, uint32_t b, uint32_t c)
     case FPU_DIVIDE:
         return from_host(function, a, b, c, x / y, x != 0);
     case FPU_SQUARE_ROOT:
-        if (!(x > 0))
-            break;
-        return from_host(function, a, b, c, sqrtf(x), false);
+        return root_on_host(function, a, b, c);
     case FPU_COMPARE:
         if ((c & FLUSH_TO_ZERO) || isunordered(x, y) || !(function & FPU_STATUS))
             break;
-        compare(&c, x, y, false);
-        return c;
+        return with_order(c, x, y);
     case FPU_PRODUCT_HIGH:
     case FPU_PRODUCT_LOW:
         if ((c >> ROUNDING_SHIFT & 0xf) != 0 || !isfinite((double)x * y))
