@@ -126,7 +126,8 @@ Overlay overlay_new(Arena *arena, const BoundResult *bound)
     const Overlay overlay = { arena_ptr_array(arena), arena_ptr_array(arena),
                               arena_hash_table(arena, NULL, NULL) };
     if (bound->bounded) {
-        g_autofree Spot *spots = g_new(Spot, bound->flow->node_count);
+        g_autoptr(Arena) scratch = arena_new();
+        Spot *spots = ARENA_NEW(scratch, Spot, bound->flow->node_count);
         for (uint32_t i = 0; i < bound->flow->node_count; i++)
             spots[i] = add_node(arena, &overlay, bound, i);
         add_edges(arena, &overlay, bound, spots);

@@ -111,7 +111,8 @@ static void cap_streams(Capper *capper, const StreamCounts *streams)
 void evictions_cap(const Usage *usage, const Rivals *rivals, uint64_t *known, CapList *caps)
 {
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    Capper capper = { usage, known, caps, items };
+    Capper capper = { .usage = usage, .caps = caps, .items = items };
+    capper.known = known;
     cap_tenants(&capper, rivals);
     cap_streams(&capper, rivals_streams(rivals));
 }

@@ -244,9 +244,10 @@ void rivals_finish(Rivals *rivals)
     groups_link(&rivals->counts.groups);
 }
 
-uint64_t rivals_line_misses(const Rivals *rivals, uint32_t index, uint32_t first, uint32_t count)
+uint64_t rivals_line_misses(const Rivals *rivals, uint32_t table_index, uint32_t first,
+                            uint32_t count)
 {
-    const TableRivals *table = &rivals->tables[index];
+    const TableRivals *table = &rivals->tables[table_index];
     if (table->geometry->fewest_ways == 0 || count > table->geometry->spec->sets)
         return COUNT_UNBOUNDED;
     const Load load = { COUNT_UNBOUNDED, COUNT_UNBOUNDED, count };

@@ -29,7 +29,8 @@ void rivals_note_flush(Rivals *rivals, uint32_t table, uint64_t runs);
 void rivals_finish(Rivals *rivals);
 
 /* The most misses of all accesses to `count` lines from `first` on, which fill if they miss. */
-uint64_t rivals_line_misses(const Rivals *rivals, uint32_t table, uint32_t first, uint32_t count);
+uint64_t rivals_line_misses(const Rivals *rivals, uint32_t table_index, uint32_t first,
+                            uint32_t count);
 
 /* Items that are in one stream are in one group, whose misses are at most the sum over its items.
  */

@@ -52,8 +52,16 @@ static bool read_count(const char *text, uint64_t *value)
     }
     g_auto(GStrv) parts = g_strsplit_set(text, "eE", 2);
     guint64 exponent = 0;
-    if (!parts[0] || !g_ascii_string_to_unsigned(parts[0], 10, 0, UINT64_MAX, &number, NULL) ||
+    if (!parts[0] ||
         (parts[1] && !g_ascii_string_to_unsigned(parts[1], 10, 0, 19, &exponent, NULL)))
+        return false;
+    /* In 1.5e6, each digit after the point uses up a power of ten. */
+    char *point = strchr(parts[0], '.');
+    if (point && strlen(point + 1) <= exponent) {
+        exponent -= strlen(point + 1);
+        memmove(point, point + 1, strlen(point));
+    }
+    if (!g_ascii_string_to_unsigned(parts[0], 10, 0, UINT64_MAX, &number, NULL))
         return false;
     for (*value = number; exponent > 0; exponent--)
         if (__builtin_mul_overflow(*value, 10, value))

@@ -47,6 +47,14 @@ static bool names_metric(const char *typed, const char *metric)
     return g_ascii_strcasecmp(typed, metric) == 0 || g_ascii_strcasecmp(typed, "all") == 0;
 }
 
+static bool names_group(const char *typed)
+{
+    for (PmuEvent event = 0; event < PMU_EVENT_COUNT; event++)
+        if (g_ascii_strcasecmp(typed, pmu_event_info(event)->group) == 0)
+            return true;
+    return false;
+}
+
 /* False if it names none. */
 static bool show_metrics(ProfileJob *job, const char *typed)
 {
@@ -83,11 +91,17 @@ static bool choose_metrics(ProfileJob *job, const char *defaults, PmuSet *used)
     bool chosen = *job->options.events != NULL;
     g_autofree char *list = chosen ? g_strjoinv(",", job->options.events) : g_strdup(defaults);
     g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    /* A group's first member is no better a rank than its others, so time ranks the rows. */
+    if (names[0] && names_group(g_strstrip(names[0])))
+        show_metrics(job, job->info.metrics[0]);
     for (size_t i = 0; names[i]; i++) {
         g_strdelimit(names[i], ":", '\0'); /* before a sampling period */
         if (!show_metrics(job, g_strstrip(names[i])) && chosen)
             return refuse_event(job, names[i]);
     }
+    if (job->report.sample_period > 0 && job->report.shown_count > 1)
+        return cli_usage_error(job->cli, "name one, as in --event DCACHE_MISSES:500",
+                               "sampling takes one event, not %zu", job->report.shown_count);
     job->report.shown_count = MAX(job->report.shown_count, 1); /* time, if nothing else */
     return profile_choose_formulas(job, used);
 }

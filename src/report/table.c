@@ -152,10 +152,16 @@ size_t table_row_count(const Table *table)
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int compare_rows(const void *left, const void *right, void *column)
+typedef struct {
+    size_t column;
+    bool counts_rise;
+} SortKey;
+
+static int compare_rows(const void *left, const void *right, void *context)
 {
-    const Cell *a = *(const Cell *const *)left + *(const size_t *)column;
-    const Cell *b = *(const Cell *const *)right + *(const size_t *)column;
+    const SortKey *key = context;
+    const Cell *a = *(const Cell *const *)left + key->column;
+    const Cell *b = *(const Cell *const *)right + key->column;
     if (a->kind != b->kind)
         return ORDER(a->kind, b->kind);
     switch (a->kind) {
@@ -165,7 +171,7 @@ static int compare_rows(const void *left, const void *right, void *column)
         return ORDER(a->count, b->count);
     case CELL_FLAG:
     case CELL_COUNT:
-        return ORDER(b->count, a->count);
+        return key->counts_rise ? ORDER(a->count, b->count) : ORDER(b->count, a->count);
     case CELL_INTEGER:
         return ORDER(b->integer, a->integer);
     case CELL_RATIO:
@@ -177,16 +183,25 @@ static int compare_rows(const void *left, const void *right, void *column)
     return 0;
 }
 
-bool table_sort(Table *table, const char *key)
+static bool sort_by(Table *table, const char *key, bool counts_rise)
 {
     for (size_t column = 0; column < table->columns->len; column++) {
         const char *own = column_at(table, column)->key;
         if (own && g_ascii_strcasecmp(own, key) == 0) {
-            g_ptr_array_sort_with_data(table->rows, compare_rows, &column);
+            g_ptr_array_sort_with_data(table->rows, compare_rows,
+                                       &(SortKey){ column, counts_rise });
             return true;
         }
     }
     return false;
+}
+
+bool table_sort(Table *table, const char *key)
+{
+    if (g_ascii_strcasecmp(key, "line") != 0 && g_ascii_strcasecmp(key, "file") != 0)
+        return sort_by(table, key, false);
+    const bool has_lines = sort_by(table, "line", true);
+    return sort_by(table, "file", false) || has_lines;
 }
 
 const char *table_keys(const Table *table)

@@ -37,7 +37,8 @@ void table_ratio(Table *table, double part, double whole);
 void table_share(Table *table, double part, double whole);
 
 size_t table_row_count(const Table *table);
-/* Stable; text rises and numbers fall, blanks last. False if no column has that key. */
+/* Stable; text rises and numbers fall, blanks last. "file" and "line" both give the order of the
+ * sources. False if no column has that key. */
 bool table_sort(Table *table, const char *key);
 /* The columns' keys, joined by ", ". */
 const char *table_keys(const Table *table);

@@ -69,7 +69,7 @@ static Bounded bound_reference(Arena *arena, const char *elf, const char *target
 static void check_misses(Arena *arena, const BoundResult *result, const Tsv *table, size_t row)
 {
     static const char *const columns[] = { "icache_refills", "dcache_refills" };
-    for (size_t cache = 0; cache < result->event_count; cache++) {
+    for (size_t cache = 0; cache < MIN(result->event_count, G_N_ELEMENTS(columns)); cache++) {
         Measured refills = measured(arena, table, row, columns[cache]);
         const BoundEvents *misses = &result->events[cache];
         if (misses->min > refills.fastest + 2 || misses->max + 2 < refills.slowest)

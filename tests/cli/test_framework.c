@@ -61,6 +61,8 @@ static void wrong_usage_names_the_cause_and_a_remedy(void **state G_GNUC_UNUSED)
         { PROFILE " --format pdf", "--format cannot be 'pdf'\n  choose text, json" },
         { PROFILE " --rows -1", "--rows needs a whole number" },
         { PROFILE " --rows 2e19", "--rows needs a whole number" },
+        { PROFILE " --rows 1.25e1", "--rows needs a whole number" },
+        { PROFILE " --rows 1.5e10", "--rows 1.5e10 is too large" },
         { PROFILE " --rows 1e10", "--rows 1e10 is too large" },
         { "profile 'a\033[2J' -t ibex", "a\\x1b[2J: error: " },
     };

@@ -156,8 +156,8 @@ static void sampled_addresses_are_counted_by_function(void **state G_GNUC_UNUSED
         "0x8104\n0x8204\n0x8108\n0x8104\n",
         "PC samples\r\n00008104\r\n00008204\r\n\r\n00008108\r\n00008104\r\n",
         "Count;PC\n2.0;8104\n1;8204\n1;8108\n",
-        "(gdb) p $pc\n$1 = (void (*)()) 0x8104 <outer+4>\n$2 = 0x8204\n"
-        "pc             0x8108              0x8108 <outer+8>\npc (/32): 0x00008104\n",
+        ("(gdb) p $pc\n$1 = (void (*)()) 0x8104 <outer+4>\n$2 = 0x8204\n"
+         "pc             0x8108              0x8108 <outer+8>\npc (/32): 0x00008104\n"),
         "0xe000101c: 00008104 \n0xe000101c: 00008204 \nE000101C = 00008108\nE000101C = 00008104\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)

@@ -42,6 +42,23 @@ static void lines_and_code_show_counts_and_misses(void **state G_GNUC_UNUSED)
     assert_string_equal(json_string_at(code, "0.place"), "fib");
 }
 
+static void rows_follow_the_source_or_the_time(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    json_t *lines = json_at(profile(arena, "ibex", "-v lines --sort line"), "lines");
+    assert_true(json_array_size(lines) > 20);
+    for (size_t i = 1; i < json_array_size(lines); i++) {
+        json_t *before = json_array_get(lines, i - 1);
+        json_t *row = json_array_get(lines, i);
+        const int order = strcmp(json_string_at(before, "file"), json_string_at(row, "file"));
+        assert_true(order < 0 ||
+                    (order == 0 && json_integer_at(before, "line") < json_integer_at(row, "line")));
+    }
+    json_t *stalls = profile(arena, "ibex", "--event stalls");
+    assert_int_equal(column_sum(json_at(stalls, "functions"), "exclusive"),
+                     json_integer_at(stalls, "totals.cycles"));
+}
+
 static void misses_are_laid_at_their_object(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -221,6 +238,7 @@ static void wrong_options_are_explained(void **state G_GNUC_UNUSED)
         { "--event cyles", "did you mean 'CYCLES'" },
         { "--event DCACHE_MISSES", "ibex has no event" },
         { "--event cycles:0", "period above 0" },
+        { "--event stalls:100", "sampling takes one event" },
         { "--sort weight", "choose one of: task, name" },
         { "--within fbi", "did you mean 'fib'" },
         { "--within fib+4", "is not where a function starts" },
@@ -246,6 +264,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lines_and_code_show_counts_and_misses),
+        cmocka_unit_test(rows_follow_the_source_or_the_time),
         cmocka_unit_test(misses_are_laid_at_their_object),
         cmocka_unit_test(coverage_names_what_never_ran),
         cmocka_unit_test(the_listing_is_sorted_and_filtered),
