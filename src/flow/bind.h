@@ -34,6 +34,11 @@ typedef struct {
     const Fact *expr_fact;
     uint64_t wait_cycles; /* what it waits for comes at most this long after it is entered */
     const Fact *wait_fact;
+    /* The outermost loop that repeats the same source loops, which may be this one, and their most
+     * passes per entry into it. NULL if no fact about the source bounds them. */
+    const CfgLoop *whole;
+    uint64_t whole_passes;
+    const Fact *whole_fact;
 } BindLoop;
 
 /* The register, or the memory that a BIND_LOAD names, holds a value of `range`. */

@@ -26,6 +26,7 @@ static const Case cases[] = {
       "3", "1", 115 },
     { "scans_suffixes", "<loop @scan@ maxcount='12' totalcount='#'/>", "24", "18", 125 },
     { "scans_within_room", "<loop @within@ cb:max='#'/>", "room", "room / 2", 115 },
+    { "parses_the_text", "<loop @threaded@ maxcount='#'/>", "12", "2", 600 },
     { "recurses", "<cb:recursion function='descend' depth='#'/>", "13", "12", 105 },
     { "recurses", "<cb:recursion function='descend' total='#'/>", "13", "12", 105 },
     { "recurses_twice", "<cb:recursion function='branch_out' depth='4' total='#'/>", "9", "7",

@@ -289,6 +289,15 @@ static void tighten(uint64_t *limit, const Fact **source, uint64_t stated, const
     }
 }
 
+static void note_passes(BindLoop *known, const Plan *plan, uint64_t repeats, const Fact *fact)
+{
+    if (repeats == COUNT_UNBOUNDED || (known->whole && known->whole_passes <= repeats))
+        return;
+    known->whole = plan->loop;
+    known->whole_passes = repeats + 1;
+    known->whole_fact = fact;
+}
+
 static void apply(BindLoop *known, LoopFact limits, const Match *match, bool irreducible)
 {
     const Fact *fact = match->claim->fact;
@@ -365,8 +374,31 @@ static void apply_merged(Binder *binder, Plan *plan, const GPtrArray *matches, B
     for (size_t i = 0; !unbounded && i < shape->nest_count; i++)
         if (facts[i] != any)
             bind_judge(binder, facts[i], BIND_NEEDED, NULL);
-    if (!unbounded)
-        tighten(&known->max, &known->max_fact, sum, any);
+    if (unbounded)
+        return;
+    tighten(&known->max, &known->max_fact, sum, any);
+    note_passes(known, plan, sum, any);
+}
+
+/* Jump threading splits one source loop into a nest. The headers in it are each reached at most
+ * once in a pass of the source loop, so their bounds do not multiply. */
+static void find_whole(Binder *binder, const Plan *plan, BindPath path, BindLoop *known)
+{
+    if (!known->whole || plan->loop->parent == CFG_NONE)
+        return;
+    const CfgLoop *parent = &plan->function->loops[plan->loop->parent];
+    const LoopShape *around = bind_shape(binder, plan->function, parent);
+    for (size_t i = 0; i < plan->shape->nest_count; i++) {
+        const Nest *nest = plan->shape->nests[i];
+        if (nest->region->kind == CODE_FUNCTION || !bind_shape_repeats(around, nest))
+            return;
+    }
+    const BindLoop outer = bind_loop(binder, plan->function, parent, path);
+    if (outer.whole) {
+        known->whole = outer.whole;
+        known->whole_passes = outer.whole_passes;
+        known->whole_fact = outer.whole_fact;
+    }
 }
 
 BindLoop bind_loop(Binder *binder, const CfgFunction *function, const CfgLoop *loop, BindPath path)
@@ -390,12 +422,16 @@ BindLoop bind_loop(Binder *binder, const CfgFunction *function, const CfgLoop *l
         const Fact *fact = match->claim->fact;
         if (match->nest && merged)
             continue;
-        apply(&known, limits_of(matches, i), match, loop->irreducible);
+        const LoopFact limits = limits_of(matches, i);
+        apply(&known, limits, match, loop->irreducible);
+        if (match->nest)
+            note_passes(&known, plan, limits.max, fact);
         if (fact->kind != FACT_LOOP || !fact->loop.max_expr || match->max_expr)
             bind_outdone(binder, fact);
     }
     if (merged)
         apply_merged(binder, plan, matches, &known);
+    find_whole(binder, plan, path, &known);
     const Fact *used[] = { known.min_fact, known.max_fact, known.total_fact, known.expr_fact,
                            known.wait_fact };
     for (size_t i = 0; i < G_N_ELEMENTS(used); i++)

@@ -110,7 +110,7 @@ static bool is_in_inner_loop(const Study *study, uint32_t block)
     return &study->function->loops[study->function->blocks[block].loop] != study->loop;
 }
 
-static bool repeats(const LoopShape *shape, const Nest *nest)
+bool bind_shape_repeats(const LoopShape *shape, const Nest *nest)
 {
     for (size_t i = 0; i < shape->nest_count; i++)
         if (shape->nests[i] == nest)
@@ -123,7 +123,7 @@ static bool outer_loop_repeats(const Study *study, const Nest *nest)
     for (const CfgLoop *loop = study->loop; loop->parent != CFG_NONE;) {
         loop = &study->function->loops[loop->parent];
         const LoopShape *outer = bind_shape(study->binder, study->function, loop);
-        if (repeats(outer, nest) || (!nest->region && outer->nest_count == 0))
+        if (bind_shape_repeats(outer, nest) || (!nest->region && outer->nest_count == 0))
             return true;
     }
     return false;

@@ -29,6 +29,7 @@ typedef struct {
 } LoopShape;
 
 const LoopShape *bind_shape(Binder *binder, const CfgFunction *function, const CfgLoop *loop);
+bool bind_shape_repeats(const LoopShape *shape, const Nest *nest);
 /* `cut` is indexed by block. Sets `on_cycle`, which may be NULL, for the blocks of such cycles. */
 bool bind_cycle_avoids(const CfgFunction *function, const CfgLoop *loop, const bool *cut,
                        bool *on_cycle);

@@ -238,6 +238,7 @@ typedef struct {
     uint64_t total;
     LogShare share;
     LogWorkload workload;
+    const BindLoop *split; /* with the most passes, if it is part of one source loop's nest */
 } Agreement;
 
 static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode, uint64_t runs)
@@ -248,8 +249,12 @@ static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode
     uint64_t wait_cycles =
         stated.wait_fact && episode->fact == stated.wait_fact ? MAX(stated.wait_cycles, 1) : 0;
     if (!all->seen) {
-        *all = (Agreement){ true,         NULL,           stated.total_fact,
-                            stated.total, episode->share, episode->workload };
+        *all = (Agreement){ .seen = true,
+                            .total_fact = stated.total_fact,
+                            .total = stated.total,
+                            .share = episode->share,
+                            .workload = episode->workload,
+                            .split = stated.whole != episode->loop ? episode->stated : NULL };
         loop->min = COUNT_UNBOUNDED;
         loop->wait_cycles = wait_cycles;
         loop->origin = episode->origin;
@@ -267,6 +272,10 @@ static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode
     loop->total = count_add(loop->total, count_mul(runs, episode->total));
     if (stated.total_fact != all->total_fact)
         all->total_fact = NULL;
+    if (all->split && (!stated.whole || stated.whole != all->split->whole))
+        all->split = NULL;
+    else if (all->split && stated.whole_passes > all->split->whole_passes)
+        all->split = episode->stated;
     LogWorkload workload = episode->workload;
     all->workload = (LogWorkload){ workload.proven && all->workload.proven,
                                    MAX(workload.per_pass, all->workload.per_pass),
@@ -290,6 +299,23 @@ static void write_share_row(Structure *s, const FlowLoop *loop, LogShare share, 
             share.own < 0);
     row_add_entries(&s->writer, loop->scope, share.budget, true);
     row_end(&s->writer, FLOW_ROW_LOOP_TOTAL, loop->header_address, NULL);
+}
+
+static void write_split_row(Structure *s, FlowLoop *loop, const BindLoop *split,
+                            const uint64_t *entries)
+{
+    const FlowResult *flow = s->graph->flow;
+    for (uint32_t scope = flow->scopes[loop->scope].parent;
+         scope != FLOW_NONE && flow->scopes[scope].loop != FLOW_NONE;
+         scope = flow->scopes[scope].parent) {
+        const uint32_t whole = flow->scopes[scope].loop;
+        if (flow->loops[whole].cfg != split->whole)
+            continue;
+        loop->total = MIN(loop->total, count_mul(entries[whole], split->whole_passes));
+        row_add(&s->writer, loop->back_edges, loop->back_count, 1, false);
+        row_add_entries(&s->writer, scope, split->whole_passes, true);
+        row_end(&s->writer, FLOW_ROW_LOOP_TOTAL, loop->header_address, split->whole_fact);
+    }
 }
 
 static void write_workload_row(Structure *s, const FlowLoop *loop, LogWorkload workload)
@@ -338,6 +364,8 @@ static void count_loops(Structure *s)
     }
     for (size_t l = 0; l < flow->loop_count; l++) {
         write_loop_rows(s, &graph->loops[l], &agreements[l]);
+        if (agreements[l].split && graph->loops[l].fact)
+            write_split_row(s, &graph->loops[l], agreements[l].split, entries);
         if (agreements[l].workload.proven)
             write_workload_row(s, &graph->loops[l], agreements[l].workload);
         if (agreements[l].share.loop)

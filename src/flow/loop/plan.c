@@ -60,6 +60,11 @@ static void plan_and_run(Loop *l)
                                           l->entry        ? l->entry
                                           : l->later.back ? states_at(l->later.back, 0)
                                                           : NULL);
+    /* The probe may have taken two chance values for a steady step. */
+    if (l->later.passes > count_add(induction.estimate, 2) && l->later.open_passes == 0) {
+        induction.estimate = COUNT_UNBOUNDED;
+        induction.exact = false;
+    }
     l->strides = !induction.steady;
     if (!induction.steady && induction.rankings->len > 0)
         loop_lower_cap_by_paths(l, induction.estimate);
@@ -73,7 +78,10 @@ static void plan_and_run(Loop *l)
         loop_unroll(l, 0, 0, 0, 0);
     bool hopeful =
         !induction.exact && !l->stated.wait_fact && !(hurried && passes != COUNT_UNBOUNDED);
-    if (!ended && !(hopeful && loop_rescue(l, &induction, passes == COUNT_UNBOUNDED))) {
+    /* An annotation holds for all calls, so this one may well end much sooner. */
+    bool needed = passes == COUNT_UNBOUNDED ||
+                  (l->cap_fact && induction.estimate == COUNT_UNBOUNDED && !l->has_inner_loops);
+    if (!ended && !(hopeful && loop_rescue(l, &induction, needed))) {
         l->origin = FLOW_BY_INDUCTION;
         if (fold(l, &induction).max == COUNT_UNBOUNDED && passes != COUNT_UNBOUNDED) {
             loop_rewind(l);

@@ -176,6 +176,22 @@ SHAPE(calls_what_is_not_analyzed)
     port = 0;
 }
 
+/* The compiler threads the jumps on `state`, and makes several loops of the one. */
+SHAPE(parses_the_text)
+{
+    const volatile char *next = text;
+    int state = 0;
+    while (*next) { /* threaded */
+        if (state == 0 && *next < 'c')
+            state = 1;
+        else if (state == 1 && *next == 'e')
+            state = 2, port = 1;
+        else if (state == 2 && *next > 'h')
+            state = 0, port = 2;
+        next++;
+    }
+}
+
 int main(void)
 {
     scans();
@@ -195,5 +211,6 @@ int main(void)
     has_a_rare_mode();
     is_seldom_slow();
     calls_what_is_not_analyzed();
+    parses_the_text();
     return 0;
 }
