@@ -3,6 +3,7 @@
 
 #include "bound/bound.h"
 #include "cli/commands.h"
+#include "image/place.h"
 #include "report/text.h"
 #include "target/duration.h"
 
@@ -16,10 +17,12 @@ bool cli_parse_parameters(Cli *cli, CliEstimateOptions *options)
             return cli_usage_error(cli, "write it as in --param n=64", "--param cannot be '%s'",
                                    *text);
         *equals = '\0';
-        if (!cli_parse_count(cli, "--param", g_strstrip(equals + 1), UINT32_MAX, &value))
+        const char *given = g_strstrip(equals + 1);
+        const bool is_place = g_ascii_isalpha(*given) || *given == '_';
+        if (!is_place && !cli_parse_count(cli, "--param", given, UINT32_MAX, &value))
             return false;
         options->values[options->value_count++] =
-            (TermValue){ g_strstrip(*text), (double)value, false };
+            (TermValue){ g_strstrip(*text), (double)value, is_place ? given : NULL, false };
     }
     return true;
 }
@@ -56,12 +59,30 @@ static bool choose_functions(Cli *cli, const CliProgram *program, EstimateReques
     return entries != NULL;
 }
 
+static bool find_places(Cli *cli, const Image *image, const CliEstimateOptions *options)
+{
+    for (TermValue *each = options->values; each < options->values + options->value_count; each++) {
+        ImageData data;
+        if (!each->place)
+            continue;
+        if (!image_find_data(image, each->place,
+                             (DiagPlace){ arena_printf(cli->arena, "--param %s", each->name), 0 },
+                             cli->diag, &data))
+            return false;
+        each->value = data.address;
+    }
+    return true;
+}
+
 bool cli_estimate(Cli *cli, const char *const *paths, const CliEstimateOptions *options,
                   EstimateReport *report)
 {
     CliProgram program;
-    if (!cli_load_files(cli, paths, &program))
+    if (!cli_load_files(cli, paths, &program) || !find_places(cli, program.image, options))
         return false;
+    if (options->misses && !target_cache(program.target, PORT_DATA, 0))
+        diag_add(cli->diag, DIAG_WARNING, (DiagPlace){ 0 }, "choose another --target",
+                 "%s has no data cache, so --misses has nothing to count", program.target->name);
     if (options->prove && program.from_objects) {
         cli_usage_error(cli, "give the linked ELF, or leave out --prove",
                         "nothing can be proven of code that is not yet linked");
@@ -75,6 +96,8 @@ bool cli_estimate(Cli *cli, const char *const *paths, const CliEstimateOptions *
         .values = options->values,
         .value_count = options->value_count,
         .listings = options->listings,
+        .misses = options->misses,
+        .advice = options->advice,
     };
     const Estimate *estimate = request.annotations && choose_functions(cli, &program, &request)
                                    ? estimate_program(cli->arena, &request, cli->diag)
@@ -84,7 +107,8 @@ bool cli_estimate(Cli *cli, const char *const *paths, const CliEstimateOptions *
                                 program.isa,
                                 estimate,
                                 estimate && options->prove ? prove(cli, &request, estimate) : NULL,
-                                program.from_objects };
+                                program.from_objects,
+                                options->advice };
     return estimate != NULL;
 }
 
@@ -169,6 +193,10 @@ static void run(Cli *cli)
         CLI_ESTIMATE_OPTIONS(options),
         { "listing", 0, 0, G_OPTION_ARG_NONE, &options.listings,
           "Give each instruction's cycles and stalls, and each loop's pass", NULL },
+        { "misses", 0, 0, G_OPTION_ARG_NONE, &options.misses,
+          "Give the cold, capacity and conflict misses of each array and reference", NULL },
+        { "advice", 0, 0, G_OPTION_ARG_NONE, &options.advice,
+          "Say what to change, and how many cycles each change would save", NULL },
         G_OPTION_ENTRY_NULL,
     };
     if (!cli_parse(cli, own) || !cli_parse_parameters(cli, &options))
@@ -186,7 +214,7 @@ static void run(Cli *cli)
     if (format == REPORT_JSON)
         json_write(out, report_estimate_json(&report));
     else if (format == REPORT_CSV)
-        table_write_csv(estimate_function_table(cli->arena, &report), out);
+        report_estimate_csv(out, &report);
     else if (format == REPORT_DOT)
         report_estimate_dot(out, &report);
     else
@@ -199,7 +227,8 @@ const CliCommand estimate_command = {
     .usage = "ELF|OBJECT... --target T [OPTION...]",
     .summary = "Estimate what every function costs, quickly and with no annotation",
     .example = "cyclebound estimate firmware.elf --target cortex-m4 --param n=64\n"
-               "cyclebound estimate firmware.elf --target ibex --entry fir --listing",
+               "cyclebound estimate firmware.elf --target ibex --entry fir --listing\n"
+               "cyclebound estimate filter.o libdsp.a --target vexriscv --misses --advice",
     .shared = CLI_ELF | CLI_OPERANDS | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_CSV) |
                REPORT_BIT(REPORT_DOT),

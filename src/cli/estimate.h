@@ -7,7 +7,7 @@
 /* Starts zeroed. */
 typedef struct {
     char **parameters, **budgets; /* as given */
-    gboolean prove, warn_only, listings;
+    gboolean prove, warn_only, listings, misses, advice;
 
     TermValue *values; /* from cli_parse_parameters() on */
     size_t value_count;
@@ -16,7 +16,7 @@ typedef struct {
 /* clang-format off */
 #define CLI_ESTIMATE_OPTIONS(options)                                                              \
     { "param", 'p', 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).parameters,                         \
-      "Give a term of the formulas a value, as in n=64; may be repeated", "NAME=N" },              \
+      "Give a term of the formulas a value, as in n=64, or a pointer its array; may be repeated", "NAME=N" },              \
     { "prove", 0, 0, G_OPTION_ARG_NONE, &(options).prove,                                          \
       "Run the full analysis on each function too, which is much slower", NULL },                  \
     { "budget", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).budgets,                             \

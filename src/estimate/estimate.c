@@ -3,58 +3,18 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "estimate/advice/advisor.h"
 #include "estimate/chain.h"
-#include "estimate/sums.h"
+#include "estimate/lines.h"
+#include "estimate/prediction.h"
 #include "estimate/switches.h"
-#include "flow/bind_report.h"
 #include "image/place.h"
 
 /* A callee's formula that is larger than this is one term to its callers. */
 enum { MAX_PASSED_TERMS = 12, MAX_PASSED_DEGREE = 3 };
 enum { MAX_CALL_DEPTH = 500, MAX_LOOP_DEPTH = 200 };
 
-typedef struct {
-    FunctionEstimate result;
-    bool done;
-    Conduct conduct;
-    Costs costs;
-    double own_lines[PORT_COUNT];
-    uint32_t miss_cycles[PORT_COUNT];
-    GPtrArray *callees; /* Summary */
-    unsigned visit;
-} Summary;
-
-typedef struct {
-    Arena *arena;
-    const EstimateRequest *request;
-    const Core *core;
-    EnergyModel energy;
-    Cfg *cfg;
-    Symbols *symbols;
-    Binder *binder;
-    GHashTable *summaries; /* by address */
-    GHashTable *wanted;    /* the addresses of those that are reported */
-    unsigned depth, visit;
-} Estimator;
-
-/* One function in hand. */
-typedef struct {
-    Estimator *estimator;
-    Arena *scratch;
-    Summary *summary;
-    Survey survey;
-    Traffic traffic;
-} Job;
-
 static const Summary *summary_of(Estimator *self, uint32_t address);
-
-static const Summary *known_callee(const Job *job, uint32_t block)
-{
-    const SurveyedBlock *found = &job->survey.blocks[block];
-    const Summary *callee =
-        found->call == CALLS_KNOWN ? summary_of(job->estimator, found->callee) : NULL;
-    return callee && callee->done ? callee : NULL;
-}
 
 static Conduct conduct_of(void *context, uint32_t callee)
 {
@@ -82,48 +42,7 @@ static const Poly *term_at(const Job *job, TermKind kind, const char *what, Sour
     return symbols_named(job->estimator->symbols, job->scratch, (Term){ kind, .name = name });
 }
 
-/* ---- Footprints ---- */
-
-static double capacity_lines(const Estimator *self, Port port)
-{
-    const CacheSpec *cache = target_cache(self->request->target, port, 0);
-    return cache ? (double)cache->sets * cache->ways : 0;
-}
-
-/* Adds the lines of it and its callees, but of none twice in one visit; stops once past `limit`. */
-static double add_lines(const Estimator *self, Summary *summary, Port port, double sum,
-                        double limit)
-{
-    if (summary->visit == self->visit || sum > limit || limit == 0)
-        return sum;
-    summary->visit = self->visit;
-    sum += summary->own_lines[port];
-    for (guint i = 0; i < summary->callees->len; i++)
-        sum = add_lines(self, g_ptr_array_index(summary->callees, i), port, sum, limit);
-    return sum;
-}
-
-/* Of the code that these blocks run, if it fits in the cache; else 0. */
-static double fitting_code_lines(const Job *job, uint32_t first, uint32_t end)
-{
-    const double capacity = capacity_lines(job->estimator, PORT_CODE);
-    double lines = 0;
-    job->estimator->visit++;
-    for (uint32_t b = first; b < end && capacity > 0; b++) {
-        Summary *callee = (Summary *)known_callee(job, b);
-        lines += job->traffic.code_lines[b];
-        lines = callee ? add_lines(job->estimator, callee, PORT_CODE, lines, capacity) : lines;
-    }
-    /* A loop within one line has none of its own. */
-    return lines <= capacity && capacity > 0 ? fmax(lines, 1e-9) : 0;
-}
-
 /* ---- Loops and calls ---- */
-
-static const Poly *not_negative(Arena *arena, const Poly *poly)
-{
-    return poly_is_constant(poly) && poly_constant_part(poly) < 0 ? poly_constant(arena, 0) : poly;
-}
 
 static LoopCount count_loop(const Job *job, uint32_t index)
 {
@@ -133,10 +52,13 @@ static LoopCount count_loop(const Job *job, uint32_t index)
     const CfgLoop *loop = &cfg->loops[index];
     const SurveyedLoop *found = &job->survey.loops[index];
     LoopCount count = {
-        not_negative(arena, symbols_settle(self->symbols, arena, found->repeats, false)),
-        not_negative(arena, symbols_settle(self->symbols, arena, found->repeats, true)),
-        fitting_code_lines(job, loop->header, loop->end),
+        poly_not_negative(arena, symbols_settle(self->symbols, arena, found->repeats, false)),
+        poly_not_negative(arena, symbols_settle(self->symbols, arena, found->repeats, true)),
+        lines_of_code(job, loop->header, loop->end),
+        0,
     };
+    if (count.code_lines > 0)
+        count.code_conflicts = lines_conflicts(job, loop).lines;
     if (!count.least || found->leaves_early)
         count.least = poly_constant(arena, 0);
     if (count.most)
@@ -154,48 +76,25 @@ static LoopCount count_loop(const Job *job, uint32_t index)
 static Costs cycles_only(Arena *arena, const Poly *least, const Poly *most)
 {
     const Poly *none = poly_constant(arena, 0);
-    return (Costs){ { least ? least : none, most, most, none, none, none } };
+    return (Costs){ { least ? least : none, most, most, none, none, none, none } };
 }
 
 static const Poly *term_of(const Job *job, Measure measure, const char *function, double nominal)
 {
     static const char *const words[MEASURE_COUNT] = {
-        "low", "typical", "cycles", "icache_misses", "dcache_misses", "picojoules",
+        "low",           "typical",    "cycles", "icache_misses", "icache_conflicts",
+        "dcache_misses", "picojoules",
     };
     const char *name = arena_printf(job->scratch, "%s(%s)", words[measure], function);
     return symbols_named(job->estimator->symbols, job->scratch,
                          (Term){ TERM_CYCLES, name, .nominal = nominal });
 }
 
-/* In the caller's terms. Pointers may be opaque and still differ by a known amount, so all are
- * tried at once; failing that, those that are not known stay the callee's. */
-static const Poly *with_arguments(const Job *job, const SurveyedBlock *call, const Poly *cost,
-                                  bool largest)
-{
-    const Symbols *symbols = job->estimator->symbols;
-    const Poly *all = cost;
-    const Poly *some = cost;
-    for (size_t i = 0; cost && i < cost->count; i++) {
-        for (size_t k = 0; k < POLY_MAX_DEGREE && cost->terms[i].symbols[k]; k++) {
-            const SymbolId id = cost->terms[i].symbols[k];
-            const Term *term = symbols_at(symbols, id);
-            if (term->kind != TERM_ARGUMENT || term->function != call->callee)
-                continue;
-            const Poly *value = call->arguments[term->reg];
-            const Poly *known = symbols_settle(symbols, job->scratch, value, largest);
-            all = poly_substitute(job->scratch, all, id, value);
-            some = known ? poly_substitute(job->scratch, some, id, known) : some;
-        }
-    }
-    all = symbols_settle(symbols, job->scratch, all, largest);
-    return not_negative(job->scratch, all ? all : some);
-}
-
 static Costs callee_costs(const Job *job, const SurveyedBlock *call, const Summary *callee)
 {
     Costs costs;
     for (Measure m = 0; m < MEASURE_COUNT; m++) {
-        const Poly *cost = with_arguments(job, call, callee->costs.of[m], m != MEASURE_LOW);
+        const Poly *cost = job_with_arguments(job, call, callee->costs.of[m], m != MEASURE_LOW);
         if (!cost || cost->count > MAX_PASSED_TERMS || poly_degree(cost) > MAX_PASSED_DEGREE)
             cost = m == MEASURE_LOW ? poly_constant(job->scratch, 0)
                                     : term_of(job, m, callee->result.name,
@@ -213,7 +112,7 @@ static bool cost_call(const Job *job, uint32_t block, Costs *costs)
     Arena *arena = job->scratch;
     const SurveyedBlock *call = &job->survey.blocks[block];
     const CfgBlock *own = &job->survey.cfg->blocks[block];
-    const Summary *callee = known_callee(job, block);
+    const Summary *callee = job_callee(job, block);
     FunctionEstimate *result = &job->summary->result;
     if (callee) {
         g_ptr_array_add(job->summary->callees, (gpointer)callee);
@@ -249,30 +148,13 @@ static bool cost_call(const Job *job, uint32_t block, Costs *costs)
 
 /* ---- Results ---- */
 
-static Amount amount_of(const Job *job, const Poly *poly, bool round_up)
-{
-    const Symbols *symbols = job->estimator->symbols;
-    const uint32_t function = job->summary->result.address;
-    if (!poly)
-        return (Amount){ 0 };
-    poly = not_negative(job->scratch, symbols_apply(symbols, job->scratch, poly, function));
-    const double nominal = fmax(symbols_nominal(symbols, poly), 0);
-    const double whole = round_up ? ceil(nominal - 1e-6) : floor(nominal + 1e-6);
-    return (Amount){
-        arena_strdup(job->estimator->arena,
-                     symbols_text(symbols, job->scratch, poly, function, round_up)),
-        poly_is_constant(poly),
-        whole < 0x1p63 ? (uint64_t)whole : INT64_MAX,
-    };
-}
-
 static void conclude(const Job *job, Costs costs)
 {
     Estimator *self = job->estimator;
     Arena *arena = job->scratch;
     Summary *summary = job->summary;
     FunctionEstimate *result = &summary->result;
-    const double code_lines = fitting_code_lines(job, 0, job->survey.cfg->block_count);
+    const double code_lines = lines_of_code(job, 0, job->survey.cfg->block_count);
     const Poly **code_misses = &costs.of[MEASURE_CODE_MISSES];
     if (code_lines > 0 &&
         !(poly_is_constant(*code_misses) && poly_constant_part(*code_misses) < code_lines))
@@ -284,29 +166,33 @@ static void conclude(const Job *job, Costs costs)
         summary->costs.of[m] = poly_copy(self->arena, costs.of[m]);
     }
 
-    self->visit++;
     const Poly *misses[PORT_COUNT] = {
-        *code_misses,
-        poly_offset(arena, costs.of[MEASURE_DATA_MISSES],
-                    add_lines(self, summary, PORT_DATA, 0, capacity_lines(self, PORT_DATA))),
+        poly_add(arena, *code_misses, costs.of[MEASURE_CODE_CONFLICTS]),
+        poly_offset(arena, costs.of[MEASURE_DATA_MISSES], lines_of_fixed_data(job)),
     };
+    if (job->unfolded.nest && !job->unfolded.wild) {
+        misses[PORT_DATA] = poly_constant(arena, round(miss_sum(&job->misses.total)));
+        /* The values that were given are not those of its callers. */
+        if (!job->unfolded.uses_values)
+            summary->costs.of[MEASURE_DATA_MISSES] = poly_copy(self->arena, misses[PORT_DATA]);
+    }
     const Poly *high = costs.of[MEASURE_HIGH];
     for (Port port = 0; port < PORT_COUNT; port++) {
         high = poly_mix(arena, 1, high, summary->miss_cycles[port], misses[port]);
-        misses[port] = capacity_lines(self, port) > 0 ? misses[port] : NULL;
+        misses[port] = lines_capacity(self, port) > 0 ? misses[port] : NULL;
     }
-    result->low = amount_of(job, costs.of[MEASURE_LOW], false);
-    result->typical = amount_of(job, costs.of[MEASURE_TYPICAL], true);
-    result->high = amount_of(job, high, true);
-    result->code_misses = amount_of(job, misses[PORT_CODE], true);
-    result->data_misses = amount_of(job, misses[PORT_DATA], true);
+    result->low = job_amount(job, costs.of[MEASURE_LOW], false);
+    result->typical = job_amount(job, costs.of[MEASURE_TYPICAL], true);
+    result->high = job_amount(job, high, true);
+    result->code_misses = job_amount(job, misses[PORT_CODE], true);
+    result->data_misses = job_amount(job, misses[PORT_DATA], true);
     result->picojoules =
-        amount_of(job, self->energy.known ? costs.of[MEASURE_PICOJOULES] : NULL, true);
+        job_amount(job, self->energy.known ? costs.of[MEASURE_PICOJOULES] : NULL, true);
 }
 
-static const EstimateListing *listing_of(const Job *job, const Pace *pace, const LoopCount *counts,
-                                         const Sums *sums)
+static const EstimateListing *listing_of(const Job *job)
 {
+    const Sums *sums = &job->sums;
     Arena *arena = job->estimator->arena;
     const CfgFunction *cfg = job->survey.cfg;
     const CoreCost **instructions = ARENA_NEW(arena, const CoreCost *, cfg->block_count);
@@ -315,36 +201,34 @@ static const EstimateListing *listing_of(const Job *job, const Pace *pace, const
     for (uint32_t b = 0; b < cfg->block_count; b++)
         if (job->survey.blocks[b].reached)
             instructions[b] =
-                ARENA_COPY(arena, CoreCost, pace->blocks[b].insns, cfg->blocks[b].insn_count);
+                ARENA_COPY(arena, CoreCost, job->pace.blocks[b].insns, cfg->blocks[b].insn_count);
     for (uint32_t l = 0; l < cfg->loop_count; l++)
         if (job->survey.loops[l].pass)
             loops[listing.loop_count++] = (LoopEstimate){
                 &cfg->loops[l],
                 bind_loop_position(job->estimator->binder, cfg, &cfg->loops[l]),
-                amount_of(job, counts[l].most, true),
-                amount_of(job, sums->passes[l].of[MEASURE_LOW], false),
-                amount_of(job, sums->passes[l].of[MEASURE_HIGH], true),
+                job_amount(job, job->counts[l].most, true),
+                job_amount(job, sums->passes[l].of[MEASURE_LOW], false),
+                job_amount(job, sums->passes[l].of[MEASURE_HIGH], true),
                 chain_longest(cfg, &cfg->loops[l]),
             };
     return ARENA_COPY(arena, EstimateListing, &listing, 1);
 }
 
-static void note_pace(const Job *job, const Pace *pace)
+static void note_pace(const Job *job)
 {
     const Target *target = job->estimator->request->target;
     Summary *summary = job->summary;
     const CfgFunction *cfg = job->survey.cfg;
     const Region *region = target_region_at(target, cfg->address);
     const CacheSpec *cache = target_cache(target, PORT_CODE, 0);
-    memcpy(summary->miss_cycles, pace->miss_cycles, sizeof summary->miss_cycles);
+    memcpy(summary->miss_cycles, job->pace.miss_cycles, sizeof summary->miss_cycles);
     /* A fetch ahead shows its cost only in a later instruction. */
     if (cache && region)
         summary->miss_cycles[PORT_CODE] =
             MAX(summary->miss_cycles[PORT_CODE],
                 region_transfer_cycles(region_timing(target, region), cache->line_bytes, false));
-    summary->own_lines[PORT_DATA] = job->traffic.fixed_lines;
-    for (uint32_t b = 0; b < cfg->block_count; b++)
-        summary->own_lines[PORT_CODE] += job->traffic.code_lines[b];
+    lines_note(job);
 }
 
 static void estimate_function(Estimator *self, Summary *summary, const CfgFunction *cfg)
@@ -357,12 +241,13 @@ static void estimate_function(Estimator *self, Summary *summary, const CfgFuncti
                 .survey =
                     survey_function(self->arena, &(SurveyRequest){ &evaluator, cfg, result->name,
                                                                    conduct_of, self }) };
-    const bool listed =
-        request->listings && g_hash_table_contains(self->wanted, GUINT_TO_POINTER(cfg->address));
-    const Pace pace = pace_function(
-        scratch, &(PaceRequest){ self->core, &self->energy, &job.survey, listed, return_of, self });
+    const bool wanted = g_hash_table_contains(self->wanted, GUINT_TO_POINTER(cfg->address));
+    const bool listed = request->listings && wanted;
+    job.pacing = (PaceRequest){ self->core, &self->energy,  &job.survey, listed || request->advice,
+                                return_of,  .context = self };
+    job.pace = pace_function(scratch, &job.pacing);
     job.traffic = traffic_of(scratch, &job.survey, request->target);
-    note_pace(&job, &pace);
+    note_pace(&job);
     summary->conduct = job.survey.conduct;
     result->stack_bytes = job.survey.frame_bytes;
     result->stack_open = job.survey.frame_varies;
@@ -377,13 +262,20 @@ static void estimate_function(Estimator *self, Summary *summary, const CfgFuncti
     for (uint32_t l = 0; l < cfg->loop_count; l++)
         if (job.survey.loops[l].pass)
             counts[l] = count_loop(&job, l);
-    const Sums sums =
-        sums_of(scratch, &(SumRequest){ &job.survey, &pace, &job.traffic, counts, calls });
-    result->returns = sums.returns;
-    if (sums.returns)
-        conclude(&job, sums.whole);
+    job.calls = calls;
+    job.counts = counts;
+    job.sums =
+        sums_of(scratch, &(SumRequest){ &job.survey, &job.pace, &job.traffic, counts, calls });
+    result->returns = job.sums.returns;
+    prediction_make(&job);
+    if (result->returns)
+        conclude(&job, job.sums.whole);
     if (listed)
-        result->listing = listing_of(&job, &pace, counts, &sums);
+        result->listing = listing_of(&job);
+    if (request->misses && wanted)
+        result->prediction = prediction_keep(&job);
+    if (request->advice)
+        advisor_run(&job);
 }
 
 static bool nests_too_deep(const CfgFunction *cfg)
@@ -403,6 +295,7 @@ static const Summary *summary_of(Estimator *self, uint32_t address)
         return summary;
     const ImageSymbol *symbol = image_function_starting_at(image, address);
     summary = ARENA_NEW(self->arena, Summary, 1);
+    summary->advice = arena_array(self->arena, sizeof(Saving));
     summary->callees = arena_ptr_array(self->arena);
     summary->result = (FunctionEstimate){
         .name = image_unique_name(image, self->arena, address),
@@ -464,6 +357,8 @@ const Estimate *estimate_program(Arena *arena, const EstimateRequest *request, D
         g_hash_table_add(self.wanted, GUINT_TO_POINTER(addresses[i]));
     for (size_t i = 0; i < count; i++)
         functions[i] = summary_of(&self, addresses[i])->result;
-    const Estimate estimate = { functions, count };
+    Estimate estimate = { functions, count, NULL, 0 };
+    if (request->advice)
+        estimate.advice = advisor_rank(&self, addresses, count, &estimate.advice_count);
     return diag_has(diag, DIAG_BAD_INPUT) ? NULL : ARENA_COPY(arena, Estimate, &estimate, 1);
 }

@@ -6,6 +6,7 @@
 #include "annot/fact.h"
 #include "cfg/cfg.h"
 #include "core/core.h"
+#include "estimate/nest/misses.h"
 #include "estimate/symbols.h"
 #include "image/source.h"
 
@@ -31,6 +32,25 @@ typedef struct {
 } EstimateListing;
 
 typedef struct {
+    NestAccess access;
+    MissCounts misses;
+} ReferenceMisses;
+
+/* The data misses of one call from an empty cache, those of its callees included. */
+typedef struct {
+    bool counted;      /* if not, the rest is empty */
+    const char *needs; /* the term for want of which they are not, or NULL */
+    bool sampled, forks;
+    uint64_t work;
+    MissCounts total;
+    const NestArray *arrays;
+    const MissCounts *array_misses;
+    size_t array_count;
+    const ReferenceMisses *references; /* one for each instruction and array */
+    size_t reference_count;
+} MissPrediction;
+
+typedef struct {
     const char *name;
     uint32_t address, code_bytes;
     bool returns;              /* if not, there are no amounts */
@@ -38,8 +58,25 @@ typedef struct {
     Amount code_misses, data_misses, picojoules;
     uint64_t stack_bytes;
     bool stack_open; /* recursion, an unknown callee or a frame of unknown size may add to it */
-    const EstimateListing *listing; /* NULL unless asked for */
+    const EstimateListing *listing;   /* NULL unless asked for */
+    const MissPrediction *prediction; /* likewise, or if the target has no data cache */
 } FunctionEstimate;
+
+typedef struct {
+    const char *kind; /* stable, for JSON: "pad-rows" */
+    uint32_t address;
+    SourcePosition position;
+    const char *change, *evidence;
+    bool analyzed;  /* again with the change; else the saving is what the code in question takes */
+    bool of_nest;   /* it comes from the predicted data misses */
+    uint32_t bytes; /* of padding or of a move; else 0 */
+} Advice;
+
+typedef struct {
+    const Advice *advice;
+    const char *function;
+    Amount cycles; /* saved on the worst path of one call of that */
+} RankedAdvice;
 
 typedef struct {
     const Image *image;
@@ -50,12 +87,14 @@ typedef struct {
     size_t function_count;
     TermValue *values;
     size_t value_count;
-    bool listings;
+    bool listings, misses, advice;
 } EstimateRequest;
 
 typedef struct {
     const FunctionEstimate *functions;
     size_t function_count;
+    const RankedAdvice *advice; /* the largest saving first */
+    size_t advice_count;
 } Estimate;
 
 /* NULL, with the reason in `diag`, if the target cannot be timed or there is no function. */

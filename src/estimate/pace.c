@@ -1,6 +1,7 @@
 #include "estimate/pace.h"
 
 #include "cachemodel/steps.h"
+#include "estimate/placement.h"
 #include "sim/tally.h"
 
 enum { MAX_STATES = 8 }; /* of one block in one kind of pass */
@@ -45,10 +46,17 @@ static uint32_t region_class(const Answers *answers, const Question *question)
                        answers->block->addresses[answers->first_access + question->access]);
     /* A table's address is the constant in that of its elements; a mere offset is in no section. */
     const uint32_t base = (uint32_t)(int64_t)poly_constant_part(address);
-    const Region *region = target_region_at(answers->pacer->target, base);
+    const Move *move = &answers->pacer->request->move;
+    const bool is_literal = poly_is_constant(address) &&
+                            image_content_at(answers->pacer->image, base) == IMAGE_CONTENT_DATA &&
+                            image_section_at(answers->pacer->image, base)->executable;
+    const Region *region =
+        target_region_at(answers->pacer->target, base + (is_literal ? move->code_shift : 0));
     const ImageSymbol *symbol = image_symbol_at(answers->pacer->image, base);
     const bool known =
         poly_is_constant(address) || (base > UINT8_MAX && symbol && symbol->kind == SYMBOL_OBJECT);
+    if (symbol && symbol == move->table)
+        return move->table_class;
     return region && known ? region->timing_class : answers->pacer->data_class;
 }
 
@@ -103,14 +111,28 @@ static uint32_t answer(void *context, const Question *question)
     return given;
 }
 
+static bool read_code(const void *context, uint32_t address, uint16_t *halfword)
+{
+    const Pacer *self = context;
+    const CodeView view = { self->image, NULL };
+    const CoreCode code = steps_code(&view);
+    return code.read(code.context, address - self->request->move.code_shift, halfword);
+}
+
 static CoreCost step_once(Answers *answers, CoreState *state)
 {
-    const CodeView view = { answers->pacer->image, NULL };
-    const CoreCode code = steps_code(&view);
+    const uint32_t shift = answers->pacer->request->move.code_shift;
+    const CoreCode code = { answers->pacer, read_code };
+    Insn insn = *answers->step->insn;
+    CoreInsn step = *answers->step;
+    insn.address += shift;
+    insn.target += shift;
+    step.insn = &insn;
+    step.next_pc += shift;
     CoreCost cost;
     answers->given_count = 0;
-    core_step(answers->pacer->request->core, state, answers->step, &code,
-              &(Oracle){ answers, answer }, &cost);
+    core_step(answers->pacer->request->core, state, &step, &code, &(Oracle){ answers, answer },
+              &cost);
     return cost;
 }
 
@@ -223,9 +245,10 @@ static CoreState state_after(const Pacer *self, const Insn *jump, uint32_t addre
 {
     const Poly *nowhere[CORE_MAX_ACCESSES] = { 0 };
     const Core *core = self->request->core;
+    const uint32_t shift = self->request->move.code_shift;
+    CoreState state = core_idle_state(core, (jump ? jump->address : address) + shift);
     if (!jump)
-        return core_idle_state(core, address);
-    CoreState state = core_idle_state(core, jump->address);
+        return state;
     const SurveyedBlock block = { .addresses = nowhere };
     Answers answers = { self, &(CoreInsn){ jump, address, true, false }, &block, .missing = -1 };
     step_once(&answers, &state);
@@ -300,19 +323,11 @@ static void time_block(Pacer *self, uint32_t index, PassKind kind, CoreState sta
     }
 }
 
-static uint32_t data_class_of(const Image *image, const Target *target)
+uint32_t pace_steady_cycles(const WayPace *pace)
 {
-    size_t count = 0;
-    const ImageSection *sections = image_sections(image, &count);
-    for (size_t i = 0; i < count; i++) {
-        const Region *region = target_region_at(target, sections[i].address);
-        if (sections[i].writable && region)
-            return region->timing_class;
-    }
-    for (size_t i = 0; i < target->region_count; i++)
-        if (target->regions[i].kind == REGION_RAM)
-            return target->regions[i].timing_class;
-    return 0;
+    if (pace->most[PASS_LATER] > 0)
+        return pace->most[PASS_LATER];
+    return MAX(pace->most[PASS_FIRST], pace->most[PASS_SECOND]);
 }
 
 Pace pace_function(Arena *arena, const PaceRequest *request)
@@ -327,7 +342,7 @@ Pace pace_function(Arena *arena, const PaceRequest *request)
         .sets = arena_alloc(arena, cfg->block_count, sizeof *self.sets),
         .blocks = ARENA_NEW(arena, BlockPace, cfg->block_count),
     };
-    self.data_class = data_class_of(self.image, self.target);
+    self.data_class = placement_data_class(self.image, self.target);
     self.pace.blocks = self.blocks;
     for (uint32_t b = 0; b < cfg->block_count; b++) {
         self.blocks[b].ways = ARENA_NEW(arena, WayPace, survey_way_count(survey, b));

@@ -27,6 +27,13 @@ typedef struct {
     uint32_t miss_cycles[PORT_COUNT]; /* the most that one miss was seen to add */
 } Pace;
 
+/* What is taken to lie elsewhere than it does. */
+typedef struct {
+    uint32_t code_shift;      /* is added to the addresses of the code and its literals */
+    const ImageSymbol *table; /* may be NULL */
+    uint32_t table_class;     /* of its new region */
+} Move;
+
 typedef struct {
     const Core *core;
     const EnergyModel *energy;
@@ -35,6 +42,10 @@ typedef struct {
     /* A return of the callee's, or NULL. */
     const Insn *(*return_of)(void *context, uint32_t callee);
     void *context;
+    Move move;
 } PaceRequest;
+
+/* The most that it takes once the loop around it has settled. */
+uint32_t pace_steady_cycles(const WayPace *pace);
 
 Pace pace_function(Arena *arena, const PaceRequest *request);

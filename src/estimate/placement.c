@@ -33,3 +33,18 @@ LinkPlacement placement_assumed(const Target *target)
     return (LinkPlacement){ start_of(code), code->last, !ram || ram == code,
                             ram ? start_of(ram) : 0 };
 }
+
+uint32_t placement_data_class(const Image *image, const Target *target)
+{
+    size_t count = 0;
+    const ImageSection *sections = image_sections(image, &count);
+    for (size_t i = 0; i < count; i++) {
+        const Region *region = target_region_at(target, sections[i].address);
+        if (sections[i].writable && region)
+            return region->timing_class;
+    }
+    for (size_t i = 0; i < target->region_count; i++)
+        if (target->regions[i].kind == REGION_RAM)
+            return target->regions[i].timing_class;
+    return 0;
+}

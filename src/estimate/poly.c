@@ -115,6 +115,11 @@ const Poly *poly_min(Arena *arena, const Poly *a, const Poly *b)
     return merge(arena, 1, a, 1, b, fmin);
 }
 
+const Poly *poly_not_negative(Arena *arena, const Poly *poly)
+{
+    return poly_is_constant(poly) && poly_constant_part(poly) < 0 ? poly_new(arena, 0) : poly;
+}
+
 /* ---- Products ---- */
 
 static bool multiply_term(PolyTerm *term, const PolyTerm *by)
@@ -205,6 +210,20 @@ const Poly *poly_substitute(Arena *arena, const Poly *poly, SymbolId symbol, con
     while (power-- > 0)
         result = poly_add(arena, poly_multiply(arena, result, value), factors[power]);
     return result;
+}
+
+const Poly *poly_map(Arena *arena, const Poly *poly,
+                     const Poly *(*value_of)(const void *context, SymbolId symbol),
+                     const void *context)
+{
+    const Poly *sum = poly ? poly_new(arena, 0) : NULL;
+    for (size_t i = 0; sum && i < poly->count; i++) {
+        const Poly *product = poly_constant(arena, poly->terms[i].factor);
+        for (unsigned k = 0; k < term_degree(&poly->terms[i]); k++)
+            product = poly_multiply(arena, product, value_of(context, poly->terms[i].symbols[k]));
+        sum = poly_add(arena, sum, product);
+    }
+    return sum;
 }
 
 const Poly *poly_sum(Arena *arena, const Poly *poly, SymbolId symbol, const Poly *count)

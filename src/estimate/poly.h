@@ -40,6 +40,13 @@ const Poly *poly_max(Arena *arena, const Poly *a, const Poly *b);
 const Poly *poly_min(Arena *arena, const Poly *a, const Poly *b);
 
 const Poly *poly_substitute(Arena *arena, const Poly *poly, SymbolId symbol, const Poly *value);
+/* 0 for a constant below that. */
+const Poly *poly_not_negative(Arena *arena, const Poly *poly);
+
+/* With every symbol replaced at once. */
+const Poly *poly_map(Arena *arena, const Poly *poly,
+                     const Poly *(*value_of)(const void *context, SymbolId symbol),
+                     const void *context);
 /* The sum of `poly` for `symbol` = 0, 1 ... count - 1. */
 const Poly *poly_sum(Arena *arena, const Poly *poly, SymbolId symbol, const Poly *count);
 /* The s of poly = r + s * symbol, where neither r nor s holds the symbol; else NULL. */

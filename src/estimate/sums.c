@@ -78,13 +78,6 @@ static const Poly *guarded(const Summer *self, Measure measure, const Poly *cost
     return cost;
 }
 
-static uint32_t steady_cycles(const WayPace *pace)
-{
-    if (pace->most[PASS_LATER] > 0)
-        return pace->most[PASS_LATER];
-    return MAX(pace->most[PASS_FIRST], pace->most[PASS_SECOND]);
-}
-
 static void leave_block(const Summer *self, Scope *scope, uint32_t block)
 {
     const SumRequest *request = self->request;
@@ -99,7 +92,7 @@ static void leave_block(const Summer *self, Scope *scope, uint32_t block)
         const double own[MEASURE_COUNT] = {
             [MEASURE_LOW] = pace->least,
             [MEASURE_TYPICAL] = pace->typical,
-            [MEASURE_HIGH] = steady_cycles(pace),
+            [MEASURE_HIGH] = pace_steady_cycles(pace),
             [MEASURE_CODE_MISSES] = request->traffic->code_lines[block],
             [MEASURE_DATA_MISSES] = request->traffic->data_misses[block],
             [MEASURE_PICOJOULES] = pace->picojoules,
@@ -138,8 +131,8 @@ static double first_pass_cycles(const Summer *self, uint32_t index)
              i++) {
             const WayPace *pace = &self->request->pace->blocks[b].ways[i];
             for (PassKind kind = PASS_FIRST; kind < PASS_LATER; kind++)
-                excess[kind] = MAX(excess[kind],
-                                   pace->most[kind] - MIN(pace->most[kind], steady_cycles(pace)));
+                excess[kind] = MAX(excess[kind], pace->most[kind] - MIN(pace->most[kind],
+                                                                        pace_steady_cycles(pace)));
         }
         sum += excess[PASS_FIRST] + excess[PASS_SECOND];
     }
@@ -182,6 +175,7 @@ static void walk_loop(Summer *self, uint32_t index, Scope *outer)
     Costs all;
     for (Measure m = 0; m < MEASURE_COUNT; m++) {
         const Poly *pass = symbols_expand(self->symbols, arena, scope.back.costs.of[m]);
+        pass = poly_offset(arena, pass, m == MEASURE_CODE_CONFLICTS ? count->code_conflicts : 0);
         const Poly *passes = poly_offset(arena, m == MEASURE_LOW ? count->least : count->most, 1);
         self->sums.passes[index].of[m] = pass;
         all.of[m] =
@@ -189,6 +183,7 @@ static void walk_loop(Summer *self, uint32_t index, Scope *outer)
     }
     const double once[MEASURE_COUNT] = {
         [MEASURE_HIGH] = first_pass_cycles(self, index),
+        [MEASURE_CODE_CONFLICTS] = -count->code_conflicts, /* They are cold misses then. */
         [MEASURE_DATA_MISSES] = self->request->traffic->entry_misses[index],
     };
     for (guint i = 0; i < scope.exits->len; i++) {

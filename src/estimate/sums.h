@@ -8,6 +8,7 @@ typedef enum {
     MEASURE_TYPICAL, /* on the mean of the paths */
     MEASURE_HIGH,    /* and on the longest, all while the caches hit */
     MEASURE_CODE_MISSES,
+    MEASURE_CODE_CONFLICTS, /* further misses, in loops that would fit the cache */
     MEASURE_DATA_MISSES,
     MEASURE_PICOJOULES, /* of the typical case */
     MEASURE_COUNT,
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     const Poly *least, *most; /* jumps back, each time that it is entered */
     double code_lines;        /* with those of its callees, if they fit in the cache; else 0 */
+    double code_conflicts;    /* those of them that evict each other in every pass */
 } LoopCount;
 
 typedef struct {

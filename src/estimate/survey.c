@@ -13,8 +13,7 @@ typedef struct {
     Arena *arena;
     Survey survey;
     const Poly *return_address;
-    Values **arriving;    /* by block */
-    Quantity *conditions; /* by block: under which it is left by a transfer */
+    Values **arriving; /* by block */
 } Surveyor;
 
 typedef struct {
@@ -143,11 +142,10 @@ static void run_block(Surveyor *self, uint32_t index, Values *values)
         if (insn->writes & REG_BIT(isa->abi.sp))
             note_frame(self, values, found);
     }
-    self->conditions[index] = effect.condition;
+    found->condition = effect.condition;
     if (poly_is_constant(effect.condition.poly)) {
-        const double value = poly_constant_part(effect.condition.poly);
-        const int sign = value < 0 ? SIGN_NEGATIVE : SIGN_ZERO << (value > 0);
-        found->always_taken = effect.condition.signs ? effect.condition.signs & sign : value != 0;
+        found->always_taken =
+            quantity_holds(effect.condition.signs, poly_constant_part(effect.condition.poly));
         found->never_taken = !found->always_taken;
     }
     classify_end(self, block, effect.target, found);
@@ -323,7 +321,7 @@ static bool tests_every_pass(const Survey *survey, const CfgLoop *loop, uint32_t
 static const Poly *count_of_exit(const Surveyor *self, uint32_t index, const Departure *exit)
 {
     const CfgLoop *loop = &self->survey.cfg->loops[index];
-    Quantity test = self->conditions[exit->from];
+    Quantity test = self->survey.blocks[exit->from].condition;
     if (!test.signs || self->survey.cfg->blocks[exit->from].loop != index)
         return NULL;
     test.signs ^= exit->way.taken ? 0 : SIGN_ANY;
@@ -359,8 +357,10 @@ static void close_loop(Surveyor *self, const Scope *scope, Scope *outer)
         counts[i] = scope->back ? count_of_exit(self, scope->loop,
                                                 &g_array_index(scope->departures, Departure, i))
                                 : poly_constant(self->arena, 0);
-        if (is_better_count(self, counts[i], loop->repeats))
-            loop->repeats = counts[i];
+        const bool better = is_better_count(self, counts[i], loop->repeats);
+        loop->repeats = better ? counts[i] : loop->repeats;
+        if (better || !loop->repeats)
+            loop->exit = g_array_index(scope->departures, Departure, i).from;
     }
     for (guint i = 0; i < exits; i++) {
         const Departure *exit = &g_array_index(scope->departures, Departure, i);
@@ -385,7 +385,7 @@ static void walk_loop(Surveyor *self, uint32_t index, Scope *outer)
                     arena_array(self->arena, sizeof(Departure)) };
     const SymbolId pass =
         symbols_add(self->evaluator->symbols, (Term){ TERM_PASS, .name = "pass" });
-    self->survey.loops[index].pass = pass;
+    self->survey.loops[index] = (SurveyedLoop){ pass, .exit = CFG_NONE };
     const GArray *carried = open_loop(self, loop, self->arriving[loop->header]);
     walk(self, &scope);
     if (scope.back)
@@ -481,7 +481,6 @@ Survey survey_function(Arena *lasting, const SurveyRequest *request)
         .survey = { cfg, request->evaluator, ARENA_NEW(arena, SurveyedBlock, cfg->block_count),
                     .loops = ARENA_NEW(arena, SurveyedLoop, cfg->loop_count) },
         .arriving = ARENA_NEW(arena, Values *, cfg->block_count),
-        .conditions = ARENA_NEW(arena, Quantity, cfg->block_count),
     };
     Scope whole = { CFG_NONE, 0, cfg->block_count, NULL, arena_array(arena, sizeof(Departure)) };
     route(&self, &whole, (Departure){ .way = { .to = 0 }, .values = entry_values(lasting, &self) });

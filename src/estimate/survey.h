@@ -23,6 +23,7 @@ typedef struct {
     bool reached;
     bool leaves; /* the function, as if by one more successor */
     bool never_taken, always_taken;
+    Quantity condition; /* under which it is left by a transfer */
     CallKind call;
     uint32_t callee;
     const Poly **arguments; /* by register, with CALLS_KNOWN */
@@ -33,6 +34,7 @@ typedef struct {
 typedef struct {
     SymbolId pass;       /* symbols from this one on were made inside it; 0 if it is not reached */
     const Poly *repeats; /* NULL if no exit is counted */
+    uint32_t exit;       /* the block with that exit or, failing that, the last with any */
     bool leaves_early;   /* it has another exit too */
 } SurveyedLoop;
 

@@ -30,7 +30,8 @@ typedef struct {
 typedef struct {
     const char *name; /* "n", "memcpy:n" or "loop@list.c:27" */
     double value;
-    bool used; /* set once some term has that name */
+    const char *place; /* a variable whose address is the value, or NULL */
+    bool used;         /* set once some term has that name */
 } TermValue;
 
 typedef struct Symbols Symbols;

@@ -33,7 +33,10 @@ static void count_code(Counter *self)
             continue;
         const uint32_t last = (insn_end(cfg_last_insn(block)) - 1) / cache->line_bytes;
         for (uint32_t line = block->address / cache->line_bytes; line <= last; line++)
-            self->traffic.code_lines[b] += g_hash_table_add(seen, GUINT_TO_POINTER(line));
+            if (g_hash_table_add(seen, GUINT_TO_POINTER(line))) {
+                self->traffic.code_lines[b]++;
+                g_array_append_val(self->traffic.lines, line);
+            }
     }
 }
 
@@ -117,6 +120,7 @@ Traffic traffic_of(Arena *arena, const Survey *survey, const Target *target)
         .target = target,
         .cache = target_cache(target, PORT_DATA, 0),
         .traffic = { ARENA_NEW(arena, double, cfg->block_count),
+                     arena_array(arena, sizeof(uint32_t)),
                      ARENA_NEW(arena, double, cfg->block_count),
                      ARENA_NEW(arena, double, cfg->loop_count), 0 },
         .fixed = fixed,

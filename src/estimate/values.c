@@ -10,11 +10,6 @@ enum { MAX_VALUE_TERMS = 8, MAX_VALUE_DEGREE = 3, MAX_SMALL = 255, RECENT_REMAIN
 /* How much of the stack a callee is taken to change through a pointer, if DWARF does not say. */
 enum { UNKNOWN_LOCAL_BYTES = 64 };
 
-typedef struct {
-    const Poly *dividend, *remainder;
-    double divisor;
-} Remainder;
-
 Evaluator evaluator_new(Arena *arena, const Image *image, const Isa *isa, Symbols *symbols)
 {
     return (Evaluator){ arena,

@@ -14,6 +14,12 @@ typedef struct {
     uint8_t signs;
 } Quantity;
 
+/* Whether a Quantity with these signs is true, or not 0, where its polynomial has this value. */
+static inline bool quantity_holds(uint8_t signs, double value)
+{
+    return signs ? signs & (value < 0 ? SIGN_NEGATIVE : SIGN_ZERO << (value > 0)) : value != 0;
+}
+
 /* A place on the stack, or at a fixed address. */
 typedef struct {
     bool on_stack;
@@ -29,6 +35,11 @@ typedef struct {
     Slot slots[MAX_SLOTS];
     size_t slot_count;
 } Values;
+
+typedef struct {
+    const Poly *dividend, *remainder;
+    double divisor;
+} Remainder;
 
 /* For one function. */
 typedef struct {

@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "estimate/chain.h"
+#include "report/estimate_parts.h"
 #include "report/place.h"
 #include "report/text.h"
 
@@ -25,8 +26,8 @@ static const char *const assumptions[] = {
     "Low is the shortest path, with the fastest operands and every access a hit.",
     "Typical has warm caches and slow operands; each loop runs to its count, and each other branch "
     "goes either way equally often.",
-    "High is the longest path from cold caches. It sees no reuse by an outer loop, and conflicts "
-    "only between arrays that move in step at a known distance.",
+    "High is the longest path from cold caches. Where its data misses are a formula, they allow "
+    "for no reuse by an outer loop.",
     "Counters do not wrap, only a loop's own code changes them, and a formula holds for sizes at "
     "which its loops run.",
 };
@@ -65,7 +66,7 @@ static void add_amount(Table *table, const Amount *amount, const char *shown)
     table_text(table, amount->is_number ? NULL : amount->text);
 }
 
-Table *estimate_function_table(Arena *arena, const EstimateReport *report)
+static Table *estimate_function_table(Arena *arena, const EstimateReport *report)
 {
     static const TableColumn first[] = { { "name", "Function" },
                                          { "address", NULL },
@@ -226,7 +227,11 @@ void report_estimate_text(FILE *out, const EstimateReport *report)
         write_formulas(out, arena, &estimate->functions[i]);
         if (estimate->functions[i].listing)
             write_listing(out, arena, report, &estimate->functions[i]);
+        if (estimate->functions[i].prediction)
+            estimate_write_misses(out, report, &estimate->functions[i]);
     }
+    if (report->advised)
+        estimate_write_advice(out, report);
     fputs("\nAssumptions\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(assumptions); i++)
         text_print_wrapped(out, "  - ", assumptions[i]);
@@ -240,10 +245,13 @@ json_t *report_estimate_json(const EstimateReport *report)
     json_t *root = json_report();
     json_t *texts = json_array();
     json_t *listings = json_array();
+    json_t *misses = json_array();
     for (size_t i = 0; i < G_N_ELEMENTS(assumptions); i++)
         json_array_append_new(texts, json_text(assumptions[i]));
     for (size_t i = 0; i < report->estimate->function_count; i++) {
         const FunctionEstimate *function = &report->estimate->functions[i];
+        if (function->prediction)
+            json_array_append_new(misses, estimate_misses_json(report, function));
         if (function->listing)
             json_array_append_new(
                 listings,
@@ -257,8 +265,18 @@ json_t *report_estimate_json(const EstimateReport *report)
     json_object_set_new(root, "proofs_tried", json_boolean(report->proven));
     json_object_set_new(root, "functions", table_json(estimate_function_table(arena, report)));
     json_object_set_new(root, "listings", listings);
+    json_object_set_new(root, "misses", misses);
+    json_object_set_new(root, "advice", table_json(estimate_advice_table(arena, report)));
     json_object_set_new(root, "assumptions", texts);
     return root;
+}
+
+void report_estimate_csv(FILE *out, const EstimateReport *report)
+{
+    g_autoptr(Arena) arena = arena_new();
+    table_write_csv(report->advised ? estimate_advice_table(arena, report)
+                                    : estimate_function_table(arena, report),
+                    out);
 }
 
 static void write_block_graph(FILE *out, const EstimateReport *report,

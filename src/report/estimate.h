@@ -14,11 +14,11 @@ typedef struct {
     const Isa *isa;
     const Estimate *estimate;
     const ProvenCycles *proven; /* by function; NULL unless proofs were tried */
-    bool from_objects;
+    bool from_objects, advised;
 } EstimateReport;
 
-/* The costliest function first. */
-Table *estimate_function_table(Arena *arena, const EstimateReport *report);
+/* The advice if there was to be any, and else the functions. */
+void report_estimate_csv(FILE *out, const EstimateReport *report);
 void report_estimate_text(FILE *out, const EstimateReport *report);
 json_t *report_estimate_json(const EstimateReport *report);
 /* A data-flow graph for each block. Every function has a listing. */
