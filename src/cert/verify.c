@@ -133,6 +133,9 @@ static const char *fault_of_proof(const json_t *bound)
     const json_t *wcet = json_object_get(bound, "wcet");
     if (!read_problem(arena, bound, &problem) || !json_is_integer(wcet))
         return "its constraints cannot be read";
+    const json_t *deadline = json_object_get(bound, "deadline");
+    if (deadline && json_integer_value(deadline) < json_integer_value(wcet))
+        return "it is above its deadline";
     Certificate *certificate = cert_new(arena, &problem);
     if (!read_integer(json_object_get(bound, "denominator"), certificate->denominator) ||
         !read_integers(json_object_get(bound, "multipliers"), certificate->multipliers,

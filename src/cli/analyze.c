@@ -47,32 +47,33 @@ static void write_report(Cli *cli, const AnalysisReport *report)
 static bool bound(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
                   const char *from, const char *to, AnalysisReport *report)
 {
-    if (!from != !to)
-        return cli_usage_error(cli, "give both; for one pass of a loop they are the same place",
-                               "--from and --to go together");
+    if (!from != !to) {
+        cli_usage_error(cli, "give both; for one pass of a loop they are the same place",
+                        "--from and --to go together");
+        return false;
+    }
     return from ? cli_bound_span(cli, program, options, from, to, report)
                 : cli_bound_entries(cli, program, options, report);
 }
 
-/* A stretch through several functions has no graph or program of its own. */
-static bool check_stretch(Cli *cli, const AnalysisReport *report, bool wants_proof)
+/* A stretch through several functions has no graph of its own. */
+static bool check_stretch(Cli *cli, const AnalysisReport *report)
 {
     const ReportFormat format = cli->options.format;
-    return !report->entries[0].within ||
-           (!wants_proof && format != REPORT_DOT && format != REPORT_HTML) ||
-           cli_usage_error(
-               cli, "name two places in one function, and leave out --entry",
-               "a stretch within %s has no graph, page, program or certificate of its own",
-               report->entries[0].within);
+    return !report->entries[0].within || (format != REPORT_DOT && format != REPORT_HTML) ||
+           cli_usage_error(cli, "name two places in one function, and leave out --entry",
+                           "a stretch within %s has no graph or page of its own",
+                           report->entries[0].within);
 }
 
 static void write_certificate(Cli *cli, const char *path, const AnalysisReport *report)
 {
     const CertificateInputs inputs = { cli_target_request(cli), report->annotations,
                                        (const char *const *)cli->options.annotations };
-    if (diag_has(cli->diag, DIAG_NO_BOUND))
+    if (diag_has_errors(cli->diag))
         diag_add(cli->diag, DIAG_NOTE, (DiagPlace){ path, 0 }, NULL,
-                 "no certificate is written, since there is no bound");
+                 "no certificate is written, since %s",
+                 diag_has(cli->diag, DIAG_NO_BOUND) ? "there is no bound" : "a check failed");
     else
         cli_write_json(cli, path, report_analysis_certificate(report, &inputs, cli->diag));
 }
@@ -102,7 +103,7 @@ static void run(Cli *cli)
         G_OPTION_ENTRY_NULL,
     };
     CliProgram program;
-    AnalysisReport report;
+    AnalysisReport report = { 0 };
     uint64_t deadline = 0;
     if (!cli_parse(cli, own))
         return;
@@ -116,8 +117,7 @@ static void run(Cli *cli)
     }
     if (!cli_load_program(cli, &program) ||
         !cli_parse_deadline(cli, deadline_text, program.target, &deadline) ||
-        !bound(cli, &program, &options, from, to, &report) ||
-        !check_stretch(cli, &report, lp_path || certificate) ||
+        !bound(cli, &program, &options, from, to, &report) || !check_stretch(cli, &report) ||
         (lp_path && !dump_lp(cli, lp_path, &report)))
         return;
     report.all = all;

@@ -82,7 +82,7 @@ bool cli_bound_span(Cli *cli, const CliProgram *program, const CliBoundOptions *
     size_t count = 0;
     const CliEntry *entry = *cli->options.entries ? cli_find_entries(cli, program, &count) : NULL;
     uint32_t ends[2];
-    BoundRequest request;
+    BoundRequest request = { 0 };
     if (count > 1)
         return cli_usage_error(cli, "run it once for each entry", "--from takes only one entry");
     if (diag_has_errors(cli->diag) ||

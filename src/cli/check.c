@@ -1,6 +1,7 @@
 /* The check command. */
 #include "cli/bounds.h"
 #include "cli/commands.h"
+#include "report/annotation_file.h"
 #include "report/certificate.h"
 #include "report/findings.h"
 #include "report/html/reports.h"
@@ -11,7 +12,7 @@ enum { MAX_PHASINGS = 10000000 };
 
 typedef struct {
     gboolean draft;
-    const char *elf, *effort, *phasings, *seed, *certificate;
+    const char *elf, *effort, *phasings, *seed, *certificate, *annotate;
     char **also;
 } Options;
 
@@ -39,16 +40,20 @@ static const char *path_from_output(Cli *cli, const char *path)
     return arena_printf(cli->arena, "%s%s", up->str, down);
 }
 
+/* A draft is filled in by hand, so none may be lost. `path` may be NULL. */
+static bool is_new(Cli *cli, const char *path)
+{
+    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "remove it, or choose another name",
+             "a draft would replace this file");
+    return false;
+}
+
 static void draft(Cli *cli)
 {
     CliProgram program;
-    const char *output = cli->options.output;
-    if (output && g_file_test(output, G_FILE_TEST_IS_REGULAR)) {
-        diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ output, 0 },
-                 "remove it, or choose another name", "a draft would replace this file");
-        return;
-    }
-    if (!cli_load_program(cli, &program))
+    if (!is_new(cli, cli->options.output) || !cli_load_program(cli, &program))
         return;
     TargetRequest target = cli_target_request(cli);
     if (g_file_test(target.name, G_FILE_TEST_IS_REGULAR))
@@ -157,6 +162,25 @@ static void write_certificate(Cli *cli, const char *path, const CheckReport *rep
     cli_write_json(cli, path, report_check_certificate(report, &inputs, cli->diag));
 }
 
+static void write_missing_facts(Cli *cli, const char *path, const AnalysisReport *report)
+{
+    if (!path) {
+        diag_add(cli->diag, DIAG_NOTE, (DiagPlace){ 0 }, NULL,
+                 "--annotate FILE writes that file for the whole system");
+        return;
+    }
+    AnnotationFile *file = annotation_file_new(
+        cli->arena, report->image, source_text_new(cli->arena, report->source_dirs), NULL, 0);
+    for (size_t i = 0; i < report->entry_count; i++) {
+        const BoundResult *bound = report->entries[i].bound;
+        for (size_t gap = 0; gap < bound->gap_count; gap++)
+            annotation_file_add(file, bound->binder, &bound->gaps[gap]);
+    }
+    FILE *out = cli_create(cli, path);
+    if (out)
+        annotation_file_write(file, out);
+}
+
 static void check(Cli *cli, const Options *options)
 {
     uint64_t effort = 1;
@@ -166,7 +190,7 @@ static void check(Cli *cli, const Options *options)
     if (!cli_parse_count(cli, "--effort", options->effort, CLI_MAX_EFFORT, &effort) ||
         !cli_parse_count(cli, "--simulate", options->phasings, MAX_PHASINGS, &phasings) ||
         !cli_parse_count(cli, "--seed", options->seed, UINT32_MAX, &seed) ||
-        !parse_copies(cli, options->also, copies))
+        !parse_copies(cli, options->also, copies) || !is_new(cli, options->annotate))
         return;
     const System *system = system_load(cli->arena, cli->options.operands[0], cli->diag);
     if (!system)
@@ -196,6 +220,8 @@ static void check(Cli *cli, const Options *options)
         write_report(cli, out, copy->format, &report);
     cli_report_findings(cli, result->findings);
     cli_report_no_bound(cli, &report.analysis);
+    if (!result->bounded)
+        write_missing_facts(cli, options->annotate, &report.analysis);
     if (options->certificate)
         write_certificate(cli, options->certificate, &report);
 }
@@ -211,6 +237,8 @@ static void run(Cli *cli)
           "If every check passes, write a certificate for 'cyclebound verify'", "FILE" },
         { "also", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.also,
           "Write the report in another format too; may be repeated", "FORMAT=FILE" },
+        { "annotate", 0, 0, G_OPTION_ARG_FILENAME, &options.annotate,
+          "If facts are missing, write an annotation file to fill in", "FILE" },
         { "elf", 0, 0, G_OPTION_ARG_FILENAME, &options.elf,
           "Check this ELF, not the one that the file names", "FILE" },
         { "effort", 0, 0, G_OPTION_ARG_FILENAME, &options.effort,

@@ -132,6 +132,8 @@ json_t *report_analysis_certificate(const AnalysisReport *report, const Certific
                                                  cert_file_proof(entry->bound->wcet_problem,
                                                                  entry->bound->wcet_certificate,
                                                                  entry->bound->wcet)));
+    for (size_t i = 0; report->deadline != 0 && i < report->entry_count; i++)
+        json_object_set_new(json_array_get(bounds, i), "deadline", json_count(report->deadline));
     const AnalysisEvidence evidence =
         analysis_evidence(arena, report, analysis_least_evident(report));
     return finish(document, evidence.level, evidence.text, bounds);
@@ -152,6 +154,12 @@ json_t *report_check_certificate(const CheckReport *report, const CertificateInp
                                   bound_json(task->spec->name, task->address, task->bound,
                                              cert_file_proof(task->wcet_problem,
                                                              task->wcet_certificate, task->wcet)));
+    for (size_t i = 0; i < result->proof_count; i++) {
+        const CheckProof *proof = &result->proofs[i];
+        json_array_append_new(
+            bounds, bound_json(proof->name, proof->address, &(BoundResult){ .assumption_count = 0 },
+                               cert_file_proof(proof->problem, proof->certificate, proof->cycles)));
+    }
     json_t *checks = json_array();
     for (size_t i = 0; i < result->findings.count; i++)
         if (result->findings.items[i].kind != FINDING_SIMULATION)
@@ -201,6 +209,11 @@ static GPtrArray *list_proven(Arena *arena, const Verification *verification)
                 text_plural(arena, json_array_size(json_object_get(bound, "rows")), "constraint"),
                 text_plural(arena, json_array_size(json_object_get(bound, "edges")), "edge"),
                 text_plural(arena, count_at(bound, "wcet"), "cycle")));
+        if (json_object_get(bound, "deadline"))
+            g_ptr_array_add(lines,
+                            arena_printf(arena, "%s: that is within its deadline of %s.",
+                                         cert_text(bound, "name"),
+                                         text_plural(arena, count_at(bound, "deadline"), "cycle")));
     }
     for (size_t i = 0; i < json_array_size(tasks); i++) {
         const json_t *task = json_array_get(tasks, i);
@@ -236,8 +249,9 @@ static GPtrArray *list_trusted(Arena *arena, const Verification *verification)
                                         "The analyses of %s made them, and are not repeated here.",
                                         cert_text(document, "tool")));
     if (system)
-        g_ptr_array_add(lines, "So are the schedule's overheads, blocking and preemption delays, "
-                               "and the checks of stacks and memory.");
+        g_ptr_array_add(
+            lines, "So are the schedule's overheads, its sums of blocking, its preemption delays, "
+                   "and the checks of stacks and memory.");
     g_ptr_array_add(lines, "Whoever made the certificate is honest: its hash shows damage and "
                            "slips, and is no signature.");
     g_ptr_array_add(

@@ -77,8 +77,7 @@ Table *check_finding_table(Arena *arena, Findings findings)
 static const char *verdict_of(const CheckResult *result, size_t fact)
 {
     BindVerdict best = BIND_UNMATCHED;
-    EACH_WITH_DISPATCHER(task, result)
-    {
+    EACH_WITH_DISPATCHER (task, result) {
         size_t count = 0;
         if (task->bound)
             best = MAX(best, bind_verdicts(task->bound->binder, &count)[fact].verdict);
@@ -127,8 +126,7 @@ Table *check_task_table(Arena *arena, const CheckResult *result)
         { "preemption_method", NULL },
     };
     Table *table = TABLE_NEW(arena, columns);
-    EACH_TASK(task, result)
-    {
+    EACH_TASK (task, result) {
         const bool timed = is_timed(task);
         table_text(table, task->spec->name);
         table_text(table, task_kind_name(task->spec->kind));
@@ -162,8 +160,7 @@ Table *check_response_table(Arena *arena, const CheckResult *result)
         { "response", "Response" },
     };
     Table *table = TABLE_NEW(arena, columns);
-    EACH_TASK(task, result)
-    {
+    EACH_TASK (task, result) {
         const Response *response = &task->response;
         if (!is_timed(task) || response->cycles == COUNT_UNBOUNDED)
             continue;
@@ -187,8 +184,7 @@ Table *check_latency_table(Arena *arena, const CheckResult *result)
         { "limit", "Limit" },
     };
     Table *table = TABLE_NEW(arena, columns);
-    EACH_TASK(task, result)
-    {
+    EACH_TASK (task, result) {
         if (task->spec->kind != TASK_INTERRUPT)
             continue;
         table_text(table, task->spec->name);
@@ -208,8 +204,7 @@ Table *check_mask_table(Arena *arena, const CheckResult *result)
     };
     Table *table = TABLE_NEW(arena, columns);
     const Image *image = result->request.image;
-    EACH_WITH_DISPATCHER(task, result)
-    {
+    EACH_WITH_DISPATCHER (task, result) {
         for (const CheckMask *mask = task->masks; mask != task->masks + task->mask_count; mask++) {
             const bool stated = mask->from == SYSTEM_NONE;
             table_text(table, task->spec->name);
@@ -235,8 +230,7 @@ Table *check_section_table(Arena *arena, const CheckResult *result)
         { NULL, "Time" },           { "from", "From" }, { "to", "To" },
     };
     Table *table = TABLE_NEW(arena, columns);
-    EACH_TASK(task, result)
-    {
+    EACH_TASK (task, result) {
         for (size_t i = 0; i < task->spec->section_count; i++) {
             const SystemSection *section = &task->spec->sections[i];
             table_text(table, result->request.system->resources[section->resource]);
@@ -246,6 +240,14 @@ Table *check_section_table(Arena *arena, const CheckResult *result)
             table_text(table, section->from);
             table_text(table, section->to);
         }
+        if (task->locked.cycles == 0)
+            continue;
+        table_text(table, "the scheduler");
+        table_text(table, task->spec->name);
+        table_count(table, task->locked.cycles);
+        table_time(table, arena, result, task->locked.cycles);
+        table_text(table, image_address_name(result->request.image, arena, task->locked.from));
+        table_text(table, image_address_name(result->request.image, arena, task->locked.to));
     }
     return table;
 }
@@ -267,9 +269,9 @@ Table *check_stack_table(Arena *arena, const CheckResult *result)
         { "size", "Size" },     { "spare", "Spare" },
     };
     Table *table = TABLE_NEW(arena, columns);
-    EACH_TASK(task, result)
-    add_stack(table, task->spec->name, &task->stack_own, task->stack_needed,
-              task->spec->stack_bytes);
+    EACH_TASK (task, result)
+        add_stack(table, task->spec->name, &task->stack_own, task->stack_needed,
+                  task->spec->stack_bytes);
     if (result->bounded && result->request.system->main_stack_bytes != 0)
         add_stack(table, "main stack", NULL, result->main_stack_needed,
                   result->request.system->main_stack_bytes);
@@ -292,8 +294,7 @@ Table *check_simulation_table(Arena *arena, const CheckResult *result)
         { NULL, "Timed from" },
     };
     Table *table = TABLE_NEW(arena, columns);
-    EACH_TASK(task, result)
-    {
+    EACH_TASK (task, result) {
         const CheckObserved *seen = &task->observed;
         if (seen->jobs == 0)
             continue;

@@ -51,21 +51,17 @@ static void write_trap_handlers(FILE *out, Arena *arena, const Image *image, con
           "place, and name it in\n"
           "       <interrupts dispatcher=\"...\"/>. -->\n",
           out);
-    size_t count = 0;
-    const ImageSymbol *symbols = image_symbols(image, &count);
-    for (const ImageSymbol *symbol = symbols; symbol < symbols + count; symbol++) {
-        const ImageSection *section = image_section_at(image, symbol->address);
-        if (symbol->kind == SYMBOL_OBJECT || !section || !section->executable ||
-            image_symbol_at(image, symbol->address) != symbol)
-            continue;
+    const GArray *functions = pass_functions(arena, image);
+    for (guint f = 0; f < functions->len; f++) {
+        const uint32_t address = g_array_index(functions, uint32_t, f);
         g_autoptr(Arena) scratch = arena_new();
-        const GArray *code = pass_decode_function(scratch, image, isa, symbol->address);
+        const GArray *code = pass_decode_function(scratch, image, isa, address);
         bool returns_from_trap = false;
         for (guint i = 0; i < code->len; i++)
             returns_from_trap |= g_array_index(code, Insn, i).control == CONTROL_RETURN_FROM_TRAP;
         if (returns_from_trap)
             fprintf(out, "  <interrupt entry=\"%s\" priority=\"?\" period=\"?\"/>\n",
-                    xml_text(arena, image_unique_name(image, arena, symbol->address)));
+                    xml_text(arena, image_unique_name(image, arena, address)));
     }
 }
 

@@ -1,7 +1,10 @@
 /* How long each job can keep more urgent ones waiting: with interrupts masked, or with a resource.
  */
+#include "image/place.h"
 #include "image/source.h"
+#include "sched/calls.h"
 #include "sched/job.h"
+#include "sched/locks.h"
 #include "sched/masks.h"
 #include "span/stretch.h"
 
@@ -38,27 +41,67 @@ static void set_masks(const Checker *checker, Job *job, const CheckMask *masks, 
     job->task->mask_count = count;
 }
 
-static void time_masks(const Checker *checker, Job *job, const Masks *masks, uint64_t lead)
+/* The longest stretch with these roles, which has no cycles if there is none. Its proof is kept. */
+static CheckMask time_stretch(const Checker *checker, const Job *job, const uint8_t *roles,
+                              const char *what)
 {
     const FlowResult *flow = job_flow(job);
+    const Stretch stretch = stretch_time(checker->arena, flow, job->pipeline, roles);
+    if (!stretch.exists)
+        return (CheckMask){ .cycles = 0 };
+    const CheckMask mask = { 0, MAX(stretch_cycles(checker, job, &stretch), 1),
+                             address_before(flow, stretch.first_edge),
+                             address_before(flow, stretch.last_edge) };
+    const CheckProof proof = { arena_printf(checker->arena, "%s, with %s", job->spec->name, what),
+                               mask.from, stretch.max, stretch.problem, stretch.certificate };
+    if (stretch.max < job->task->wcet)
+        g_array_append_val(checker->proofs, proof);
+    return mask;
+}
+
+static void time_masks(const Checker *checker, Job *job, const Masks *masks, uint64_t lead)
+{
+    g_autoptr(Arena) scratch = arena_new();
     size_t count = 0;
     const uint32_t *levels = masks_levels(masks, &count);
-    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(CheckMask));
+    GArray *found = arena_array(scratch, sizeof(CheckMask));
     for (size_t i = 0; i < count; i++) {
-        g_autoptr(Arena) scratch = arena_new();
-        const Stretch stretch =
-            stretch_time(scratch, flow, job->pipeline, masks_roles(scratch, masks, levels[i]));
-        const CheckMask mask = { levels[i], count_add(stretch_cycles(checker, job, &stretch), lead),
-                                 address_before(flow, stretch.first_edge),
-                                 address_before(flow, stretch.last_edge) };
-        if (stretch.exists)
-            g_array_append_val(found, mask);
+        CheckMask mask =
+            time_stretch(checker, job, masks_roles(scratch, masks, levels[i]),
+                         levels[i] ? arena_printf(scratch, "BASEPRI 0x%02x", (unsigned)levels[i])
+                                   : "all interrupts masked");
+        if (mask.cycles == 0)
+            continue;
+        mask.basepri = levels[i];
+        mask.cycles = count_add(mask.cycles, lead);
+        g_array_append_val(found, mask);
     }
     set_masks(checker, job, (const CheckMask *)found->data, found->len);
 }
 
+/* The one that the file names, or else FreeRTOS's. `counter` is left NULL if there is none. */
+static bool find_counter(Checker *checker, const ImageSymbol **counter)
+{
+    const SystemScheduler *scheduler = &checker->system->scheduler;
+    ImagePlace place = { .symbol = image_symbol_named(checker->image, checker->is_arm
+                                                                          ? "uxCriticalNesting"
+                                                                          : "xCriticalNesting") };
+    if (scheduler->nesting_counter && !image_find_place(checker->image, scheduler->nesting_counter,
+                                                        scheduler->place, checker->diag, &place))
+        return false;
+    *counter = place.symbol;
+    if (*counter)
+        checker_assume(
+            checker, "nesting-counter",
+            arena_printf(checker->arena,
+                         "%s is 0 when a job starts. Only stores that name it change it, "
+                         "and other jobs and code that is not analyzed leave it as they found it.",
+                         (*counter)->name));
+    return true;
+}
+
 /* `in_trap` says whether the handlers of RV32 start masked, and is changed by the dispatcher. */
-static bool measure_masks(Checker *checker, Job *job, bool *in_trap)
+static bool measure_masks(Checker *checker, Job *job, const ImageSymbol *counter, bool *in_trap)
 {
     const FlowResult *flow = job_flow(job);
     const bool starts_masked = job_is_interrupt(job) && *in_trap;
@@ -78,9 +121,9 @@ static bool measure_masks(Checker *checker, Job *job, bool *in_trap)
     if (!starts_masked && !masks_are_written(flow, checker->image))
         return true;
     g_autoptr(Arena) scratch = arena_new();
-    const Masks *masks =
-        masks_analyze(scratch, flow, checker->image, job->request.isa,
-                      checker->priority_bits ? checker->priority_bits : 8, starts_masked);
+    const MaskSetting setting = { checker->priority_bits ? checker->priority_bits : 8,
+                                  starts_masked, counter };
+    const Masks *masks = masks_analyze(scratch, flow, checker->image, job->request.isa, setting);
     if (starts_masked && !job->preemptive) {
         const uint32_t edge = masks_unmasked_edge(masks);
         return edge == FLOW_NONE ||
@@ -93,8 +136,8 @@ static bool measure_masks(Checker *checker, Job *job, bool *in_trap)
     if (edge != FLOW_NONE && !starts_masked)
         return refuse(
             checker, job, edge,
-            "if a nesting counter decides that, state its value in an annotation; or give "
-            "the longest stretch as masked=\"...\"",
+            "if a variable counts the nesting, name it in <scheduler nesting-counter=\"...\"/>;\n"
+            "or give the job's longest stretch as masked=\"...\"",
             "end with interrupts masked");
     if (job == checker->dispatcher)
         *in_trap &= masks_masked_opaque_call(masks) != FLOW_NONE;
@@ -105,6 +148,25 @@ static bool measure_masks(Checker *checker, Job *job, bool *in_trap)
                       "call a handler with interrupts masked");
     time_masks(checker, job, masks, lead);
     return true;
+}
+
+/* A function that is named as either end is a part of the section, with a stated cost too. */
+static const uint8_t *section_roles(Arena *arena, const Checker *checker, const FlowResult *flow,
+                                    uint32_t from, uint32_t to)
+{
+    const bool to_function =
+        image_function_starting_at(checker->image, to) && to != flow->nodes[0].block->address;
+    uint8_t *roles = stretch_between(arena, flow, from, to_function ? CFG_NONE : to, true);
+    for (size_t e = 1; e < flow->edge_count; e++) {
+        const FlowEdge *edge = &flow->edges[e];
+        const FlowNode *node = &flow->nodes[edge->from];
+        const bool opaque = edge->kind == FLOW_EDGE_OPAQUE;
+        for (uint32_t i = 0; opaque && node->block->callee == from && i < node->in_count; i++)
+            roles[node->in_edges[i]] |= STRETCH_STARTS;
+        if (to_function && calls_ends(flow, edge, to))
+            roles[e] = (roles[e] & STRETCH_STARTS) | STRETCH_ENDS;
+    }
+    return roles;
 }
 
 static bool measure_sections(const Checker *checker, Job *job)
@@ -122,25 +184,43 @@ static bool measure_sections(const Checker *checker, Job *job)
         }
         g_autoptr(Arena) scratch = arena_new();
         const FlowResult *flow = job_flow(job);
-        const Stretch stretch = stretch_time(scratch, flow, job->pipeline,
-                                             stretch_between(scratch, flow, cut[0], cut[1], true));
+        cycles[i] =
+            time_stretch(
+                checker, job, section_roles(scratch, checker, flow, cut[0], cut[1]),
+                arena_printf(scratch, "%s held", checker->system->resources[section->resource]))
+                .cycles;
         cut += 2;
-        if (!stretch.exists) {
+        if (cycles[i] == 0) {
             diag_add(checker->diag, DIAG_BAD_INPUT, section->place,
                      "name a place in its code or in what that calls", "%s never comes to %s",
                      spec->name, section->from);
             return false;
         }
-        cycles[i] = stretch_cycles(checker, job, &stretch);
     }
     return true;
 }
 
+static void measure_lock(const Checker *checker, Job *job)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    const uint8_t *roles = job_flow(job) && !job_is_interrupt(job)
+                               ? locks_roles(scratch, job_flow(job), checker->image)
+                               : NULL;
+    if (roles)
+        job->task->locked = time_stretch(checker, job, roles, "the scheduler locked");
+}
+
 bool blocking_measure(Checker *checker)
 {
+    const ImageSymbol *counter = NULL;
+    if (!find_counter(checker, &counter))
+        return false;
     bool in_trap = !checker->is_arm;
-    bool good = !checker->dispatcher || measure_masks(checker, checker->dispatcher, &in_trap);
-    EACH_TASK(job, checker)
-    good &= measure_masks(checker, job, &in_trap) && measure_sections(checker, job);
+    bool good =
+        !checker->dispatcher || measure_masks(checker, checker->dispatcher, counter, &in_trap);
+    EACH_TASK (job, checker) {
+        good &= measure_masks(checker, job, counter, &in_trap) && measure_sections(checker, job);
+        measure_lock(checker, job);
+    }
     return good;
 }

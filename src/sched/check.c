@@ -20,13 +20,27 @@ bool job_preempts(const Checker *checker, const Job *a, const Job *b)
     return a->level < b->level || (a->level == b->level && !job_is_interrupt(a));
 }
 
+static bool suspends(const SystemTask *spec)
+{
+    bool waits = false;
+    for (size_t i = 0; i < spec->suspension_count; i++)
+        waits |= spec->suspensions[i].length.amount != 0;
+    return waits;
+}
+
+bool checker_has_contention(const Checker *checker)
+{
+    /* A ceiling keeps others away only for as long as the holder is running. */
+    bool contention = checker->system->scheduler.locking == LOCKING_INHERITANCE;
+    EACH_TASK (job, checker)
+        contention |= job->spec->section_count > 0 && suspends(job->spec);
+    return contention;
+}
+
 bool job_may_wait(const Checker *checker, const Job *job)
 {
-    bool waits =
-        job->spec->section_count > 0 && checker->system->scheduler.locking == LOCKING_INHERITANCE;
-    for (size_t i = 0; i < job->spec->suspension_count; i++)
-        waits |= job->spec->suspensions[i].length.amount != 0;
-    return waits && !job_is_interrupt(job);
+    return !job_is_interrupt(job) && (suspends(job->spec) || (job->spec->section_count > 0 &&
+                                                              checker_has_contention(checker)));
 }
 
 ModelRequest job_model(const Checker *checker, const Job *job)
@@ -81,18 +95,19 @@ static uint32_t stated_priority_bits(const Checker *checker)
 static uint32_t rank_of(const Checker *checker, const Job *job, bool higher_first)
 {
     uint32_t rank = 0;
-    EACH_TASK(other, checker)
-    rank += other->spec->kind == job->spec->kind &&
-            (higher_first ? other->spec->priority > job->spec->priority
-                          : other->spec->priority < job->spec->priority);
+    EACH_TASK (other, checker)
+        rank += other->spec->kind == job->spec->kind &&
+                (higher_first ? other->spec->priority > job->spec->priority
+                              : other->spec->priority < job->spec->priority);
     return rank;
 }
 
-static bool place_arm_interrupt(Checker *checker, Job *job)
+/* False after an error at `place`. */
+static bool find_arm_level(Checker *checker, int64_t priority, const char *owner, DiagPlace place,
+                           uint32_t *level)
 {
     const SystemInterrupts *interrupts = &checker->system->interrupts;
     const uint32_t bits = checker->priority_bits;
-    const int64_t priority = job->spec->priority;
     if (bits == 0) {
         diag_add(checker->diag, DIAG_BAD_INPUT, interrupts->place,
                  "add <interrupts priority-bits=\"N\"/>, with N as in __NVIC_PRIO_BITS",
@@ -101,17 +116,30 @@ static bool place_arm_interrupt(Checker *checker, Job *job)
         return false;
     }
     if (priority < MOST_URGENT_PRIORITY || priority >= 1 << bits) {
-        diag_add(checker->diag, DIAG_BAD_INPUT, job->spec->place,
+        diag_add(checker->diag, DIAG_BAD_INPUT, place,
                  arena_printf(checker->arena,
                               "give it as NVIC_SetPriority() takes it, from 0 to %u; NMI has -2",
                               (1U << bits) - 1),
-                 "the priority of %s cannot be %" PRId64, job->spec->name, priority);
+                 "the priority of %s cannot be %" PRId64, owner, priority);
         return false;
     }
-    job->priority_byte = (uint32_t)MAX(priority, 0) << (8 - bits);
-    job->level = (uint32_t)(INTERRUPT_LEVEL + MIN(priority, 0) - MOST_URGENT_PRIORITY) +
-                 (job->priority_byte >> (interrupts->priority_group + 1));
+    *level = (uint32_t)(INTERRUPT_LEVEL + MIN(priority, 0) - MOST_URGENT_PRIORITY) +
+             ((uint32_t)MAX(priority, 0) << (8 - bits) >> (interrupts->priority_group + 1));
     return true;
+}
+
+static bool place_kernel(Checker *checker)
+{
+    const SystemScheduler *scheduler = &checker->system->scheduler;
+    checker->kernel_level = TICK_LEVEL;
+    if (scheduler->priority == SYSTEM_NONE)
+        return true;
+    if (checker->is_arm)
+        return find_arm_level(checker, scheduler->priority, "the kernel", scheduler->place,
+                              &checker->kernel_level);
+    diag_add(checker->diag, DIAG_BAD_INPUT, scheduler->place, "remove it",
+             "the kernel has a priority only on Cortex-M, since a trap of RV32 masks all others");
+    return false;
 }
 
 static bool place_job(Checker *checker, Job *job)
@@ -124,7 +152,9 @@ static bool place_job(Checker *checker, Job *job)
         const bool edf = system->scheduler.policy == SCHEDULER_EDF;
         job->level = TASK_LEVEL + (edf ? 0 : rank_of(checker, job, system->scheduler.higher_first));
     } else if (checker->is_arm) {
-        return place_arm_interrupt(checker, job);
+        job->priority_byte = (uint32_t)MAX(job->spec->priority, 0) << (8 - checker->priority_bits);
+        return find_arm_level(checker, job->spec->priority, job->spec->name, job->spec->place,
+                              &job->level);
     } else {
         job->level = INTERRUPT_LEVEL + rank_of(checker, job, false);
         job->preemptive = system->interrupts.nested;
@@ -150,9 +180,12 @@ static bool start(Checker *checker)
     checker->float_stacking = has_float ? system->interrupts.float_stacking : STACKING_NONE;
     checker->priority_bits = checker->is_arm ? stated_priority_bits(checker) : 0;
 
+    checker->result->priority_bits = checker->priority_bits;
+
     SystemTask *dispatcher = ARENA_NEW(checker->arena, SystemTask, 1);
     *dispatcher = (SystemTask){ .name = system->interrupts.dispatcher,
                                 .entry = system->interrupts.dispatcher,
+                                .stated_stack = COUNT_UNBOUNDED,
                                 .place = system->interrupts.place };
     for (size_t i = 0; i < checker->job_count; i++) {
         CheckTask *task = &checker->result->tasks[i];
@@ -164,9 +197,9 @@ static bool start(Checker *checker)
         checker->dispatcher->preemptive = checker->is_arm || system->interrupts.nested;
         checker->result->dispatcher = checker->dispatcher->task;
     }
-    bool good = true;
-    EACH_TASK(job, checker)
-    good &= place_job(checker, job);
+    bool good = place_kernel(checker);
+    EACH_TASK (job, checker)
+        good &= place_job(checker, job);
     return good;
 }
 
@@ -197,6 +230,7 @@ CheckResult *check_system(Arena *arena, const CheckRequest *request, Diag *diag)
         .job_count = job_count,
         .findings = arena_array(arena, sizeof(Finding)),
         .assumptions = arena_array(arena, sizeof(FlowAssumption)),
+        .proofs = arena_array(arena, sizeof(CheckProof)),
     };
     if (!checker.core || !start(&checker) || !code_bound(&checker))
         return NULL;
@@ -205,6 +239,7 @@ CheckResult *check_system(Arena *arena, const CheckRequest *request, Diag *diag)
         if (!preemption_analyze(&checker) || !blocking_measure(&checker) || !model_solve(&checker))
             return NULL;
         judge_times(&checker);
+        unlisted_note(&checker);
         if (!rules_check(&checker))
             return NULL;
     }
@@ -212,6 +247,8 @@ CheckResult *check_system(Arena *arena, const CheckRequest *request, Diag *diag)
     g_array_sort(checker.findings, by_kind);
     result->findings = (Findings){ (const Finding *)checker.findings->data, checker.findings->len };
     result->assumptions = (const FlowAssumption *)checker.assumptions->data;
+    result->proofs = (const CheckProof *)checker.proofs->data;
+    result->proof_count = checker.proofs->len;
     result->assumption_count = checker.assumptions->len;
     return result;
 }

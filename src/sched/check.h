@@ -13,6 +13,15 @@ typedef struct {
     uint32_t from, to; /* the instructions that start and end it; SYSTEM_NONE if it is stated */
 } CheckMask;
 
+/* What proves the time of a stretch within a job. */
+typedef struct {
+    const char *name; /* "control, with BASEPRI 0x20" */
+    uint32_t address;
+    uint64_t cycles;
+    const IlpProblem *problem;
+    const Certificate *certificate;
+} CheckProof;
+
 /* Simulated jobs, from their release. */
 typedef struct {
     uint64_t jobs, min, max;
@@ -41,6 +50,7 @@ typedef struct {
 
     const CheckMask *masks; /* by ascending `basepri` */
     size_t mask_count;
+    CheckMask locked; /* the same for the scheduler's lock; no cycles if it never takes that */
     const uint64_t *sections;      /* by SystemTask.sections */
     const char *preemption_method; /* how the cost of preempting it is bounded, or NULL */
 
@@ -70,6 +80,9 @@ typedef struct {
     double utilisation;
     uint64_t lowest_clock_hz; /* that meets every deadline; 0 if none does, or no time needs one */
     uint64_t main_stack_needed;
+    uint32_t priority_bits; /* of the NVIC; 0 on RV32 */
+    const CheckProof *proofs;
+    size_t proof_count;
     uint64_t phasings; /* that were simulated */
 
     Findings findings;

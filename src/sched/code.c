@@ -76,7 +76,8 @@ static bool find_code(const Checker *checker, Job *job)
     const bool from_vector =
         job_is_interrupt(job) && (!checker->dispatcher || job == checker->dispatcher);
     job->writes = arena_array(checker->arena, sizeof(FlowExtent));
-    job->writes_anywhere = job->writes_locals = job->uses_float = !has_code(job);
+    job->writes_anywhere = job->writes_locals = job->uses_float = job->may_pend_kernel =
+        !has_code(job);
     job->task->stop = SYSTEM_NONE;
     job->request = (BoundRequest){
         .image = check->image,
@@ -114,8 +115,7 @@ static void hide_handlers(const Checker *checker)
     Annotations *annotations = ARENA_COPY(checker->arena, Annotations, request->annotations, 1);
     GArray *facts = arena_array(checker->arena, sizeof(Fact));
     g_array_append_vals(facts, annotations->facts, (guint)annotations->count);
-    EACH_TASK(job, checker)
-    {
+    EACH_TASK (job, checker) {
         const Fact fact = {
             .index = facts->len,
             .kind = FACT_COST,
@@ -165,6 +165,7 @@ static void note_store(const Checker *checker, Job *job, const Touch *touch)
     else
         g_array_append_vals(job->writes, &(FlowExtent){ touch->first, touch->last }, 1);
     job->writes_locals |= !in_object && !touch->exact;
+    job->may_pend_kernel |= touch->first == ICSR;
 }
 
 static void note_effects(const Checker *checker, Job *job)
@@ -184,7 +185,7 @@ static void note_effects(const Checker *checker, Job *job)
                             job->spec->kind == TASK_BACKGROUND;
         job->uses_float |= opaque;
         if (opaque && !sleeps && !(job == checker->dispatcher && edge->opaque_max == 0))
-            job->writes_anywhere = job->writes_locals = true;
+            job->writes_anywhere = job->writes_locals = job->may_pend_kernel = true;
     }
     for (const FlowNode *node = flow->nodes; node < flow->nodes + flow->node_count; node++)
         for (const Insn *insn = node->block->insns; insn <= cfg_last_insn(node->block); insn++)
@@ -196,8 +197,7 @@ static bool update_request(const Checker *checker, Job *job)
 {
     GArray *extents = arena_array(checker->arena, sizeof(FlowExtent));
     FlowForeignWrites foreign = { 0 };
-    EACH_JOB(other, checker)
-    {
+    EACH_JOB (other, checker) {
         if (other == job || !(job_preempts(checker, other, job) || job_may_wait(checker, job)))
             continue;
         g_array_append_vals(extents, other->writes->data, other->writes->len);
@@ -231,8 +231,8 @@ static gint by_level(gconstpointer a, gconstpointer b)
 static bool bound_until_settled(Checker *checker)
 {
     GPtrArray *order = arena_ptr_array(checker->arena);
-    EACH_JOB(job, checker)
-    g_ptr_array_add(order, job);
+    EACH_JOB (job, checker)
+        g_ptr_array_add(order, job);
     g_ptr_array_sort(order, by_level);
     for (bool changed = true; changed;) {
         changed = false;
@@ -296,8 +296,8 @@ static bool check_return(const Checker *checker, const Job *job)
 bool code_bound(Checker *checker)
 {
     bool good = true;
-    EACH_JOB(job, checker)
-    good &= find_code(checker, job);
+    EACH_JOB (job, checker)
+        good &= find_code(checker, job);
     if (good && checker->dispatcher)
         hide_handlers(checker);
     if (!good || !bound_until_settled(checker))
@@ -305,8 +305,7 @@ bool code_bound(Checker *checker)
 
     GPtrArray *binders = arena_ptr_array(checker->arena);
     checker->result->bounded = true;
-    EACH_JOB(job, checker)
-    {
+    EACH_JOB (job, checker) {
         const BoundResult *bound = job->task->bound;
         if (!bound)
             continue;

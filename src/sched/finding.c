@@ -1,6 +1,7 @@
 #include "sched/finding.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 static const struct {
     const char *name, *claim;
@@ -42,7 +43,10 @@ const char *finding_time(Arena *arena, uint64_t cycles, uint64_t clock_hz)
         return count;
     const double seconds = (double)cycles / (double)clock_hz;
     const int unit = (seconds < 1) + (seconds < 1e-3);
+    const double time = seconds * (const double[]){ 1, 1e3, 1e6 }[unit];
+    const double last_digit = cycles ? pow(10, floor(log10(time)) - 3) : 1;
+    /* Rounded up, so that the time shown for a bound is a bound too. */
     return arena_printf(arena, "%s (%.4g %s)", count,
-                        seconds * (const double[]){ 1, 1e3, 1e6 }[unit],
+                        fabs(ceil(time / last_digit - 1e-9)) * last_digit,
                         (const char *const[]){ "s", "ms", "us" }[unit]);
 }

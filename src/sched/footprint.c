@@ -87,7 +87,7 @@ static void add_data(Gatherer *g, uint32_t node, const Uop *uop, const FlowAcces
 
 static void add_way(Gatherer *g, uint32_t node, const StepWay *way)
 {
-    const CodeView view = { g->request->image, way };
+    const CodeView view = { g->request->image, NULL };
     const CoreCode code = steps_code(&view);
     CoreAccess accesses[CORE_MAX_ACCESSES];
     const size_t count = core_accesses(g->request->core, &way->step, &code, accesses);

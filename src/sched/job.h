@@ -6,7 +6,9 @@
 #include "sched/divergence.h"
 #include "sched/footprint.h"
 
-/* The tick is above all; then come the interrupts, and the tasks from TASK_LEVEL on. */
+#define ICSR UINT32_C(0xe000ed04) /* of Cortex-M, where PendSV is requested */
+
+/* By default the tick is above all; then come the interrupts, and the tasks from TASK_LEVEL on. */
 enum { TICK_LEVEL, INTERRUPT_LEVEL, TASK_LEVEL = 1024, BACKGROUND_LEVEL = 2048 };
 
 /* A task or the dispatcher, as far as it has been analyzed. */
@@ -23,7 +25,7 @@ typedef struct {
     GArray *writes; /* FlowExtent, ascending and apart */
     bool writes_anywhere, writes_locals;
     bool uses_float;
-    bool locks_scheduler;
+    bool may_pend_kernel; /* as a handler of Cortex-M does through PendSV */
 
     /* preemption.c */
     const PipeModel *pipeline; /* that holds however it is preempted, but for the costs below */
@@ -51,6 +53,7 @@ typedef struct {
     uint64_t clock_hz;
     bool is_arm;
     uint32_t priority_bits;
+    uint32_t kernel_level; /* of the tick; the kernel keeps nothing more urgent waiting */
     FloatStacking float_stacking;
 
     Job *jobs; /* by System.tasks, and then any dispatcher */
@@ -58,7 +61,7 @@ typedef struct {
     Job *dispatcher;
     bool dispatches_in_batches;
     Overheads overheads;
-    GArray *findings, *assumptions;
+    GArray *findings, *assumptions, *proofs;
 } Checker;
 
 #define EACH_TASK(job, checker)                                                                    \
@@ -82,6 +85,8 @@ static inline bool job_is_interrupt(const Job *job)
 bool job_preempts(const Checker *checker, const Job *a, const Job *b);
 /* Whether less urgent tasks can run during one of its jobs. */
 bool job_may_wait(const Checker *checker, const Job *job);
+/* Whether a job can find a resource taken, and so has to wait for its holder. */
+bool checker_has_contention(const Checker *checker);
 ModelRequest job_model(const Checker *checker, const Job *job);
 void checker_assume(Checker *checker, const char *id, const char *text);
 /* `finding.message` is made from the format. */
@@ -101,7 +106,7 @@ void stacks_check(Checker *checker);
 bool preemption_analyze(Checker *checker);
 /* With NULL `evictions`, which are by cache, by any code. */
 uint64_t preemption_cost(const Checker *checker, const Job *job, Evictions *const *evictions);
-/* blocking.c: fills in CheckTask.masks and .sections. */
+/* blocking.c: fills in CheckTask.masks, .locked and .sections. */
 bool blocking_measure(Checker *checker);
 /* model.c: builds the schedule, and fills in the response times. */
 bool model_solve(Checker *checker);
@@ -110,3 +115,5 @@ bool rules_check(Checker *checker);
 /* judge.c: the findings on times, annotations and evidence, and the assumptions. */
 void judge_inputs(Checker *checker);
 void judge_times(Checker *checker);
+/* unlisted.c: the warnings and assumptions on code that is not in the system file. */
+void unlisted_note(Checker *checker);

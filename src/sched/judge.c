@@ -1,8 +1,6 @@
 /* Holds the results against what the system file asks for, and lists what they rest on. */
 #include <inttypes.h>
 
-#include "image/source.h"
-#include "isa/thumb/vectors.h"
 #include "sched/job.h"
 
 /* ---- Times ---- */
@@ -107,8 +105,8 @@ static void list_assumptions(Checker *checker)
     const System *system = checker->system;
     const SystemScheduler *scheduler = &system->scheduler;
     bool has_tasks = false;
-    EACH_TASK(job, checker)
-    has_tasks |= job->spec->kind == TASK_PERIODIC;
+    EACH_TASK (job, checker)
+        has_tasks |= job->spec->kind == TASK_PERIODIC;
     checker_assume(
         checker, "task-set",
         "No interrupt or task runs but those listed, each at its listed priority and no "
@@ -118,11 +116,20 @@ static void list_assumptions(Checker *checker)
         arena_printf(
             checker->arena,
             "Each job starts with no interrupt masked by software. Code that is not analyzed, such "
-            "as the kernel and the idle loop, masks them for at most %s at a time, and none is "
-            "turned off singly.",
+            "as the kernel and the idle loop, masks them or locks the scheduler for at most %s at "
+            "a time. None is "
+            "turned off singly, at its device or otherwise, but as declared.",
             checker_time(checker,
                          MAX(duration_ceiling(scheduler->masked, checker->clock_hz),
                              duration_ceiling(scheduler->switch_cost, checker->clock_hz)))));
+    if (scheduler->priority != SYSTEM_NONE)
+        checker_assume(
+            checker, "kernel-priority",
+            arena_printf(
+                checker->arena,
+                "That code neither masks nor preempts an interrupt whose priority is below %" PRIu32
+                ".",
+                scheduler->priority));
     checker_assume(checker, "foreign-writes",
                    "Whatever a task or interrupt that can preempt a job may write changes between "
                    "any two of its reads.");
@@ -136,6 +143,17 @@ static void list_assumptions(Checker *checker)
                 " bytes on a task's stack.",
                 checker_time(checker, duration_ceiling(scheduler->switch_cost, checker->clock_hz)),
                 scheduler->context_bytes));
+    if (has_tasks && scheduler->policy == SCHEDULER_EDF)
+        checker_assume(checker, "edf-deadlines",
+                       "The kernel counts each deadline from the job's arrival, which for a task "
+                       "that an interrupt releases is that interrupt's request.");
+    if (system->main_stack_bytes != 0)
+        checker_assume(
+            checker, "main-stack",
+            arena_printf(checker->arena,
+                         "Code that is not analyzed, such as main() and the kernel's own "
+                         "handlers, keeps at most %" PRIu64 " bytes on the main stack.",
+                         system->main_stack_reserved));
     if (system->resource_count > 0)
         checker_assume(checker, "locking",
                        scheduler->locking == LOCKING_CEILING
@@ -161,8 +179,7 @@ static void list_assumptions(Checker *checker)
 void judge_times(Checker *checker)
 {
     bool under_edf = false;
-    EACH_TASK(job, checker)
-    {
+    EACH_TASK (job, checker) {
         if (job->spec->kind != TASK_BACKGROUND)
             judge_deadline(checker, job);
         if (job->spec->latency.amount != 0)
@@ -203,9 +220,9 @@ static void judge_evidence(Checker *checker)
     CheckResult *result = checker->result;
     const Target *target = result->request.target;
     bool unmeasured = false;
-    EACH_JOB(job, checker)
-    unmeasured |= (job->task->bound && job->task->bound->unmeasured) ||
-                  (job_is_interrupt(job) && target->evidence == EVIDENCE_RTL);
+    EACH_JOB (job, checker)
+        unmeasured |= (job->task->bound && job->task->bound->unmeasured) ||
+                      (job_is_interrupt(job) && target->evidence == EVIDENCE_RTL);
     result->evidence = unmeasured ? MIN(target->evidence, EVIDENCE_MANUAL) : target->evidence;
     result->evidence_text = unmeasured
                                 ? arena_printf(checker->arena,
@@ -224,37 +241,13 @@ static void judge_evidence(Checker *checker)
                      target->name, evidence_name(result->evidence), evidence_name(wanted));
 }
 
-/* A default handler that only spins is never meant to run. */
-static void warn_of_unlisted_handlers(const Checker *checker)
-{
-    g_autoptr(Arena) scratch = arena_new();
-    Cfg *cfg = cfg_new(scratch, checker->image, checker->result->request.isa);
-    size_t count = 0;
-    const VectorHandler *handlers = vectors_handlers(scratch, checker->image, &count);
-    for (const VectorHandler *handler = handlers; handler < handlers + count; handler++) {
-        bool listed =
-            handler->number < VECTOR_SYSTICK ||
-            (handler->number == VECTOR_SYSTICK && checker->system->scheduler.tick_cost.amount != 0);
-        EACH_JOB(job, checker)
-        listed |= job->task->bound ? job->task->address == handler->address
-                                   : job->spec->line == handler->number - VECTOR_IRQ_0;
-        if (!listed && cfg_function(cfg, handler->address)->blocks[0].can_return)
-            diag_add(checker->diag, DIAG_WARNING,
-                     image_diag_place(checker->image, handler->address),
-                     "add it as an <interrupt>, unless it is never enabled",
-                     "%s, the handler of %s, is not in the system file",
-                     image_address_name(checker->image, scratch, handler->address), handler->name);
-    }
-}
-
 void judge_inputs(Checker *checker)
 {
-    EACH_JOB(job, checker)
-    {
+    EACH_JOB (job, checker) {
         const BoundResult *bound = job->task->bound;
         const Finding finding = {
             FINDING_BOUND, job->spec->name, false, .place = job->spec->place,
-            .remedy = "state the missing facts; 'cyclebound annotate' writes a file for them"
+            .remedy = "state the missing facts; --annotate FILE writes a file for them"
         };
         if (bound && !bound->bounded)
             checker_find(checker, finding, "%s has no bound, with %zu fact%s missing",
@@ -262,5 +255,4 @@ void judge_inputs(Checker *checker)
     }
     judge_annotations(checker);
     judge_evidence(checker);
-    warn_of_unlisted_handlers(checker);
 }

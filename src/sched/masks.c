@@ -4,8 +4,8 @@
 #include "isa/thumb/thumb.h"
 #include "span/stretch.h"
 
-/* They follow the registers. On RV32 the first is all of mstatus, and the others stay 0. */
-enum { MASK_PRIMASK = REG_COUNT, MASK_FAULTMASK, MASK_BASEPRI, VALUE_COUNT };
+/* They follow the registers. On RV32 the first is all of mstatus, and the next two stay 0. */
+enum { MASK_PRIMASK = REG_COUNT, MASK_FAULTMASK, MASK_BASEPRI, NESTING_COUNTER, VALUE_COUNT };
 enum { CSR_MSTATUS = 0x300, STATUS_MIE = 1 << 3 };
 enum { MAX_COPIES = 8, MAX_CHANGES = 6, MAX_LISTED_VALUES = 16, PRIORITY_BYTES = 256 };
 
@@ -25,7 +25,7 @@ typedef struct {
 
 typedef struct {
     bool taken; /* by some run */
-    Range masks[VALUE_COUNT - REG_COUNT];
+    Range masks[NESTING_COUNTER - REG_COUNT];
 } EdgeMasks;
 
 struct Masks {
@@ -33,6 +33,7 @@ struct Masks {
     const Isa *isa;
     bool is_arm;
     uint32_t implemented; /* bits of BASEPRI */
+    const ImageSymbol *counter;
     EdgeMasks *edges;
     GArray *levels;
 };
@@ -45,7 +46,7 @@ typedef struct {
     bool *pending;
     uint32_t *call_of_return; /* by edge: the node that called a shared context, or FLOW_NONE */
     State **at_call;          /* by such a node */
-    bool *writes_below;       /* by context: it or a callee writes a mask */
+    bool *writes_below;       /* by context: it or a callee writes a mask, or uses the counter */
     Arena *arena;
 } Walk;
 
@@ -74,15 +75,26 @@ static uint32_t mask_of(bool is_arm, const Uop *uop, bool *writes)
                                        : MASK_BASEPRI;
 }
 
+static bool insn_writes_mask(bool is_arm, const Insn *insn)
+{
+    bool writes = false;
+    for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++)
+        if (mask_of(is_arm, uop, &writes) && writes)
+            return true;
+    return false;
+}
+
 static bool block_writes_mask(bool is_arm, const CfgBlock *block)
 {
-    for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++) {
-        bool writes = false;
-        for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++)
-            if (mask_of(is_arm, uop, &writes) && writes)
-                return true;
-    }
+    for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++)
+        if (insn_writes_mask(is_arm, insn))
+            return true;
     return false;
+}
+
+bool masks_written_by(const Insn *insn, const Image *image)
+{
+    return insn_writes_mask(image_info(image)->machine == IMAGE_ARM, insn);
 }
 
 bool masks_are_written(const FlowResult *flow, const Image *image)
@@ -164,6 +176,20 @@ static Range load(const State *state, const Uop *uop, FlowAddress address, bool 
     return range_any();
 }
 
+static bool is_counter(const Masks *masks, FlowAddress address)
+{
+    return masks->counter && !address.on_stack && range_is_constant(address.range) &&
+           address.range.lo == masks->counter->address;
+}
+
+static bool uses_counter(const Masks *masks, const FlowNode *node)
+{
+    for (uint32_t i = 0; i < node->block->access_count; i++)
+        if (node->data.accesses[i].reached && is_counter(masks, node->data.accesses[i].address))
+            return true;
+    return false;
+}
+
 static void run_uop(const Masks *masks, State *state, const Uop *uop, const FlowAccess *access)
 {
     const Range a = state->values[uop->a];
@@ -181,6 +207,14 @@ static void run_uop(const Masks *masks, State *state, const Uop *uop, const Flow
     } else if (uop->op < OP_OPERATOR_COUNT || uop->op == OP_SELECT) {
         result = uop->op == OP_SELECT ? range_join(a, b) : range_apply(uop->op, a, b);
         from_mask = state->from_mask[uop->a] || (!immediate && state->from_mask[uop->b]);
+    } else if (uop_is_access(uop) && is_counter(masks, access->address)) {
+        /* A value that a narrow access would change is given up. */
+        const Range value = uop->op == OP_STORE ? b : state->values[NESTING_COUNTER];
+        result = range_umax(value) <= INT8_MAX && uop->bytes == masks->counter->size ? value
+                                                                                     : range_any();
+        from_mask = true;
+        if (uop->op == OP_STORE)
+            state->values[NESTING_COUNTER] = result;
     } else if (uop->op == OP_STORE) {
         store(state, uop, access->address);
     } else if (uop_is_access(uop)) {
@@ -366,7 +400,8 @@ static const bool *pair_calls(Walk *walk)
         }
     }
     for (const FlowNode *node = flow->nodes; node < flow->nodes + flow->node_count; node++)
-        walk->writes_below[node->context] |= block_writes_mask(walk->masks->is_arm, node->block);
+        walk->writes_below[node->context] |=
+            block_writes_mask(walk->masks->is_arm, node->block) || uses_counter(walk->masks, node);
     for (bool changed = true; changed;) {
         changed = false;
         for (const FlowEdge *edge = flow->edges + flow->edge_count; --edge > flow->edges;) {
@@ -424,14 +459,15 @@ static void list_levels(Masks *masks)
 }
 
 const Masks *masks_analyze(Arena *arena, const FlowResult *flow, const Image *image, const Isa *isa,
-                           uint32_t priority_bits, bool starts_masked)
+                           MaskSetting setting)
 {
     g_autoptr(Arena) scratch = arena_new();
     Masks *masks = ARENA_NEW(arena, Masks, 1);
     *masks = (Masks){ flow,
                       isa,
                       image_info(image)->machine == IMAGE_ARM,
-                      0xff00U >> priority_bits & 0xff,
+                      0xff00U >> setting.priority_bits & 0xff,
+                      setting.counter,
                       ARENA_NEW(arena, EdgeMasks, flow->edge_count),
                       arena_array(arena, sizeof(uint32_t)) };
     Walk walk = {
@@ -451,8 +487,8 @@ const Masks *masks_analyze(Arena *arena, const FlowResult *flow, const Image *im
         start.values[i] = i < REG_ZERO ? range_any() : range_constant(0);
     if (!masks->is_arm) {
         start.values[MASK_PRIMASK] = range_any();
-        range_meet_bits(&start.values[MASK_PRIMASK], starts_masked ? STATUS_MIE : 0,
-                        starts_masked ? 0 : STATUS_MIE);
+        range_meet_bits(&start.values[MASK_PRIMASK], setting.starts_masked ? STATUS_MIE : 0,
+                        setting.starts_masked ? 0 : STATUS_MIE);
     }
     arrive(&walk, 0, &start);
     for (bool any = true; any;) {

@@ -7,12 +7,19 @@
 
 typedef struct Masks Masks;
 
+bool masks_written_by(const Insn *insn, const Image *image);
 /* Whether any instruction of the flow writes a mask. */
 bool masks_are_written(const FlowResult *flow, const Image *image);
 
-/* Only the top `priority_bits` of BASEPRI count. `starts_masked` is for a trap of RV32. */
+typedef struct {
+    uint32_t priority_bits; /* only this many of BASEPRI's top bits count */
+    bool starts_masked;     /* as a trap of RV32 does */
+    /* May be NULL. It is 0 at the start, and only stores to its very address change it. */
+    const ImageSymbol *counter;
+} MaskSetting;
+
 const Masks *masks_analyze(Arena *arena, const FlowResult *flow, const Image *image, const Isa *isa,
-                           uint32_t priority_bits, bool starts_masked);
+                           MaskSetting setting);
 
 /* The levels that the code may mask to, ascending: 0 for all interrupts, or a value of BASEPRI. */
 const uint32_t *masks_levels(const Masks *masks, size_t *count);

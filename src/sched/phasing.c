@@ -8,6 +8,9 @@
 /* In cycles. A program that neither sleeps nor states its start-up gets the first. */
 enum { START_UP = 200000, LONGEST_WINDOW = 2000000 };
 
+#define NVIC_IPR UINT32_C(0xe000e400)
+#define AIRCR UINT32_C(0xe000ed0c)
+
 /* By task: when an interrupt's first request is raised, from the end of the start-up. */
 typedef uint64_t Phase;
 
@@ -285,6 +288,60 @@ static Finding judge(const Runner *runner, size_t index)
     return finding;
 }
 
+/* What the program has put in the NVIC, once it has started up. */
+static Finding judge_priorities(const Runner *runner, Sim *sim)
+{
+    const CheckResult *result = runner->result;
+    const SystemInterrupts *stated = &result->request.system->interrupts;
+    const uint32_t unused_bits = 8 - result->priority_bits;
+    Finding finding = { FINDING_SIMULATION, "priorities", false, .place = stated->place,
+                        .remedy = "correct the one that is wrong; if the program sets it only "
+                                  "later, give <simulation> a longer start-up" };
+    uint32_t word = 0;
+    sim_read_core_device(sim, AIRCR, &word);
+    const uint32_t group = word >> 8 & 7;
+    if (MAX(group + 1, unused_bits) != MAX(stated->priority_group + 1, unused_bits))
+        finding.message = arena_printf(runner->arena,
+                                       "the program sets the priority group %" PRIu32
+                                       ", and the system file has %" PRIu32,
+                                       group, stated->priority_group);
+    for (size_t i = 0; !finding.message && i < result->task_count; i++) {
+        const SystemTask *spec = result->tasks[i].spec;
+        if (spec->line == SYSTEM_NONE ||
+            !sim_read_core_device(sim, NVIC_IPR + (spec->line & ~3U), &word))
+            continue;
+        const uint32_t priority = (word >> 8 * (spec->line % 4) & 0xff) >> unused_bits;
+        if (priority == spec->priority)
+            continue;
+        finding.place = spec->place;
+        finding.message = arena_printf(runner->arena,
+                                       "the program gives %s the priority %" PRIu32
+                                       ", and the system file %" PRId64,
+                                       spec->name, priority, spec->priority);
+    }
+    if (finding.message)
+        return finding;
+    return (Finding){ finding.kind, finding.subject, true,
+                      "the program gives each line the priority that the system file has",
+                      .place = stated->place };
+}
+
+static void add_priority_finding(const Runner *runner, GArray *findings)
+{
+    g_autoptr(Arena) arena = arena_new();
+    bool has_lines = false;
+    for (size_t i = 0; i < runner->result->task_count; i++)
+        has_lines |= is_raised(runner, i);
+    Sim *sim = has_lines && runner->result->priority_bits
+                   ? new_sim(runner, arena, true, &runner->stimulus, 0)
+                   : NULL;
+    if (!sim)
+        return;
+    sim_run(sim, runner->start_up);
+    const Finding finding = judge_priorities(runner, sim);
+    g_array_append_val(findings, finding);
+}
+
 static void add_findings(const Runner *runner)
 {
     CheckResult *result = runner->result;
@@ -300,6 +357,7 @@ static void add_findings(const Runner *runner)
                      "it needs code, and a line, released-by or a program that runs it by itself",
                      "%s was not seen in any run", task->spec->name);
     }
+    add_priority_finding(runner, findings);
     result->findings.items = arena_take_array(runner->arena, findings, &result->findings.count);
 }
 
@@ -318,8 +376,10 @@ bool phasing_run(Arena *arena, CheckResult *result, uint64_t count, uint32_t see
         .worst = ARENA_NEW(arena, Phase *, result->task_count),
         .worst_run = ARENA_NEW(arena, uint64_t, result->task_count),
     };
+    uint64_t most_jitter = 0;
     for (size_t i = 0; i < result->task_count; i++) {
         const CheckTask *task = &result->tasks[i];
+        most_jitter = MAX(most_jitter, MIN(task->jitter, LONGEST_WINDOW));
         /* A task that the program releases by itself has to come round once. */
         const uint64_t wait =
             watch_source(result, i) == SYSTEM_NONE ? MIN(task->period, LONGEST_WINDOW) / 2 : 0;
@@ -327,6 +387,7 @@ bool phasing_run(Arena *arena, CheckResult *result, uint64_t count, uint32_t see
     }
     if (!runner.cores[1] || !load_stimulus(&runner) || !find_start_up(&runner))
         return false;
+    runner.start_up = MAX(runner.start_up, most_jitter); /* so that no arrival is before reset */
     Phase *phases = ARENA_NEW(arena, Phase, result->task_count);
     for (; result->phasings < count; result->phasings++) {
         draw_phases(&runner, result->phasings, count, phases);

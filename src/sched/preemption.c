@@ -84,15 +84,13 @@ static void time_overheads(Checker *checker)
     }
     GHashTable *seen = arena_hash_table(scratch, g_int64_hash, g_int64_equal);
     uint64_t slowest = 0;
-    const ImageSymbol *symbols = image_symbols(checker->image, &count);
-    for (const ImageSymbol *symbol = symbols; symbol < symbols + count; symbol++) {
-        const ImageSection *section = image_section_at(checker->image, symbol->address);
-        if (symbol->kind == SYMBOL_OBJECT || !section || !section->executable ||
-            image_symbol_at(checker->image, symbol->address) != symbol)
-            continue;
+    const GArray *functions = pass_functions(scratch, checker->image);
+    for (guint f = 0; f < functions->len; f++) {
+        const uint32_t address = g_array_index(functions, uint32_t, f);
+        const ImageSection *section = image_section_at(checker->image, address);
         g_autoptr(Arena) decoded = arena_new();
-        const GArray *code = pass_decode_function(decoded, checker->image,
-                                                  checker->result->request.isa, symbol->address);
+        const GArray *code =
+            pass_decode_function(decoded, checker->image, checker->result->request.isa, address);
         for (const Insn *insn = (Insn *)code->data; insn < (Insn *)code->data + code->len; insn++) {
             const gint64 kind = (gint64)(section - sections) << 48 | (gint64)insn->control << 40 |
                                 (gint64)insn->access_count << 32 | (gint64)insn->opcode << 16 |
@@ -227,8 +225,8 @@ static bool is_preempted(const Checker *checker, const Job *job)
 {
     bool preempted = job_may_wait(checker, job) || (checker->system->scheduler.tick_cost.amount &&
                                                     (job->preemptive || !job_is_interrupt(job)));
-    EACH_TASK(other, checker)
-    preempted |= job_preempts(checker, other, job);
+    EACH_TASK (other, checker)
+        preempted |= job_preempts(checker, other, job);
     return preempted;
 }
 
@@ -270,9 +268,8 @@ static void allow_for_stated_code(Checker *checker, Job *job)
 static void describe_costs(const Checker *checker, const Job *job, GString *method)
 {
     const Target *target = core_target(checker->core);
-    g_string_append_printf(method,
-                           " A preemption costs it up to %" PRIu64 " cycles for the pipeline",
-                           job->restart_cycles);
+    g_string_append_printf(method, " A preemption costs it up to %s for the pipeline",
+                           finding_time(checker->arena, job->restart_cycles, 0));
     for (uint32_t c = 0; c < target->cache_count; c++)
         if (job->reload_cycles[c])
             g_string_append_printf(
@@ -359,9 +356,9 @@ bool preemption_analyze(Checker *checker)
     if (checker->dispatcher && !analyze_job(checker, checker->dispatcher, exits))
         return false;
     for (uint32_t level = 0; level <= BACKGROUND_LEVEL; level++)
-        EACH_TASK(job, checker)
-    if (job->level == level && !analyze_job(checker, job, exits))
-        return false;
+        EACH_TASK (job, checker)
+            if (job->level == level && !analyze_job(checker, job, exits))
+                return false;
     return true;
 }
 

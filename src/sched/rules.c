@@ -189,7 +189,9 @@ static void check_job(Judge *judge, const Job *job)
             continue;
         const bool certain =
             !touch->on_stack &&
-            (touch->exact || (touch->first >= judge->first && touch->last <= judge->last));
+            (touch->exact || (touches(judge, touch->first, touch->first) &&
+                              touches(judge, touch->last, touch->last) &&
+                              touch->last - touch->first <= judge->last - judge->first));
         breach(judge, touch->insn->address,
                touch->on_stack ? "uses the stack, which may lie there"
                : certain       ? (touch->stores ? "writes it" : "reads it")
@@ -248,8 +250,8 @@ static bool check_rule(Checker *checker, const Job *job, const SystemRule *rule)
 bool rules_check(Checker *checker)
 {
     bool good = true;
-    EACH_TASK(job, checker)
-    for (size_t i = 0; i < job->spec->rule_count; i++)
-        good &= check_rule(checker, job, &job->spec->rules[i]);
+    EACH_TASK (job, checker)
+        for (size_t i = 0; i < job->spec->rule_count; i++)
+            good &= check_rule(checker, job, &job->spec->rules[i]);
     return good;
 }

@@ -193,6 +193,7 @@ static void read_children(Reader *reader, xmlNode *node, SystemTask *task)
 {
     GArray *sections = g_array_new(FALSE, FALSE, sizeof(SystemSection));
     GArray *suspensions = g_array_new(FALSE, FALSE, sizeof(SystemSuspension));
+    GArray *disablings = g_array_new(FALSE, FALSE, sizeof(SystemDisabling));
     GArray *rules = g_array_new(FALSE, FALSE, sizeof(SystemRule));
     const bool has_code = task->entry || task->from;
     XML_EACH_CHILD(child, node)
@@ -209,6 +210,11 @@ static void read_children(Reader *reader, xmlNode *node, SystemTask *task)
                 (uint64_t)number(reader, child, "times", 1, 1, UINT32_MAX), xml_place(child)
             };
             g_array_append_val(suspensions, suspension);
+        } else if (xml_is(child, "disables")) {
+            needed_text(reader, child, "for");
+            const SystemDisabling disabling = { text(reader, child, "interrupt"),
+                                                time_of(reader, child, "for"), xml_place(child) };
+            g_array_append_val(disablings, disabling);
         } else {
             const SystemRule rule = read_rule(reader, child);
             g_array_append_val(rules, rule);
@@ -219,6 +225,7 @@ static void read_children(Reader *reader, xmlNode *node, SystemTask *task)
     }
     task->sections = arena_take_array(reader->arena, sections, &task->section_count);
     task->suspensions = arena_take_array(reader->arena, suspensions, &task->suspension_count);
+    task->disablings = arena_take_array(reader->arena, disablings, &task->disabling_count);
     task->rules = arena_take_array(reader->arena, rules, &task->rule_count);
 }
 
@@ -256,9 +263,6 @@ static void read_code(Reader *reader, xmlNode *node, SystemTask *task)
     else if (task->kind == TASK_INTERRUPT && (task->from || task->waits_in))
         reject(reader, node, "name its entry", "the interrupt %s cannot be a part of a function",
                task->name);
-    else if (!stated && text(reader, node, "stack-use"))
-        reject(reader, node, "remove it, or write stack for the size of its stack",
-               "stack-use is only for code that is not analyzed");
     task->stack_bytes = bytes(reader, node, "stack", 1);
     task->masked_given = text(reader, node, "masked") != NULL;
     task->masked = time_of(reader, node, "masked");
@@ -283,7 +287,8 @@ static void read_release(Reader *reader, const xmlNode *node, SystemTask *task)
     }
     task->period = positive_time(reader, node, "period", task->period);
     task->deadline = positive_time(reader, node, "deadline", task->period);
-    if (text(reader, node, "jitter"))
+    task->jitter_given = text(reader, node, "jitter") != NULL;
+    if (task->jitter_given)
         task->jitter = time_of(reader, node, "jitter");
 }
 
@@ -332,7 +337,11 @@ static void read_scheduler(Reader *reader, xmlNode *node)
         .tick_period = positive_time(reader, node, "tick-period", (Duration){ 0 }),
         .tick_cost = positive_time(reader, node, "tick-cost", (Duration){ 0 }),
         .masked = time_of(reader, node, "masked"),
+        .priority = (uint32_t)number(reader, node, "priority", SYSTEM_NONE, 0, UINT8_MAX),
+        .switch_given = text(reader, node, "switch") != NULL,
+        .masked_given = text(reader, node, "masked") != NULL,
         .context_bytes = bytes(reader, node, "context", 0),
+        .nesting_counter = text(reader, node, "nesting-counter"),
         .blocking_functions = (const char *const *)blocking->pdata,
         .place = xml_place(node),
     };
@@ -423,6 +432,25 @@ static void read_tasks(Reader *reader, xmlNode *root)
     }
 }
 
+static void check_disablings(Reader *reader)
+{
+    const SystemTask *tasks = (const SystemTask *)reader->tasks->data;
+    for (guint i = 0; i < reader->tasks->len; i++) {
+        for (size_t k = 0; k < tasks[i].disabling_count; k++) {
+            const SystemDisabling *disabling = &tasks[i].disablings[k];
+            const char *name = disabling->interrupt;
+            const uint32_t index = name ? find_task(reader, name) : SYSTEM_NONE;
+            if (index != SYSTEM_NONE ? tasks[index].kind == TASK_INTERRUPT
+                                     : !name && disabling->length.amount == 0)
+                continue;
+            diag_add(reader->diag, DIAG_BAD_INPUT, disabling->place,
+                     "give the name of an <interrupt>",
+                     "it is not clear which interrupt %s disables", tasks[i].name);
+            reader->failed = true;
+        }
+    }
+}
+
 static const char *const *finish_list(GPtrArray *list)
 {
     g_ptr_array_add(list, NULL);
@@ -476,12 +504,14 @@ const System *system_load(Arena *arena, const char *file, Diag *diag)
             word(&reader, root, "evidence", WORDS("described", "manual", "silicon", "exact")),
         .place = xml_place(root),
         .scheduler = { .preemptive = true,
+                       .priority = SYSTEM_NONE,
                        .blocking_functions = no_functions,
                        .place = xml_place(root) },
         .interrupts.place = xml_place(root),
     };
     read_settings(&reader, root);
     read_tasks(&reader, root);
+    check_disablings(&reader);
     system->target.settings = finish_list(reader.settings);
     system->annotations = finish_list(reader.annotations);
     system->source_dirs = finish_list(reader.source_dirs);

@@ -27,6 +27,13 @@ typedef struct {
     DiagPlace place;
 } SystemSuspension;
 
+/* A job turns one interrupt off, for at most `length` of elapsed time at a stretch. */
+typedef struct {
+    const char *interrupt; /* its name; may be NULL if `length` is no time */
+    Duration length;
+    DiagPlace place;
+} SystemDisabling;
+
 enum { ACCESS_FETCH = 1, ACCESS_READ = 2, ACCESS_WRITE = 4 };
 
 /* Memory that a task must leave alone: one of `region`, `section`, `symbol`, or `size` bytes. */
@@ -47,12 +54,12 @@ typedef struct {
      * is not analyzed, and takes `wcet` and `stated_stack`. */
     const char *entry, *waits_in, *from, *to;
     Duration wcet;
-    uint64_t stated_stack; /* UINT64_MAX if it is not given */
+    uint64_t stated_stack; /* of its code that is not analyzed; UINT64_MAX if it is not given */
 
     int64_t priority; /* as written */
     bool preemptive;
     Duration period, deadline, jitter; /* not for the background */
-    bool masked_given;
+    bool jitter_given, masked_given;
     Duration latency;     /* the most that an interrupt may wait; no time if there is no limit */
     Duration masked;      /* its longest stretch with interrupts masked, in place of the analysis */
     uint64_t stack_bytes; /* 0 if it is not given */
@@ -61,8 +68,9 @@ typedef struct {
 
     const SystemSection *sections;
     const SystemSuspension *suspensions;
+    const SystemDisabling *disablings;
     const SystemRule *rules;
-    size_t section_count, suspension_count, rule_count;
+    size_t section_count, suspension_count, disabling_count, rule_count;
 } SystemTask;
 
 typedef enum { SCHEDULER_FIXED_PRIORITY, SCHEDULER_EDF } SchedulerPolicy;
@@ -74,7 +82,10 @@ typedef struct {
     LockingProtocol locking;
     bool higher_first; /* among tasks, the higher number is the more urgent */
     Duration switch_cost, tick_period, tick_cost, masked;
+    uint32_t priority; /* the most urgent of the NVIC's that it masks or runs at, or SYSTEM_NONE */
+    bool switch_given, masked_given;
     uint64_t context_bytes;
+    const char *nesting_counter; /* the variable that counts nested masked stretches, or NULL */
     const char *const *blocking_functions; /* beyond the known ones; ends with NULL */
     DiagPlace place;
 } SystemScheduler;
@@ -114,4 +125,4 @@ typedef struct {
 } System;
 
 /* The result lives as long as `arena`. Returns NULL, with the reason in `diag`, on failure. */
-const System *system_load(Arena *arena, const char *path, Diag *diag);
+const System *system_load(Arena *arena, const char *file, Diag *diag);

@@ -3,10 +3,10 @@
 #include "image/place.h"
 #include "image/source.h"
 #include "isa/rv32/rv32.h"
+#include "sched/calls.h"
 #include "sched/job.h"
 #include "sched/touches.h"
 
-#define ICSR UINT32_C(0xe000ed04)
 #define ICER UINT32_C(0xe000e180)
 enum { ICER_BYTES = 64, CSR_MIE = 0x304, CSR_VEXRISCV_MASK = 0xbc0 };
 
@@ -83,47 +83,32 @@ static const char *const blocking_calls[] = {
     NULL,
 };
 
-static const char *const scheduler_locks[] = {
-    "vTaskSuspendAll",
-    "osKernelLock",
-    "k_sched_lock",
-    "OSSchedLock",
-    "rt_enter_critical",
-    "_tx*_thread_preemption_change",
-    NULL,
-};
-
 typedef struct {
     Checker *checker;
     Job *job;
-    GHashTable *declared; /* functions */
+    const char *const *blocking;        /* patterns */
+    GHashTable *declared;               /* functions */
+    const char *const *declared_inline; /* their names */
     bool refused;
 } Search;
 
-static bool is_named(const Search *search, uint32_t function, const char *const *patterns)
-{
-    const ImageSymbol *symbol = image_function_starting_at(search->checker->image, function);
-    /* A clone such as `sleep.part.0` is what its original is. */
-    g_autofree char *name = symbol ? g_strndup(symbol->name, strcspn(symbol->name, ".")) : NULL;
-    for (; name && *patterns; patterns++)
-        if (g_pattern_match_simple(*patterns, name))
-            return true;
-    return false;
-}
-
-static void refuse(Search *search, uint32_t site, uint32_t function, const char *what)
+static void refuse(Search *search, uint32_t site, const char *name, const char *what)
 {
     const Checker *checker = search->checker;
-    const char *name = image_unique_name(checker->image, checker->arena, function);
     g_autofree char *remedy = g_markup_printf_escaped(
-        "say for how long in its element: <suspends in=\"%s\" for=\"?\" times=\"?\"/>, with 0 if "
-        "it "
-        "never waits there;\nif that is where it waits for its next job, add waits-in instead",
+        "say for how long in its element: <suspends in=\"%s\" for=\"?\" times=\"?\"/>,\n"
+        "with 0 if it gives up the core there only over a resource that it <uses>, or never;\n"
+        "if that is where it waits for its next job, add waits-in instead",
         name);
     diag_add(checker->diag, DIAG_BAD_INPUT, image_diag_place(checker->image, site), remedy,
              "%s may suspend itself: %s %s", search->job->spec->name,
              image_address_name(checker->image, checker->arena, site), what);
     search->refused = true;
+}
+
+static const char *name_of(const Search *search, uint32_t function)
+{
+    return image_unique_name(search->checker->image, search->checker->arena, function);
 }
 
 static bool is_declared(const Search *search, uint32_t function)
@@ -135,14 +120,15 @@ static bool is_declared(const Search *search, uint32_t function)
 static bool visit_call(Search *search, const CfgBlock *block, uint32_t callee)
 {
     const Checker *checker = search->checker;
-    if (is_declared(search, callee))
+    if (is_declared(search, callee) ||
+        calls_inlined_around(checker->image, cfg_last_insn(block)->address,
+                             search->declared_inline))
         return false;
-    if (!is_named(search, callee, blocking_calls) &&
-        !is_named(search, callee, checker->system->scheduler.blocking_functions))
+    if (!calls_is_named(checker->image, callee, search->blocking))
         return true;
-    refuse(search, cfg_last_insn(block)->address, callee,
-           arena_printf(checker->arena, "calls %s",
-                        image_unique_name(checker->image, checker->arena, callee)));
+    const char *name = name_of(search, callee);
+    refuse(search, cfg_last_insn(block)->address, name,
+           arena_printf(checker->arena, "calls %s", name));
     return false;
 }
 
@@ -152,13 +138,29 @@ static uint32_t function_around(const Search *search, uint32_t address)
     return symbol ? symbol->address : address;
 }
 
+/* By the function around it, or by one that was inlined there. */
+static bool is_declared_at(const Search *search, uint32_t address)
+{
+    return is_declared(search, function_around(search, address)) ||
+           calls_inlined_around(search->checker->image, address, search->declared_inline);
+}
+
 static void visit_block(Search *search, const CfgBlock *block)
 {
-    if (block->end != BLOCK_SERVICE || is_declared(search, function_around(search, block->address)))
+    const Checker *checker = search->checker;
+    for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++) {
+        const SourceInstance *copy =
+            calls_inlined_at(checker->image, insn->address, search->blocking);
+        if (copy && !is_declared_at(search, insn->address))
+            refuse(search, insn->address, copy->name,
+                   arena_printf(checker->arena, "starts an inlined %s", copy->name));
+    }
+    if (block->end != BLOCK_SERVICE || is_declared_at(search, cfg_last_insn(block)->address))
         return;
     g_autoptr(GString) text = g_string_new("is `");
     search->job->request.isa->disassemble(cfg_last_insn(block), text);
-    refuse(search, cfg_last_insn(block)->address, function_around(search, block->address),
+    refuse(search, cfg_last_insn(block)->address,
+           name_of(search, function_around(search, block->address)),
            g_string_append_c(text, '`')->str);
 }
 
@@ -187,14 +189,17 @@ static void search_direct_calls(Search *search)
     }
 }
 
-static void warn_of_single_mask(const Search *search, const Insn *insn)
+static void refuse_single_mask(Search *search, const Insn *insn)
 {
     const Checker *checker = search->checker;
-    diag_add(checker->diag, DIAG_WARNING, image_diag_place(checker->image, insn->address),
-             "the response times do not allow for that: add the time for which it is off to that "
-             "interrupt's jitter",
+    if (search->job->spec->disabling_count > 0)
+        return;
+    diag_add(checker->diag, DIAG_BAD_INPUT, image_diag_place(checker->image, insn->address),
+             "say for how long in its element: <disables interrupt=\"?\" for=\"?\"/>,\n"
+             "or <disables for=\"0\"/> if no listed interrupt is ever kept waiting by that",
              "%s may turn a single interrupt off, at %s", search->job->spec->name,
              image_address_name(checker->image, checker->arena, insn->address));
+    search->refused = true;
 }
 
 static void search_system_registers(Search *search, const FlowResult *flow, const bool *searched)
@@ -208,10 +213,12 @@ static void search_system_registers(Search *search, const FlowResult *flow, cons
             continue;
         const uint32_t function = function_around(search, touch->insn->address);
         if (touch->first - ICER < ICER_BYTES)
-            warn_of_single_mask(search, touch->insn);
+            refuse_single_mask(search, touch->insn);
         if (touch->first == ICSR && search->job->spec->kind == TASK_PERIODIC &&
-            searched[flow->nodes[touch->node].context] && !is_declared(search, function))
-            refuse(search, touch->insn->address, function, "writes ICSR, as a task does to yield");
+            searched[flow->nodes[touch->node].context] &&
+            !is_declared_at(search, touch->insn->address))
+            refuse(search, touch->insn->address, name_of(search, function),
+                   "writes ICSR, as a task does to yield");
     }
     for (const FlowNode *node = flow->nodes; !is_arm && node < flow->nodes + flow->node_count;
          node++) {
@@ -219,7 +226,7 @@ static void search_system_registers(Search *search, const FlowResult *flow, cons
         if (insn->timing_class == CLASS_SYSTEM_REGISTER && rv32_writes_csr(insn) &&
             insn->opcode != RV32_CSRRS && insn->opcode != RV32_CSRRSI &&
             (rv32_operands(insn).csr == CSR_MIE || rv32_operands(insn).csr == CSR_VEXRISCV_MASK))
-            warn_of_single_mask(search, insn);
+            refuse_single_mask(search, insn);
     }
 }
 
@@ -235,11 +242,7 @@ static void search_flow(Search *search, const FlowResult *flow)
             const FlowNode *node = &flow->nodes[edge->from];
             const uint32_t context =
                 edge->kind == FLOW_EDGE_CALL ? flow->nodes[edge->to].context : FLOW_NONE;
-            const uint32_t callee = context != FLOW_NONE ? flow->contexts[context].function->address
-                                    : edge->kind == FLOW_EDGE_OPAQUE ? node->block->callee
-                                                                     : CFG_NONE;
-            search->job->locks_scheduler |=
-                callee != CFG_NONE && is_named(search, callee, scheduler_locks);
+            const uint32_t callee = calls_callee(flow, edge);
             if (!waits || !searched[node->context])
                 continue;
             visit_block(search, node->block);
@@ -251,11 +254,37 @@ static void search_flow(Search *search, const FlowResult *flow)
     search_system_registers(search, flow, searched);
 }
 
+static const char *const *list_blocking(const Checker *checker)
+{
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)blocking_calls);
+    g_strv_builder_addv(builder, (const char **)checker->system->scheduler.blocking_functions);
+    return arena_adopt(checker->arena, g_strv_builder_end(builder), (GDestroyNotify)g_strfreev);
+}
+
+/* A function that is only ever inlined has no symbol. */
+static bool is_inlined_only(const Image *image, const char *name)
+{
+    size_t count = 0;
+    const SourceInstance *copies = image_instances(image, &count);
+    bool inlined = false;
+    for (size_t i = 0; i < count; i++)
+        inlined |= copies[i].caller && g_strcmp0(copies[i].name, name) == 0;
+    return inlined && !image_symbol_named(image, name);
+}
+
 bool waiting_check(Checker *checker, Job *job)
 {
-    Search search = { checker, job, arena_hash_table(checker->arena, NULL, NULL), false };
+    const char **names = ARENA_NEW(checker->arena, const char *, job->spec->suspension_count + 1);
+    Search search = {
+        checker, job,  list_blocking(checker), arena_hash_table(checker->arena, NULL, NULL),
+        names,   false
+    };
     for (size_t i = 0; i < job->spec->suspension_count; i++) {
         const SystemSuspension *suspension = &job->spec->suspensions[i];
+        names[i] = suspension->in;
+        if (is_inlined_only(checker->image, suspension->in))
+            continue;
         ImagePlace place;
         if (!image_find_code(checker->image, suspension->in, suspension->place, checker->diag,
                              &place))

@@ -158,6 +158,12 @@ bool sim_preset(Sim *sim, uint32_t address, const void *bytes, size_t count)
     return true;
 }
 
+bool sim_read_core_device(Sim *sim, uint32_t address, uint32_t *value)
+{
+    return sim->system->has_device(sim->system_state, address, address) &&
+           sim->system->read(sim, sim->system_state, address, sizeof *value, value);
+}
+
 bool sim_models_device(const Sim *sim, uint32_t address)
 {
     return has_device(sim, address, address);

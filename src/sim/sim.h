@@ -78,6 +78,8 @@ bool sim_write(Sim *sim, uint32_t address, const void *bytes, size_t count);
 /* Like those, but they also reach the registers of devices that are not modelled. */
 bool sim_peek(Sim *sim, uint32_t address, void *bytes, size_t count);
 bool sim_preset(Sim *sim, uint32_t address, const void *bytes, size_t count);
+/* A word of the core's own devices, such as the NVIC, as the program would read it. */
+bool sim_read_core_device(Sim *sim, uint32_t address, uint32_t *value);
 /* Whether the stimulus or the core itself answers at this address. */
 bool sim_models_device(const Sim *sim, uint32_t address);
 /* Of simulated memory that has been touched. A snapshot or a restore takes time in proportion. */

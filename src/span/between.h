@@ -4,8 +4,8 @@
 #include "bound/bound.h"
 
 typedef struct {
-    /* NULL after an error. With `within`, its BCET and WCET are those of the span, and the rest is
-     * of that function. */
+    /* NULL after an error. With `within`, its BCET, WCET and proof are those of the span, and the
+     * rest is of that function. */
     const BoundResult *bound;
     uint32_t within; /* FLOW_NONE if the span was analyzed by itself, as in span/pass.h */
 } Between;

@@ -1,5 +1,6 @@
 #include "span/pass.h"
 
+#include "flow/callers.h"
 #include "span/leaves.h"
 
 /* Each register holds anything, a constant, or sp at the function's entry plus a constant. */
@@ -28,6 +29,20 @@ bool pass_is_possible(const Image *image, uint32_t from, uint32_t to)
 {
     const ImageSymbol *function = function_around(image, from);
     return function && function == function_around(image, to);
+}
+
+GArray *pass_functions(Arena *arena, const Image *image)
+{
+    GArray *functions = arena_array(arena, sizeof(uint32_t));
+    size_t count = 0;
+    const ImageSymbol *symbols = image_symbols(image, &count);
+    for (const ImageSymbol *symbol = symbols; symbol < symbols + count; symbol++) {
+        const ImageSection *section = image_section_at(image, symbol->address);
+        if (symbol->kind != SYMBOL_OBJECT && section && section->executable &&
+            image_symbol_at(image, symbol->address) == symbol)
+            g_array_append_vals(functions, &symbol->address, 1);
+    }
+    return functions;
 }
 
 GArray *pass_decode_function(Arena *arena, const Image *image, const Isa *isa, uint32_t address)
@@ -90,7 +105,7 @@ static void run_uop(const Image *image, const Uop *uop, Registers *registers)
 
 static RegSet lost_in_calls(const Abi *abi)
 {
-    return ~(abi->preserved | REG_BIT(abi->sp));
+    return ~(abi->preserved | REG_BIT(abi->sp) | (abi->gp != REG_ZERO ? REG_BIT(abi->gp) : 0));
 }
 
 static bool is_helper_call(const Abi *abi, const Insn *insn)
@@ -163,7 +178,14 @@ static Registers registers_never_changed(const Pass *pass, Registers registers)
 static Registers registers_at_start(const Pass *pass)
 {
     const CfgFunction *function = pass->function;
-    const Registers first = { .reached = true, .from_sp = REG_BIT(pass->request->isa->abi.sp) };
+    const Abi *abi = &pass->request->isa->abi;
+    Registers first = { .reached = true, .from_sp = REG_BIT(abi->sp) };
+    const FlowRequest flow = { .image = pass->request->image, .isa = pass->request->isa };
+    uint32_t gp = 0;
+    if (callers_find_gp(&flow, cfg_new(pass->arena, flow.image, flow.isa), &gp)) {
+        first.constants = REG_BIT(abi->gp);
+        first.values[abi->gp] = gp;
+    }
     if (pass->has_unknown_jump)
         return registers_never_changed(pass, first);
     g_autofree Registers *before = g_new0(Registers, function->block_count);

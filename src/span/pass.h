@@ -14,5 +14,7 @@ bool pass_is_possible(const Image *image, uint32_t from, uint32_t to);
 bool pass_prepare(Arena *arena, BoundRequest *request, uint32_t from, uint32_t to, DiagPlace where,
                   Diag *diag);
 
+/* Where each symbol of code starts; an array of uint32_t. */
+GArray *pass_functions(Arena *arena, const Image *image);
 /* Each instruction of the function symbol at `address`, read in a row; an array of Insn. */
 GArray *pass_decode_function(Arena *arena, const Image *image, const Isa *isa, uint32_t address);

@@ -256,7 +256,7 @@ static void add_rows(Builder *b)
 
 /* ---- Solving ---- */
 
-static IlpSolution solve(const Builder *b, bool longest)
+static const IlpProblem *make_problem(const Builder *b, bool longest)
 {
     const guint count = b->variables->len;
     IlpEdge *edges = ARENA_NEW(b->arena, IlpEdge, count);
@@ -273,7 +273,7 @@ static IlpSolution solve(const Builder *b, bool longest)
     }
     const IlpProblem problem = { b->sink + 1, edges, gains, count, (const IlpRow *)b->rows->data,
                                  b->rows->len };
-    return ilp_solve(b->arena, &problem, (IlpOptions){ 0 });
+    return ARENA_COPY(b->arena, IlpProblem, &problem, 1);
 }
 
 static void find_ends(const Builder *b, const double *runs, Stretch *stretch)
@@ -296,14 +296,14 @@ Stretch stretch_time(Arena *arena, const FlowResult *flow, const PipeModel *pipe
 {
     g_autoptr(Arena) scratch = arena_new();
     Builder b = {
-        .arena = scratch,
+        .arena = arena,
         .flow = flow,
         .pipeline = pipeline,
         .roles = roles,
         .leads_on = ARENA_NEW(scratch, bool, pipeline->node_count),
         .number = ARENA_NEW(scratch, uint32_t, pipeline->node_count),
-        .variables = arena_array(scratch, sizeof(Variable)),
-        .rows = arena_array(scratch, sizeof(IlpRow)),
+        .variables = arena_array(arena, sizeof(Variable)),
+        .rows = arena_array(arena, sizeof(IlpRow)),
         .of_flow_edge = ARENA_NEW(scratch, GPtrArray *, flow->edge_count),
         .of_pipe_edge = ARENA_NEW(scratch, GPtrArray *, pipeline->edge_count),
         .node_runs = ARENA_NEW(scratch, uint64_t, flow->node_count),
@@ -313,12 +313,15 @@ Stretch stretch_time(Arena *arena, const FlowResult *flow, const PipeModel *pipe
     bool *nodes = ARENA_NEW(arena, bool, flow->node_count);
     for (size_t node = 0; node < pipeline->node_count; node++)
         nodes[pipeline->nodes[node].flow_node] |= b.number[node] != 0;
-    Stretch stretch = { b.starts != NULL, 0, 0, FLOW_NONE, FLOW_NONE, nodes };
+    Stretch stretch = { b.starts != NULL, .first_edge = FLOW_NONE, .last_edge = FLOW_NONE,
+                        .nodes = nodes };
     if (!stretch.exists)
         return stretch;
     add_rows(&b);
-    const IlpSolution longest = solve(&b, true);
-    const IlpSolution shortest = solve(&b, false);
+    stretch.problem = make_problem(&b, true);
+    const IlpSolution longest = ilp_solve(arena, stretch.problem, (IlpOptions){ 0 });
+    const IlpSolution shortest = ilp_solve(scratch, make_problem(&b, false), (IlpOptions){ 0 });
+    stretch.certificate = longest.certificate;
     stretch.max = longest.status == ILP_BOUNDED ? (uint64_t)MAX(longest.bound, 0) : COUNT_UNBOUNDED;
     stretch.min = shortest.status == ILP_BOUNDED ? (uint64_t)MAX(-shortest.bound, 0) : 0;
     if (longest.status == ILP_BOUNDED)

@@ -2,6 +2,7 @@
  * edges of the flow graph, in any of its functions. Loops keep their bounds, and caches what the
  * code before the stretch has put there. */
 #pragma once
+#include "cert/cert.h"
 #include "pipemodel/pipemodel.h"
 
 /* What a flow edge may be to a stretch. One that ends there includes the block that it leaves. */
@@ -10,9 +11,11 @@ enum { STRETCH_STARTS = 1, STRETCH_PASSES = 2, STRETCH_ENDS = 4 };
 typedef struct {
     bool exists;
     uint64_t min, max; /* cycles; `max` may be COUNT_UNBOUNDED */
-    uint32_t first_edge,
-        last_edge;     /* where a longest one starts and ends; FLOW_NONE if not known */
-    const bool *nodes; /* by flow node: those that one may pass */
+    /* Where a longest one starts and ends; FLOW_NONE if that is not known. */
+    uint32_t first_edge, last_edge;
+    const bool *nodes;         /* by flow node: those that one may pass */
+    const IlpProblem *problem; /* these two prove `max`, if it is bounded */
+    const Certificate *certificate;
 } Stretch;
 
 /* `roles` is by flow edge. Both bounds have passed the exact check. */

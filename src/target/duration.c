@@ -80,3 +80,13 @@ uint64_t duration_ceiling(Duration duration, uint64_t clock_hz)
 {
     return cycles_of(duration, clock_hz, true);
 }
+
+bool duration_divides(Duration part, Duration whole, uint64_t clock_hz)
+{
+    const uint64_t cycles_per_second = MAX(clock_hz, 1);
+    const Wide dividend =
+        (Wide)whole.amount * (part.per_second ? part.per_second : cycles_per_second);
+    return dividend %
+               ((Wide)part.amount * (whole.per_second ? whole.per_second : cycles_per_second)) ==
+           0;
+}

@@ -18,6 +18,9 @@ static inline bool duration_needs_clock(Duration duration)
     return duration.per_second != 0 && duration.amount != 0;
 }
 
+/* Whether `whole` is exactly some number of `part`, which must not be no time. */
+bool duration_divides(Duration part, Duration whole, uint64_t clock_hz);
+
 /* In whole cycles, for a limit and for a cost. Neither gives more than 2^60. */
 uint64_t duration_floor(Duration duration, uint64_t clock_hz);
 uint64_t duration_ceiling(Duration duration, uint64_t clock_hz);

@@ -136,10 +136,11 @@ static bool loop_implies(const FlowResult *flow, uint32_t scope, uint32_t index,
 {
     const FlowLoop *loop = &flow->loops[flow->scopes[scope].loop];
     const FlowEdge *edge = &flow->edges[index];
-    const FlowNode *to = &flow->nodes[edge->to];
     uint32_t context = flow->scopes[scope].context;
-    if (edge->kind != FLOW_EDGE_LOCAL || to->context != context)
+    if (edge->kind != FLOW_EDGE_LOCAL || edge->to == FLOW_NONE ||
+        flow->nodes[edge->to].context != context)
         return false;
+    const FlowNode *to = &flow->nodes[edge->to];
     return !cfg_loop_holds(loop->cfg,
                            (uint32_t)(to->block - flow->contexts[context].function->blocks)) ||
            (most >= loop->max && is_listed(loop->back_edges, loop->back_count, index));
