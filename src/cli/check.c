@@ -93,16 +93,23 @@ static void adopt_inputs(Cli *cli, const System *system, const char *elf)
     options->operands = concatenate(cli->arena, inputs, options->annotations);
 }
 
+static CertificateInputs inputs_of(Cli *cli, const CheckResult *result)
+{
+    return (CertificateInputs){ cli_target_request(cli), result->request.annotations,
+                                (const char *const *)cli->options.annotations };
+}
+
 static CheckReport make_report(Cli *cli, const CheckResult *result)
 {
     const size_t count = result->task_count + (result->dispatcher != NULL);
     AnalyzedEntry *entries = ARENA_NEW(cli->arena, AnalyzedEntry, count);
-    CheckReport report = { result,
-                           { .image = result->request.image,
-                             .target = result->request.target,
-                             .isa = result->request.isa,
-                             .entries = entries,
-                             .source_dirs = (const char *const *)cli->options.source_dirs } };
+    CheckReport report = {
+        result, .analysis = { .image = result->request.image,
+                              .target = result->request.target,
+                              .isa = result->request.isa,
+                              .entries = entries,
+                              .source_dirs = (const char *const *)cli->options.source_dirs }
+    };
     for (const CheckTask *task = result->tasks; task < result->tasks + count; task++)
         if (task->bound)
             entries[report.analysis.entry_count++] =
@@ -110,6 +117,8 @@ static CheckReport make_report(Cli *cli, const CheckResult *result)
                                  .address = task->address,
                                  .bound = task->bound,
                                  .exception = task->is_exception ? task->spec->name : NULL };
+    const CertificateInputs inputs = inputs_of(cli, result);
+    report.inputs = certificate_input_table(cli->arena, &report, &inputs, cli->diag);
     return report;
 }
 
@@ -157,8 +166,7 @@ static void write_certificate(Cli *cli, const char *path, const CheckReport *rep
                  "no certificate is written, since a check failed");
         return;
     }
-    const CertificateInputs inputs = { cli_target_request(cli), report->result->request.annotations,
-                                       (const char *const *)cli->options.annotations };
+    const CertificateInputs inputs = inputs_of(cli, report->result);
     cli_write_json(cli, path, report_check_certificate(report, &inputs, cli->diag));
 }
 

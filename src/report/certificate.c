@@ -98,6 +98,40 @@ static json_t *new_document(const AnalysisReport *report, const CertificateInput
     return NULL;
 }
 
+static void add_input(Table *table, const char *role, const char *name, const char *hash)
+{
+    table_text(table, role);
+    table_text(table, name);
+    table_text(table, hash);
+}
+
+Table *certificate_input_table(Arena *arena, const CheckReport *report,
+                               const CertificateInputs *inputs, Diag *diag)
+{
+    static const TableColumn columns[] = { { "role", "Input" },
+                                           { "file", "Name" },
+                                           { "sha256", "SHA-256" } };
+    Table *table = TABLE_NEW(arena, columns);
+    json_t *document =
+        new_document(&report->analysis, inputs, report->result->request.system->path, diag);
+    if (!document)
+        return table;
+    const json_t *elf = json_object_get(document, "elf");
+    const json_t *target = json_object_get(document, "target");
+    const json_t *files = json_object_get(document, "files");
+    g_autofree char *name = g_path_get_basename(image_info(report->analysis.image)->path);
+    add_input(table, "program", name, cert_text(elf, "sha256"));
+    add_input(table, "loaded bytes", name, cert_text(elf, "loaded_sha256"));
+    add_input(table, "target and clock", cert_text(target, "source"), cert_text(target, "sha256"));
+    for (size_t i = 0; i < json_array_size(files); i++) {
+        const json_t *file = json_array_get(files, i);
+        add_input(table, cert_text(file, "role"), cert_text(file, "name"),
+                  cert_text(file, "sha256"));
+    }
+    json_decref(document);
+    return table;
+}
+
 static json_t *bound_json(const char *name, uint32_t address, const BoundResult *bound,
                           json_t *proof)
 {

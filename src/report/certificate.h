@@ -16,6 +16,9 @@ json_t *report_analysis_certificate(const AnalysisReport *report, const Certific
 /* Every check has passed. */
 json_t *report_check_certificate(const CheckReport *report, const CertificateInputs *inputs,
                                  Diag *diag);
+/* What that would name, with the hashes. It is empty after an error. */
+Table *certificate_input_table(Arena *arena, const CheckReport *report,
+                               const CertificateInputs *inputs, Diag *diag);
 
 /* Of a target, with all its settings. */
 const char *certificate_target_hash(Arena *arena, const Target *target);

@@ -6,27 +6,42 @@
 #include "report/text.h"
 
 const CheckPart check_parts[CHECK_PART_COUNT] = {
-    { "tasks", "Response times, in cycles", check_task_table, true },
-    { "responses", "What they are made of", check_response_table, false },
-    { "latencies", "From a request to its handler's first instruction", check_latency_table, true },
-    { "masked", "Longest stretches with interrupts masked", check_mask_table, false },
-    { "sections", "Critical sections", check_section_table, false },
-    { "stacks", "Stacks, in bytes", check_stack_table, true },
-    { "simulation", "Simulated response times", check_simulation_table, true },
-    { "annotations", "Annotations", check_annotation_table, false },
+    { "tasks", "Response times, in cycles", check_task_table, true,
+      "The WCET is that of the job's own code. Slack is the deadline less the response time." },
+    { "responses", "What they are made of", check_response_table, false,
+      "Its own job includes switches and waits. Blocking is by what is less urgent." },
+    { "latencies", "From a request to its handler's first instruction", check_latency_table, true,
+      "In cycles, with blocking and more urgent interrupts." },
+    { "masked", "Longest stretches with interrupts masked", check_mask_table, false,
+      "Found in the code, or stated where there is no place. A level's stretch includes the time "
+      "at stricter ones." },
+    { "sections", "Critical sections", check_section_table, false,
+      "Each includes what catching up after a preemption can cost." },
+    { "stacks", "Stacks, in bytes", check_stack_table, true,
+      "With interrupts, a stack also holds the frames of all that can pile up on it." },
+    { "simulation", "Simulated response times", check_simulation_table, true,
+      "Runs prove nothing: they check the bounds. Where timing is known only as a range, a third "
+      "of them take its slow end." },
+    { "annotations", "Annotations", check_annotation_table, false,
+      "Those that are needed are trusted, not proven." },
 };
 
-const char *check_load_text(Arena *arena, const CheckResult *result)
+const char *check_lowest_clock_text(Arena *arena, const CheckResult *result)
 {
     const uint64_t hertz = result->lowest_clock_hz;
     /* Rounded up to four digits, so that the clock shown is fast enough too. */
     uint64_t unit = 1;
     while (hertz / unit >= 10000)
         unit *= 10;
+    return hertz ? text_frequency(arena, (hertz + unit - 1) / unit * unit) : NULL;
+}
+
+const char *check_load_text(Arena *arena, const CheckResult *result)
+{
+    const char *clock = check_lowest_clock_text(arena, result);
     return arena_printf(
         arena, "Utilisation is %.1f%%.%s%s", 100 * result->utilisation,
-        hertz ? arena_printf(arena, " The lowest clock that meets every deadline is %s.",
-                             text_frequency(arena, (hertz + unit - 1) / unit * unit))
+        clock ? arena_printf(arena, " The lowest clock that meets every deadline is %s.", clock)
               : "",
         result->phasings ? arena_printf(arena, " Simulated in %s.",
                                         text_plural(arena, result->phasings, "phasing"))
@@ -140,6 +155,7 @@ json_t *report_check_json(const CheckReport *report)
     for (size_t i = 0; i < CHECK_PART_COUNT; i++)
         json_object_set_new(root, check_parts[i].key,
                             table_json(check_parts[i].make(arena, result)));
+    json_object_set_new(root, "inputs", table_json(report->inputs));
     json_object_set_new(root, "assumptions",
                         analysis_assumptions_json(result->assumptions, result->assumption_count));
     json_object_update_new(root, analysis);

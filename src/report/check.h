@@ -7,6 +7,7 @@
 typedef struct {
     const CheckResult *result;
     AnalysisReport analysis; /* each task that has code, and then any dispatcher */
+    const Table *inputs;     /* with their hashes, as a certificate has them */
 } CheckReport;
 
 /* All but the first two are empty unless the result is bounded. */
@@ -24,6 +25,7 @@ typedef struct {
     const char *key, *heading;
     Table *(*make)(Arena *arena, const CheckResult *result);
     bool in_summary;
+    const char *note; /* on how to read it */
 } CheckPart;
 
 /* All of those but the findings, in the order of every report. */
@@ -32,6 +34,8 @@ extern const CheckPart check_parts[CHECK_PART_COUNT];
 
 /* "motor on cortex-m4 at 168 MHz: 12 checks passed". */
 const char *check_verdict_text(Arena *arena, const CheckResult *result);
+/* NULL if there is none. */
+const char *check_lowest_clock_text(Arena *arena, const CheckResult *result);
 /* Sentences on utilisation and the lowest clock, of a result that is bounded. */
 const char *check_load_text(Arena *arena, const CheckResult *result);
 

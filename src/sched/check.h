@@ -22,6 +22,12 @@ typedef struct {
     const Certificate *certificate;
 } CheckProof;
 
+/* One simulated job, in cycles from reset. */
+typedef struct {
+    uint32_t task;
+    uint64_t arrival, start, end;
+} CheckJob;
+
 /* Simulated jobs, from their release. */
 typedef struct {
     uint64_t jobs, min, max;
@@ -57,6 +63,9 @@ typedef struct {
     uint64_t stack_own;    /* bytes of its own frames */
     uint64_t stack_needed; /* with what interrupts and the kernel put there too */
     CheckObserved observed;
+    /* Its slowest simulated job that ended, and then those that ran meanwhile. */
+    const CheckJob *slowest;
+    size_t slowest_count;
 } CheckTask;
 
 typedef struct {

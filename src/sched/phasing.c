@@ -7,6 +7,7 @@
 
 /* In cycles. A program that neither sleeps nor states its start-up gets the first. */
 enum { START_UP = 200000, LONGEST_WINDOW = 2000000 };
+enum { MOST_JOBS_KEPT = 500 };
 
 #define NVIC_IPR UINT32_C(0xe000e400)
 #define AIRCR UINT32_C(0xe000ed0c)
@@ -198,6 +199,19 @@ static void record(const Runner *runner, size_t task, CheckObserved seen, const 
     all->from_start = seen.from_start;
 }
 
+static void keep_slowest(const Runner *runner, const GArray *jobs, const CheckJob *job)
+{
+    CheckTask *task = &runner->result->tasks[job->task];
+    if (task->slowest && job->end - job->arrival <= task->slowest->end - task->slowest->arrival)
+        return;
+    GArray *kept = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(CheckJob)), job, 1);
+    for (const CheckJob *other = (CheckJob *)jobs->data;
+         other < (CheckJob *)jobs->data + jobs->len && kept->len < MOST_JOBS_KEPT; other++)
+        if (other != job && other->end > job->arrival && other->start < job->end)
+            g_array_append_vals(kept, other, 1);
+    task->slowest = arena_take_array(runner->arena, kept, &task->slowest_count);
+}
+
 static bool run_once(const Runner *runner, const Phase *phases, uint64_t run)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -218,6 +232,9 @@ static bool run_once(const Runner *runner, const Phase *phases, uint64_t run)
         return false;
     for (size_t i = 0; i < result->task_count; i++)
         record(runner, i, watch_result(watch, i, end), phases, run);
+    const GArray *jobs = watch_jobs(watch);
+    for (guint i = 0; i < jobs->len; i++)
+        keep_slowest(runner, jobs, &g_array_index(jobs, CheckJob, i));
     return true;
 }
 

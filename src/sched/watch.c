@@ -13,6 +13,7 @@ typedef struct {
 
     uint64_t served;  /* requests */
     uint64_t arrival; /* of the job that is running, or NO_JOB */
+    uint64_t start;
     uint32_t lowest_final_sp;
     CheckObserved observed;
 } Track;
@@ -22,8 +23,9 @@ struct Watch {
     Track *tracks;
     size_t count;
     Reg sp;
-    Track *returning; /* its job ends with the exception's return */
-    uint64_t returning_arrival;
+    GArray *jobs;
+    bool is_returning;
+    CheckJob returning; /* it ends with the exception's return */
 };
 
 uint32_t watch_source(const CheckResult *result, size_t task)
@@ -50,7 +52,7 @@ static void start_job(Track *track, uint64_t now)
     while (track->requests && track->served < track->requests->count &&
            release_of(track, track->served) <= now)
         track->served++;
-    track->arrival = now;
+    track->arrival = track->start = now;
     if (track->served == earliest)
         return;
     const uint64_t request = track->serves_each ? earliest : track->served - 1;
@@ -59,9 +61,11 @@ static void start_job(Track *track, uint64_t now)
         MAX(track->observed.max_latency, now - release_of(track, request));
 }
 
-static void end_job(Track *track, uint64_t cycles)
+static void end_job(Watch *watch, CheckJob job)
 {
-    CheckObserved *observed = &track->observed;
+    CheckObserved *observed = &watch->tracks[job.task].observed;
+    const uint64_t cycles = job.end - job.arrival;
+    g_array_append_val(watch->jobs, job);
     observed->min = observed->jobs++ == 0 ? cycles : MIN(observed->min, cycles);
     observed->max = MAX(observed->max, cycles);
     observed->mean += ((double)cycles - observed->mean) / (double)observed->jobs;
@@ -88,11 +92,13 @@ static void retired(void *context, const SimStep *step)
         }
         if (track->arrival == NO_JOB || !ends_job(track, step))
             continue;
+        const CheckJob job = { (uint32_t)(track - watch->tracks), track->arrival, track->start,
+                               step->cycles };
         if (step->leaves_exception) {
-            watch->returning = track;
-            watch->returning_arrival = track->arrival;
+            watch->is_returning = true;
+            watch->returning = job;
         } else {
-            end_job(track, step->cycles - track->arrival);
+            end_job(watch, job);
         }
         track->arrival = NO_JOB;
     }
@@ -102,12 +108,12 @@ static void retired(void *context, const SimStep *step)
 static void paused(void *context, const SimPause *pause)
 {
     Watch *watch = context;
-    if (!watch->returning || pause->sleep || pause->phase == EXCEPTION_LAZY_SAVE)
+    if (!watch->is_returning || pause->sleep || pause->phase == EXCEPTION_LAZY_SAVE)
         return;
-    const uint64_t end =
+    watch->returning.end =
         pause->cycles - (pause->phase == EXCEPTION_RETURN ? 0 : pause->events->of[PMU_CYCLES]);
-    end_job(watch->returning, end - watch->returning_arrival);
-    watch->returning = NULL;
+    end_job(watch, watch->returning);
+    watch->is_returning = false;
 }
 
 static bool wants(void *context, const Insn *insn)
@@ -144,6 +150,7 @@ Watch *watch_new(Arena *arena, const CheckResult *result, const Requests *reques
         .observer = { .context = watch, .wants = wants, .retired = retired, .paused = paused },
         .tracks = ARENA_NEW(arena, Track, result->task_count),
         .count = result->task_count,
+        .jobs = arena_array(arena, sizeof(CheckJob)),
         .sp = result->request.isa->abi.sp,
     };
     for (size_t i = 0; i < result->task_count; i++) {
@@ -165,6 +172,11 @@ Watch *watch_new(Arena *arena, const CheckResult *result, const Requests *reques
 const SimObserver *watch_observer(const Watch *watch)
 {
     return &watch->observer;
+}
+
+const GArray *watch_jobs(const Watch *watch)
+{
+    return watch->jobs;
 }
 
 CheckObserved watch_result(const Watch *watch, size_t task, uint64_t end)

@@ -19,5 +19,8 @@ const SimObserver *watch_observer(const Watch *watch);
  * finished counts with the time that it has had so far, but only towards `max`. */
 CheckObserved watch_result(const Watch *watch, size_t task, uint64_t end);
 
+/* Every job that has ended; an array of CheckJob. */
+const GArray *watch_jobs(const Watch *watch);
+
 /* The interrupt whose requests release the task, which may be itself; or SYSTEM_NONE. */
 uint32_t watch_source(const CheckResult *result, size_t task);

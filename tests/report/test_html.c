@@ -103,6 +103,26 @@ static void a_missing_fact_is_shown_and_then_its_annotation(void **state G_GNUC_
                     "maxcount='7'");
 }
 
+static void a_validation_puts_bounds_runs_and_deadline_on_one_scale(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *validate = "validate " ELF "pid.rv32im-O2.elf -t vexriscv -e task" SOURCES;
+    json_t *entry = json_at(run_tool_json(arena, 0, "%s", validate), "entries.0");
+    const int64_t slowest = json_integer_at(entry, "observed.max");
+    xmlDoc *page = run_tool_page(arena, 1, "%s --deadline %d", validate, (int)slowest - 1);
+    assert_contains(page_text(arena, page, "//p[@class='verdict failed']"), "Deadline missed");
+    assert_int_equal(page_sum(page, FIGURE("Slowest run")), slowest);
+    assert_int_equal(
+        page_count(page, SECTION("Verdict") "//div[@class='scale']//i[@class='proven' or "
+                                            "@class='measured']/../i[@class='limit']"),
+        2);
+    assert_int_equal(
+        page_sum(page, SECTION("Predicted against measured") "//span[contains(., 'measured')]"),
+        slowest);
+    assert_int_equal(page_sum(page, SECTION("The gap") "/div[1]//td[2]"),
+                     json_integer_at(entry, "wcet") - slowest);
+}
+
 static void a_profile_has_every_cycle_of_the_run(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -197,6 +217,7 @@ int main(void)
         cmocka_unit_test(a_slow_instruction_gets_its_own_cycles),
         cmocka_unit_test(links_lead_to_the_source),
         cmocka_unit_test(a_missing_fact_is_shown_and_then_its_annotation),
+        cmocka_unit_test(a_validation_puts_bounds_runs_and_deadline_on_one_scale),
         cmocka_unit_test(a_profile_has_every_cycle_of_the_run),
         cmocka_unit_test(a_log_from_a_board_needs_no_elf),
         cmocka_unit_test(a_large_program_has_its_heaviest_functions_listed),

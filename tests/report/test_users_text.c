@@ -38,7 +38,8 @@ static void assert_some_node_is(xmlDoc *document, const char *xpath, const char 
 
 static void in_html(void **state G_GNUC_UNUSED)
 {
-    static const char *const commands[] = { "analyze --entry task", "profile" };
+    static const char *const commands[] = { "analyze --entry task", "validate --entry task",
+                                            "profile" };
     g_autoptr(Arena) arena = arena_new();
     const char *elf = nasty_elf(arena);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
@@ -52,6 +53,27 @@ static void in_html(void **state G_GNUC_UNUSED)
     }
     xmlDoc *page = run_tool_page(arena, 3, "analyze %s --target ibex --entry waits", elf);
     assert_some_node_is(page, "//td/a", FILE_NAME ":1");
+}
+
+static void in_the_reports_of_a_check(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree char *text =
+        g_markup_printf_escaped("<system version='1' name='%s' elf='-' target='ibex'><task "
+                                "name='%s' entry='task' priority='1' period='9000' deadline='9'>"
+                                "<uses resource='%s' for='5'/></task></system>",
+                                LINE, SYMBOL, FILE_NAME);
+    const char *check = arena_printf(arena, "check %s --elf %s",
+                                     scratch_file(arena, "system.xml", text), nasty_elf(arena));
+    xmlDoc *page = run_tool_page(arena, 1, "%s", check);
+    assert_some_node_is(page, "//h1", LINE " on ibex");
+    assert_some_node_is(page, "//h3/a", SYMBOL);
+    assert_some_node_is(page, "//svg//text", SYMBOL);
+    assert_some_node_is(page, "//td", FILE_NAME);
+    assert_some_node_is(page, "//table[@class='code source']//td", LINE);
+    xmlDoc *junit = parse_xml(arena, run_tool(arena, "%s --format junit", check).out);
+    assert_some_node_is(junit, "//testsuite/@name", LINE);
+    assert_some_node_is(junit, "//testcase/@name", SYMBOL);
 }
 
 static void in_dot(void **state G_GNUC_UNUSED)
@@ -84,9 +106,8 @@ static void in_csv(void **state G_GNUC_UNUSED)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(in_html),
-        cmocka_unit_test(in_dot),
-        cmocka_unit_test(in_xml),
+        cmocka_unit_test(in_html), cmocka_unit_test(in_the_reports_of_a_check),
+        cmocka_unit_test(in_dot),  cmocka_unit_test(in_xml),
         cmocka_unit_test(in_csv),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,6 @@
 /* The motor drive under benchmarks/system. */
+#include "report/text.h"
+#include "support/page.h"
 #include "support/test.h"
 #include "support/tool.h"
 
@@ -58,6 +60,34 @@ static void the_slow_variant_says_why_it_fails(void **state G_GNUC_UNUSED)
     run_tool_json(arena, 1, "%s --clock %d", check, clock - 1);
 }
 
+static void the_page_has_the_verdict_and_its_grounds(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *options = arena_printf(arena, "--elf %s --simulate 20", build(arena, "cortex-m4"));
+    const char *certificate = scratch_path(arena, "motor.cert");
+    json_t *report =
+        run_tool_json(arena, 0, "check benchmarks/system/cortex-m4.xml %s --certificate %s",
+                      options, certificate);
+    xmlDoc *page = run_tool_page(arena, 0, "check benchmarks/system/cortex-m4.xml %s", options);
+    assert_contains(page_text(arena, page, "//p[@class='verdict passed']"), "13 checks passed");
+    assert_int_equal(page_count(page, "//section[h2='Verdict']//div[@class='scale']"), 4);
+    const char *took = page_text(arena, page, "//div[@class='together timeline'][4]/h3/span");
+    assert_string_equal(
+        took,
+        arena_printf(arena, "took %s cycles",
+                     text_count(arena, (uint64_t)json_integer_at(report, "simulation.3.max"))));
+    assert_contains(page_follow(arena, page, "//td/a[starts-with(., 'board.h:')]"), "primask");
+    assert_contains(page_follow(arena, page, "//td/a[.='deadline']"), "encoder_edge");
+    const char *const *hashes = page_texts(arena, page, "//section[h2='Inputs']//td[3]");
+    assert_int_equal(g_strv_length((char **)hashes), 4);
+    for (; *hashes; hashes++)
+        assert_contains(file_contents(arena, certificate), *hashes);
+
+    page = run_tool_page(arena, 1, "check benchmarks/system/too-slow.xml %s", options);
+    assert_contains(page_text(arena, page, "//p[@class='verdict failed']"),
+                    "control may miss its deadline");
+}
+
 static void a_draft_needs_only_its_blanks_filled(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -90,6 +120,7 @@ int main(void)
         cmocka_unit_test(it_is_certified_on_cortex_m4),
         cmocka_unit_test(it_is_certified_on_vexriscv),
         cmocka_unit_test(the_slow_variant_says_why_it_fails),
+        cmocka_unit_test(the_page_has_the_verdict_and_its_grounds),
         cmocka_unit_test(a_draft_needs_only_its_blanks_filled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

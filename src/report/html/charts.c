@@ -55,9 +55,30 @@ static void add_axis(HtmlPage *page, uint64_t top, double width, const char *uni
     html_add(page, "</div><span class=\"dim\">%s</span></div>\n", unit);
 }
 
+static const char *const inks[] = { "proven",  "measured",   "broken", "partial",
+                                    "blocked", "recovering", "waiting" };
+
+static void add_piece(HtmlPage *page, const HtmlPiece *piece, double width)
+{
+    html_add(page, "<i class=\"%s\" style=\"left:%.3f%%;width:%.3f%%\"", inks[piece->ink],
+             percent((double)piece->from, width),
+             percent((double)(piece->to - piece->from), width));
+    if (piece->label)
+        html_add(page, " title=\"%s: %s\"", piece->label,
+                 text_count(html_arena(page), piece->to - piece->from));
+    html_add(page, "></i>");
+}
+
+void html_legend(HtmlPage *page, const HtmlPiece *pieces, size_t count)
+{
+    html_add(page, "<ul class=\"legend\">");
+    for (size_t i = 0; i < count; i++)
+        html_add(page, "<li><i class=\"%s\"></i>%s</li>", inks[pieces[i].ink], pieces[i].label);
+    html_add(page, "</ul>\n");
+}
+
 void html_scale(HtmlPage *page, const HtmlScale *scale)
 {
-    static const char *const inks[] = { "proven", "measured", "broken", "partial" };
     uint64_t top = MAX(scale->limit, 1);
     for (size_t i = 0; i < scale->count; i++)
         top = MAX(top, scale->bars[i].to);
@@ -72,11 +93,12 @@ void html_scale(HtmlPage *page, const HtmlScale *scale)
     for (const HtmlBar *bar = scale->bars; bar < scale->bars + scale->count; bar++) {
         html_add(page, "<div class=\"lane\"><span>");
         html_link(page, bar->place, bar->label);
-        html_add(page,
-                 "</span><div class=\"track\"><i class=\"%s\" style=\"left:%.3f%%;width:%.3f%%\">"
-                 "</i>",
-                 inks[bar->ink], percent((double)bar->from, width),
-                 percent((double)(bar->to - bar->from), width));
+        html_add(page, "</span><div class=\"track%s\">", bar->pieces ? " pieces" : "");
+        if (!bar->pieces)
+            add_piece(page, &(HtmlPiece){ NULL, bar->ink, bar->from, bar->to }, width);
+        for (size_t i = 0; bar->pieces && i < bar->piece_count; i++)
+            if (bar->pieces[i].from < bar->pieces[i].to)
+                add_piece(page, &bar->pieces[i], width);
         if (bar->mark > 0)
             html_add(page, "<i class=\"mark\" style=\"left:%.3f%%\"></i>",
                      percent(bar->mark, width));

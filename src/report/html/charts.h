@@ -16,14 +16,30 @@ void html_figures(HtmlPage *page, const HtmlFigure *figures, size_t count);
 
 /* ---- Bars on one scale that starts at 0 ---- */
 
-typedef enum { HTML_PROVEN, HTML_MEASURED, HTML_BROKEN, HTML_PART } HtmlInk;
+typedef enum {
+    HTML_PROVEN,
+    HTML_MEASURED,
+    HTML_BROKEN,
+    HTML_PART,
+    HTML_BLOCKED,
+    HTML_RECOVERING,
+    HTML_WAITING,
+} HtmlInk;
+
+typedef struct {
+    const char *label;
+    HtmlInk ink;
+    uint64_t from, to;
+} HtmlPiece;
 
 typedef struct {
     const char *label, *text;
     HtmlPlace place;
     HtmlInk ink;
     uint64_t from, to;
-    double mark; /* such as a mean; 0 for none */
+    double mark;             /* such as a mean; 0 for none */
+    const HtmlPiece *pieces; /* if not NULL, they are drawn in place of the bar */
+    size_t piece_count;
 } HtmlBar;
 
 typedef struct {
@@ -34,6 +50,8 @@ typedef struct {
 } HtmlScale;
 
 void html_scale(HtmlPage *page, const HtmlScale *scale);
+/* Names the pieces' inks. */
+void html_legend(HtmlPage *page, const HtmlPiece *pieces, size_t count);
 
 /* ---- Parts of a whole, as one bar ---- */
 

@@ -40,7 +40,12 @@ static void add_sentences(const Part *self)
                          arena_printf(self->arena, "a call measured in %s is outside the bounds.",
                                       runs->path));
     }
-    if (self->analysis->deadline > 0)
+    if (self->analysis->deadline > 0 && entry->observed.max > self->analysis->deadline)
+        html_verdict(self->page, HTML_FAILED, "Deadline missed.",
+                     arena_printf(self->arena, "A run took %s.",
+                                  html_cycles_text(self->arena, self->report->target,
+                                                   entry->observed.max, ROUND_NEAREST)));
+    else if (self->analysis->deadline > 0)
         html_bound_verdict(self->page, self->analysis, &self->analysis->entries[self->index]);
     Table *violations = validation_violations(self->arena, self->report, self->index);
     table_set_title(violations, "text", "What happened");
