@@ -12,7 +12,7 @@ static const char source[] = "volatile int input, output;\n"
                              "{\n"
                              "    output\n" LINE "\n"
                              "}\n"
-                             "void task(void) { nasty(); nasty(); }\n"
+                             "__attribute__((noipa)) void task(void) { nasty(); nasty(); }\n"
                              "#line 1 \"=<b>\\\"it's\\\"&amp;--.c\"\n"
                              "__attribute__((noipa)) void waits(void) { while (input) {} }\n"
                              "int main(void) { task(); waits(); return 0; }\n";
