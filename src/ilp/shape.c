@@ -21,10 +21,9 @@ static uint32_t *order_nodes(Arena *arena, const FlowResult *flow, GArray *loops
 uint32_t shape_common_dominator(const Shape *shape, uint32_t a, uint32_t b)
 {
     while (a != b) {
-        if (a > b)
-            a = shape->dominator[a];
-        else
-            b = shape->dominator[b];
+        const uint32_t later = MAX(a, b);
+        a = MIN(a, b);
+        b = shape->leap[later] >= a ? shape->leap[later] : shape->dominator[later];
     }
     return a;
 }
@@ -46,15 +45,28 @@ static uint32_t join_dominators(const Shape *shape, uint32_t so_far, uint32_t co
     return so_far == FLOW_NONE ? component : shape_common_dominator(shape, so_far, component);
 }
 
-/* Components form no cycle, so one pass in order finds them. Returns the exit's. */
-static uint32_t find_dominators(const Shape *shape, const FlowResult *flow, uint32_t *dominator)
+/* Two leaps of one length make a longer one: Myers, "An applicative random-access stack" (1983). */
+static void add_leap(uint32_t *leap, uint32_t *depth, uint32_t component, uint32_t dominator)
 {
+    const uint32_t next = leap[dominator];
+    const bool equal = depth[dominator] - depth[next] == depth[next] - depth[leap[next]];
+    leap[component] = equal ? leap[next] : dominator;
+    depth[component] = depth[dominator] + 1;
+}
+
+/* Components form no cycle, so one pass in order finds them. Returns the exit's. */
+static uint32_t find_dominators(const Shape *shape, const FlowResult *flow, uint32_t *dominator,
+                                uint32_t *leap)
+{
+    g_autofree uint32_t *depth = g_new0(uint32_t, flow->node_count);
     for (size_t component = 1; component < flow->node_count; component++)
         dominator[component] = FLOW_NONE;
     uint32_t of_exit = FLOW_NONE;
     for (size_t position = 0; position < flow->node_count; position++) {
         const FlowNode *node = &flow->nodes[shape->order[position]];
         uint32_t from = shape->component[shape->order[position]];
+        if (from == position && from != 0)
+            add_leap(leap, depth, from, dominator[from]);
         for (uint32_t i = 0; i < node->out_count; i++) {
             uint32_t to = flow->edges[node->out_edges[i]].to;
             uint32_t *known = to == FLOW_NONE ? &of_exit : &dominator[shape->component[to]];
@@ -81,8 +93,9 @@ Shape shape_of(Arena *arena, const FlowResult *flow)
 
     uint32_t *dominator = ARENA_NEW(arena, uint32_t, flow->node_count);
     bool *unavoidable = ARENA_NEW(arena, bool, flow->node_count);
-    Shape shape = { order, component, end, dominator, unavoidable };
-    for (uint32_t at = find_dominators(&shape, flow, dominator); !unavoidable[at];) {
+    uint32_t *leap = ARENA_NEW(arena, uint32_t, flow->node_count);
+    Shape shape = { order, component, end, dominator, leap, unavoidable };
+    for (uint32_t at = find_dominators(&shape, flow, dominator, leap); !unavoidable[at];) {
         unavoidable[at] = true;
         at = dominator[at];
     }

@@ -10,6 +10,7 @@ typedef struct {
     /* The rest is by component. */
     const uint32_t *end;       /* its last position, plus one */
     const uint32_t *dominator; /* the nearest other one that every way to it passes; 0 for 0 */
+    const uint32_t *leap;      /* one further up that chain, for climbing it in few steps */
     const bool *unavoidable;   /* every call enters it */
 } Shape;
 
