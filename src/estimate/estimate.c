@@ -276,6 +276,8 @@ static void estimate_function(Estimator *self, Summary *summary, const CfgFuncti
         result->prediction = prediction_keep(&job);
     if (request->advice)
         advisor_run(&job);
+    if (wanted)
+        g_ptr_array_add(self->reported, summary);
 }
 
 static bool nests_too_deep(const CfgFunction *cfg)
@@ -348,6 +350,7 @@ const Estimate *estimate_program(Arena *arena, const EstimateRequest *request, D
         .binder =
             bind_new(arena, request->image, request->isa, request->annotations, addresses[0], diag),
         .summaries = arena_hash_table(arena, NULL, NULL),
+        .reported = arena_ptr_array(arena),
         .wanted = arena_hash_table(arena, NULL, NULL),
     };
     if (!self.core || !energy_model_read(arena, self.core, &self.energy, diag))
@@ -359,6 +362,6 @@ const Estimate *estimate_program(Arena *arena, const EstimateRequest *request, D
         functions[i] = summary_of(&self, addresses[i])->result;
     Estimate estimate = { functions, count, NULL, 0 };
     if (request->advice)
-        estimate.advice = advisor_rank(&self, addresses, count, &estimate.advice_count);
+        estimate.advice = advisor_rank(&self, &estimate.advice_count);
     return diag_has(diag, DIAG_BAD_INPUT) ? NULL : ARENA_COPY(arena, Estimate, &estimate, 1);
 }

@@ -33,6 +33,7 @@ typedef struct {
     Binder *binder;
     GHashTable *summaries; /* by address */
     GHashTable *wanted;    /* the addresses of those that are reported */
+    GPtrArray *reported;   /* their summaries, callees first */
     unsigned depth, visit;
 } Estimator;
 

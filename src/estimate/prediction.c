@@ -27,6 +27,7 @@ static const Sketch *sketch_of(const Job *job)
     }
     for (uint32_t l = 0; l < cfg->loop_count; l++)
         sketch->stated_repeats[l] = poly_copy(arena, job->counts[l].most);
+    sketch->miss_cycles = job->pace.miss_cycles[PORT_DATA];
     return sketch;
 }
 

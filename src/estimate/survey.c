@@ -329,6 +329,18 @@ static const Poly *count_of_exit(const Surveyor *self, uint32_t index, const Dep
     return count && tests_every_pass(&self->survey, loop, exit->from) ? count : NULL;
 }
 
+/* An exit whose test is the same in every pass is taken in the first, if at all. */
+static const Poly *uncounted_last_pass(const Surveyor *self, uint32_t index, const Departure *exit)
+{
+    const Inside inside = { self->evaluator->symbols, self->survey.loops[index].pass - 1 };
+    const Poly *test =
+        symbols_expand(inside.symbols, self->arena, self->survey.blocks[exit->from].condition.poly);
+    return test && !poly_find(test, varies, &inside) &&
+                   tests_every_pass(&self->survey, &self->survey.cfg->loops[index], exit->from)
+               ? poly_constant(self->arena, 0)
+               : evaluator_opaque(self->evaluator);
+}
+
 /* A count that rests on nothing opaque is better, and then a constant, and then the lower. */
 static bool is_better_count(const Surveyor *self, const Poly *count, const Poly *best)
 {
@@ -365,7 +377,7 @@ static void close_loop(Surveyor *self, const Scope *scope, Scope *outer)
     for (guint i = 0; i < exits; i++) {
         const Departure *exit = &g_array_index(scope->departures, Departure, i);
         const bool counted = poly_equal(counts[i], loop->repeats);
-        const Poly *last = counted ? loop->repeats : evaluator_opaque(self->evaluator);
+        const Poly *last = counted ? loop->repeats : uncounted_last_pass(self, scope->loop, exit);
         loop->leaves_early |=
             !counted && (exit->way.to == CFG_NONE || cfg->blocks[exit->way.to].can_return);
         for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++)

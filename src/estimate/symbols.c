@@ -36,8 +36,7 @@ SymbolId symbols_next(const Symbols *symbols)
     return symbols->terms->len;
 }
 
-/* The last one given counts. */
-static const TermValue *value_of(const Symbols *symbols, const char *name)
+const TermValue *symbols_given(const Symbols *symbols, const char *name)
 {
     const TermValue *found = NULL;
     for (TermValue *value = symbols->values; value < symbols->values + symbols->value_count;
@@ -51,7 +50,7 @@ static const TermValue *value_of(const Symbols *symbols, const char *name)
 
 const Poly *symbols_named(Symbols *symbols, Arena *arena, Term term)
 {
-    const TermValue *given = value_of(symbols, term.name);
+    const TermValue *given = symbols_given(symbols, term.name);
     /* A variable is in many values that no formula rests on, so it gets its value last. */
     if (given && term.kind != TERM_VARIABLE)
         return poly_constant(arena, given->value);
@@ -110,8 +109,9 @@ const Poly *symbols_apply(const Symbols *symbols, Arena *arena, const Poly *poly
         for (size_t k = 0; k < POLY_MAX_DEGREE && poly->terms[i].symbols[k]; k++) {
             const SymbolId id = poly->terms[i].symbols[k];
             const TermValue *given =
-                value_of(symbols, symbols_name(symbols, arena, id, UINT32_MAX));
-            const TermValue *plain = value_of(symbols, symbols_name(symbols, arena, id, function));
+                symbols_given(symbols, symbols_name(symbols, arena, id, UINT32_MAX));
+            const TermValue *plain =
+                symbols_given(symbols, symbols_name(symbols, arena, id, function));
             if (given || plain)
                 result = poly_substitute(arena, result, id,
                                          poly_constant(arena, (given ? given : plain)->value));

@@ -42,6 +42,8 @@ SymbolId symbols_add(Symbols *symbols, Term term);
 Term *symbols_at(const Symbols *symbols, SymbolId id);
 /* Ids rise, so those added from now on are at least this. */
 SymbolId symbols_next(const Symbols *symbols);
+/* The last value given for that name, or NULL. */
+const TermValue *symbols_given(const Symbols *symbols, const char *name);
 /* The one symbol of that name, or the value given for it. Copies the name. */
 const Poly *symbols_named(Symbols *symbols, Arena *arena, Term term);
 

@@ -101,6 +101,17 @@ void advisor_add(const Advisor *advisor, Advice advice, const Poly *cycles)
     Arena *arena = advisor->job->estimator->arena;
     if (!cycles || cycles->count == 0)
         return;
+    for (guint i = 0; advice.of_nest && i < advisor->savings->len; i++) {
+        const Saving *known = &g_array_index(advisor->savings, Saving, i);
+        if (known->advice->of_nest || !is_same_place(known->advice, &advice))
+            continue;
+        advice.evidence =
+            arena_printf(advisor->arena, "%s; %s", known->advice->evidence, advice.evidence);
+        advice.of_nest = advisor->job->unfolded.uses_values;
+        cycles = poly_add(advisor->arena, cycles, known->cycles);
+        g_array_remove_index(advisor->savings, i);
+        break;
+    }
     advice.change = arena_strdup(arena, advice.change);
     advice.evidence = arena_strdup(arena, advice.evidence);
     if (!advice.position.file)
@@ -191,29 +202,22 @@ static int compare_ranks(const void *a, const void *b)
     return compare_amounts(&((const RankedAdvice *)a)->cycles, &((const RankedAdvice *)b)->cycles);
 }
 
-const RankedAdvice *advisor_rank(const Estimator *estimator, const uint32_t *functions,
-                                 size_t function_count, size_t *count)
+const RankedAdvice *advisor_rank(const Estimator *estimator, size_t *count)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     GArray *ranked = g_array_new(FALSE, FALSE, sizeof(RankedAdvice));
-    for (size_t f = 0; f < function_count; f++) {
-        const Summary *summary =
-            g_hash_table_lookup(estimator->summaries, GUINT_TO_POINTER(functions[f]));
+    for (guint f = 0; f < estimator->reported->len; f++) {
+        const Summary *summary = g_ptr_array_index(estimator->reported, f);
         for (guint i = 0; i < summary->advice->len; i++) {
             const Saving *each = &g_array_index(summary->advice, Saving, i);
-            g_array_append_vals(
-                ranked, &(RankedAdvice){ each->advice, summary->result.name, each->amount }, 1);
+            const Advice *advice = each->advice;
+            /* All callers of a nest find the same, and the innermost speaks for them. */
+            if (!advice->of_nest || estimator->request->functions ||
+                g_hash_table_add(seen, g_strdup_printf("%s %u", advice->kind, advice->address)))
+                g_array_append_vals(
+                    ranked, &(RankedAdvice){ advice, summary->result.name, each->amount }, 1);
         }
     }
     g_array_sort(ranked, compare_ranks);
-    /* Several functions may have found the same of a nest that they all run. */
-    guint kept = 0;
-    for (guint i = 0; i < ranked->len; i++) {
-        const RankedAdvice each = g_array_index(ranked, RankedAdvice, i);
-        if (!each.advice->of_nest || estimator->request->functions ||
-            g_hash_table_add(seen,
-                             g_strdup_printf("%s %u", each.advice->kind, each.advice->address)))
-            g_array_index(ranked, RankedAdvice, kept++) = each;
-    }
-    return arena_take_array(estimator->arena, g_array_set_size(ranked, kept), count);
+    return arena_take_array(estimator->arena, ranked, count);
 }

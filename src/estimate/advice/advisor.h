@@ -13,5 +13,4 @@ typedef struct {
 /* Fills in the summary's advice. */
 void advisor_run(const Job *job);
 /* With named entries, that of their callees too. */
-const RankedAdvice *advisor_rank(const Estimator *estimator, const uint32_t *functions,
-                                 size_t function_count, size_t *count);
+const RankedAdvice *advisor_rank(const Estimator *estimator, size_t *count);

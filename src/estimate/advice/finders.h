@@ -2,6 +2,8 @@
 #pragma once
 #include "estimate/advice/advisor.h"
 
+#define FUSION_CHANGE "fuse this loop with the one before it, if no pass needs a later one of that"
+
 typedef struct {
     const Job *job;
     const Image *image;
@@ -15,7 +17,8 @@ typedef struct {
 /* `each` summed over the runs of the block on the worst path. */
 const Poly *advisor_over_runs(const Advisor *advisor, uint32_t block, const Poly *each);
 const Poly *advisor_times_runs(const Advisor *advisor, uint32_t block, double each);
-/* Copies the advice, and gives it the position of its address if it has none. */
+/* Copies the advice, and gives it the position of its address if it has none. If the same advice is
+ * there already, for another reason, the two become one. */
 void advisor_add(const Advisor *advisor, Advice advice, const Poly *cycles);
 /* Advice about the loop with that index. */
 Advice advisor_at_loop(const Advisor *advisor, const CfgFunction *cfg, uint32_t loop,

@@ -20,7 +20,7 @@ static bool is_load(const Insn *insn)
     return insn->timing_class == CLASS_LOAD || insn->timing_class == CLASS_LOAD_MULTIPLE;
 }
 
-/* Cores differ in whether they count the stall to the load or to its user. */
+/* A value that decides whether a loop goes on cannot be loaded sooner. */
 static void find_load_use(const Advisor *self, uint32_t index)
 {
     const CfgBlock *block = &self->job->survey.cfg->blocks[index];
@@ -28,7 +28,9 @@ static void find_load_use(const Advisor *self, uint32_t index)
     for (uint32_t i = 1; i < block->insn_count; i++) {
         const Insn *load = &block->insns[i - 1];
         const uint32_t stall = costs[i].causes[CAUSE_INTERLOCK];
-        if (stall == 0 || !is_load(load) || !(load->writes & block->insns[i].reads))
+        const bool waits =
+            i + 1 == block->insn_count && !self->job->survey.loops[block->loop].repeats;
+        if (stall == 0 || waits || !is_load(load) || !(load->writes & block->insns[i].reads))
             continue;
         advisor_add(self,
                     (Advice){ "load-use", load->address,

@@ -33,9 +33,10 @@ static Outcome outcome_of(const Planner *self, const Nest *nest)
 {
     g_autoptr(Arena) arena = arena_new();
     const NestMisses misses = nest_misses(arena, nest, self->cache, TRIAL_WORK);
-    const double count = misses.accesses ? miss_sum(&misses.total) : INFINITY;
-    return (Outcome){ count, nest_cycles(nest) +
-                                 count * self->advisor->job->summary->miss_cycles[PORT_DATA] };
+    Outcome outcome = { misses.accesses ? miss_sum(&misses.total) : INFINITY, nest_cycles(nest) };
+    for (size_t i = 0; misses.accesses && i < nest->access_count; i++)
+        outcome.cycles += miss_sum(&misses.accesses[i]) * nest->accesses[i].miss_cycles;
+    return outcome;
 }
 
 static void consider(const Planner *self, Choice *best, uint32_t size, Nest nest)
@@ -229,9 +230,8 @@ static void try_fusion(const Planner *self, const NestNode *first)
     consider(self, &fused, 1, nest_fused(self->advisor->arena, self->nest, first));
     if (!fused.size)
         return;
-    Advice advice =
-        advisor_at_loop(self->advisor, first->function, first[1].loop, "fuse-for-reuse");
-    advice.change = "fuse this loop with the one before it, while their data is in the cache";
+    Advice advice = advisor_at_loop(self->advisor, first->function, first[1].loop, "fuse");
+    advice.change = FUSION_CHANGE;
     advise(self, advice, &fused, "");
 }
 
@@ -246,7 +246,8 @@ static void try_loop(Planner *self, const NestNode *loop, const NestNode *next, 
         avoidable_misses(self, nodes) >= MIN_GAIN * self->avoidable &&
         !passes_depend(self, nodes) && self->loops_tried++ < MAX_LOOPS)
         try_pair(self, loop, inner);
-    if (next && !next->address && next->function == loop->function && next->loop != loop->loop &&
+    if (next && !next->address && next->function == loop->function &&
+        loop->function == self->advisor->job->survey.cfg && next->loop != loop->loop &&
         poly_is_constant(loop->repeats) && poly_equal(loop->repeats, next->repeats)) {
         gather(next, nodes, depth, &deepest);
         if (avoidable_misses(self, nodes) >= MIN_GAIN * self->avoidable &&

@@ -65,10 +65,15 @@ static void find_fusion(const Advisor *self, uint32_t index)
         return;
     const double control = control_cycles(self, index);
     Advice advice = advisor_at_loop(self, cfg, index, "fuse");
-    advice.change = "fuse this loop with the one before it, if no pass needs a later one of that";
-    advice.evidence =
-        arena_printf(self->arena, "both repeat %s times, and counting takes %.0f cycles a pass",
-                     job_amount(job, job->counts[index].most, true).text, control);
+    advice.change = FUSION_CHANGE;
+    advice.evidence = arena_printf(
+        self->arena, "both make %s passes, and counting takes %.0f cycles a pass",
+        job_amount(job,
+                   poly_offset(self->arena, job->counts[index].most,
+                               job->survey.loops[index].exit + 1 == cfg->loops[index].end),
+                   true)
+            .text,
+        control);
     advisor_add(self, advice, advisor_times_runs(self, job->survey.loops[index].exit, control));
 }
 

@@ -49,7 +49,7 @@ uint32_t arrays_at(Arrays *arrays, uint32_t address)
     const ImageSymbol *symbol = section ? image_symbol_at(arrays->image, address) : NULL;
     const ImageGlobal *global = image_global_at(arrays->image, address);
     if (!section) {
-        const uint32_t first = ARRAYS_STACK_TOP - STACK_BYTES;
+        const uint32_t first = arrays->stack_top - STACK_BYTES;
         return add(arrays,
                    address - first < 2 * STACK_BYTES
                        ? (NestArray){ "(stack)", ARRAY_ASSUMED, first, .bytes = STACK_BYTES }

@@ -7,11 +7,12 @@ typedef struct {
     Arena *arena;
     const Image *image;
     const CacheSpec *cache;
-    GArray *list; /* NestArray; the functions below return an index into it */
+    GArray *list;       /* NestArray; the functions below return an index into it */
+    uint32_t stack_top; /* sp when the nest is called */
     uint32_t pointers;
 } Arrays;
 
-/* Where sp is taken to be when the nest is called. */
+/* Unless it is given. */
 #define ARRAYS_STACK_TOP 0xbffff000U
 
 /* The variable, or the member of one, that holds the address; or the stack. */

@@ -5,9 +5,18 @@
 #include "core/cache.h"
 #include "estimate/nest/footprint.h"
 
-/* A window first runs uncounted, for as long as the nest takes to fill the cache this often. */
-enum { WARMING_FILLS = 2 };
-enum { MIN_WINDOWS = 12, MIN_WINDOW = 1024, COUNTED_PER_WARMING = 3 };
+/* A window first runs uncounted, to warm the cache. Pilots, each of which may fill the cache
+ * several times, show how long that must be. */
+enum { PILOTS = 3, PILOT_FILLS = 6 };
+enum { MIN_WINDOWS = 12, MIN_WINDOW = 256, COUNTED_PER_WARMING = 2 };
+#define TOLERATED_SHARE 0.005 /* of the misses */
+#define GOLDEN_RATIO 1.6180339887498949
+
+typedef struct {
+    GHashTable *last_uses; /* by line */
+    double hits[32];       /* by the bits of the time since the line's last use */
+    uint64_t fills, fill_limit;
+} Pilot;
 
 /* A node, with what it takes to find a place in it. Sizes count accesses. */
 typedef struct Plan Plan;
@@ -26,13 +35,14 @@ typedef struct {
     double passes[NEST_MAX_DEPTH + 1];
     MissCounts *seen; /* by access, in the windows */
     double *runs;     /* by access, in all */
+    double *weights;  /* by access: the runs that each in a window stands for */
     uint32_t noise;
-    uint64_t work, fills;
+    uint64_t work;
 
     /* Of the window in hand. */
     double skip;
     int64_t warming, left, idle_passes;
-    uint64_t fill_limit;
+    Pilot *pilot; /* or NULL */
 } Counter;
 
 /* ---- Closed forms ---- */
@@ -79,6 +89,18 @@ static uint32_t next_noise(Counter *self)
     return self->noise;
 }
 
+static void note_for_pilot(Counter *self, uint32_t line, bool hit, bool filled)
+{
+    Pilot *pilot = self->pilot;
+    const guint last =
+        GPOINTER_TO_UINT(g_hash_table_lookup(pilot->last_uses, GUINT_TO_POINTER(line)));
+    g_hash_table_insert(pilot->last_uses, GUINT_TO_POINTER(line), GUINT_TO_POINTER(self->work));
+    if (hit && last > 0)
+        pilot->hits[g_bit_storage(self->work - last)]++;
+    pilot->fills += filled;
+    self->left = pilot->fills < pilot->fill_limit ? self->left : 0;
+}
+
 static void touch(Counter *self, const NestNode *node)
 {
     const NestAccess *access = &self->nest->accesses[node->access];
@@ -87,13 +109,15 @@ static void touch(Counter *self, const NestNode *node)
         access->scattered
             ? array->address + (uint32_t)((uint64_t)next_noise(self) * array->bytes >> 32)
             : nest_address(node->address, self->passes);
-    const MissKind kind = ideal_access(self->ideal, address >> self->cache->line_shift,
-                                       !access->store || self->cache->spec->write_allocate);
+    const uint32_t line = address >> self->cache->line_shift;
+    const bool allocates = !access->store || self->cache->spec->write_allocate;
+    const MissKind kind = ideal_access(self->ideal, line, allocates);
     const bool filled =
         cache_access(self->cache, access->store ? CACHE_WRITE : CACHE_READ, address).filled;
     self->work++;
-    self->fills += filled;
-    self->left = self->fills < self->fill_limit ? self->left - 1 : 0;
+    self->left--;
+    if (self->pilot && allocates)
+        note_for_pilot(self, line, !filled || kind == MISS_CONFLICT, filled);
     if (self->warming-- > 0)
         return;
     self->seen[node->access].runs++;
@@ -152,22 +176,57 @@ static void run_window(Counter *self, const Plan *plan, double first, double war
     run(self, plan, 2);
 }
 
-/* One window lies at a random place in each of as many equal parts as the work allows. */
+static void forget(const Counter *self)
+{
+    cache_invalidate_all(self->cache);
+    ideal_invalidate_all(self->ideal);
+}
+
+/* The shortest warming after which next to no hit is taken for a miss. */
+static double needed_warming(const Pilot *pilot)
+{
+    double tolerated = TOLERATED_SHARE * (double)pilot->fills;
+    unsigned bits = G_N_ELEMENTS(pilot->hits) - 1;
+    for (; bits > 0 && pilot->hits[bits] <= tolerated; bits--)
+        tolerated -= pilot->hits[bits];
+    return ldexp(1, (int)bits);
+}
+
+static Pilot run_pilots(Counter *self, const Plan *plan, double size, double length)
+{
+    const CacheSpec *spec = self->cache->spec;
+    g_autoptr(GHashTable) last_uses = g_hash_table_new(NULL, NULL);
+    Pilot pilot = { last_uses, .fills = 0 };
+    self->pilot = &pilot;
+    for (int i = 0; i < PILOTS; i++) {
+        pilot.fill_limit = pilot.fills + (uint64_t)PILOT_FILLS * spec->sets * spec->ways;
+        g_hash_table_remove_all(last_uses);
+        forget(self);
+        run_window(self, plan, (size - length) * (2 * i + 1) / (2 * PILOTS), length, 0);
+    }
+    self->pilot = NULL;
+    return pilot;
+}
+
+/* The windows' places follow the golden ratio, which spreads them evenly over the passes of every
+ * loop in the nest at once. */
 static void sample(Counter *self, const Plan *plan, double size, double work)
 {
     const CacheSpec *spec = self->cache->spec;
     const double start = (double)self->work;
-    const double longest = work / (MIN_WINDOWS * (1 + COUNTED_PER_WARMING));
-    self->fill_limit = self->fills + (uint64_t)WARMING_FILLS * spec->sets * spec->ways;
-    run_window(self, plan, 0, longest, 0);
-    self->fill_limit = UINT64_MAX;
-
-    const double warming = (double)self->work - start;
+    const double longest = floor(work / (MIN_WINDOWS * (1 + COUNTED_PER_WARMING)));
+    const Pilot pilot = run_pilots(self, plan, size, longest);
+    const double spent = (double)self->work - start;
+    double warming = needed_warming(&pilot);
+    /* Other policies evict lines in use too, but only once the sets are full. */
+    if (spec->policy != POLICY_LRU && spec->ways > 1)
+        warming = fmax(warming, 2 * spent * spec->sets * spec->ways / (double)(pilot.fills + 1));
+    warming = floor(fmin(warming, longest));
     const double length = fmax(COUNTED_PER_WARMING * warming, fmin(MIN_WINDOW, longest));
-    const uint32_t windows = (uint32_t)((work - warming) / (warming + length + 1));
+    const uint32_t windows = (uint32_t)((work - spent) / (warming + length));
     for (uint32_t i = 0; i < windows; i++) {
-        const double part = size / windows;
-        const double first = floor(i * part + next_noise(self) * 0x1p-32 * (part - length));
+        const double first = floor(fmod((i + 0.5) * GOLDEN_RATIO, 1) * (size - length));
+        forget(self);
         run_window(self, plan, fmax(first - warming, 0), fmin(first, warming), length);
     }
 }
@@ -188,25 +247,29 @@ static double work_for_each(const Counter *self, const Plan *root, double max_wo
 
 /* ---- From the windows to the whole ---- */
 
-/* A window cannot tell a line's first use from one that follows a use outside all windows. */
+/* A window cannot tell a line's first use from one that follows a use outside it. The
+ * footprint can, and an excess over that within the sample's error is dropped. */
 static void settle_cold(const Counter *self, size_t array, double lines, bool all_fits)
 {
     const Nest *nest = self->nest;
     const bool allocates = self->cache->spec->write_allocate;
     double unseen = 0;
+    double variance = 0;
     MissCounts *first = NULL;
     for (size_t i = 0; i < nest->access_count; i++) {
         if (nest->accesses[i].array != array || (nest->accesses[i].store && !allocates))
             continue;
         unseen += self->seen[i].of[MISS_COMPULSORY];
+        variance += self->seen[i].of[MISS_COMPULSORY] * fmax(self->weights[i] - 1, 0);
         first = first ? first : &self->seen[i];
     }
+    const bool all_cold = all_fits || unseen - lines < 2 * sqrt(variance);
     for (size_t i = 0; unseen > 0 && i < nest->access_count; i++) {
         double *of = self->seen[i].of;
         if (nest->accesses[i].array != array)
             continue;
         const double cold = of[MISS_COMPULSORY] * lines / unseen;
-        of[MISS_CAPACITY] += all_fits ? 0 : fmax(of[MISS_COMPULSORY] - cold, 0);
+        of[MISS_CAPACITY] += all_cold ? 0 : fmax(of[MISS_COMPULSORY] - cold, 0);
         of[MISS_COMPULSORY] = cold;
     }
     if (unseen == 0 && first)
@@ -220,8 +283,9 @@ static void extrapolate(const Counter *self)
     count_runs(self, &nest->root, 1, NULL);
     for (size_t i = 0; i < nest->access_count; i++) {
         MissCounts *seen = &self->seen[i];
-        for (MissKind kind = 0; seen->runs > 0 && kind < MISS_KIND_COUNT; kind++)
-            seen->of[kind] *= self->runs[i] / seen->runs;
+        self->weights[i] = seen->runs > 0 ? self->runs[i] / seen->runs : 0;
+        for (MissKind kind = 0; kind < MISS_KIND_COUNT; kind++)
+            seen->of[kind] *= self->weights[i];
         seen->runs = self->runs[i];
     }
     const double *lines = footprint_lines(self->arena, nest, spec, self->runs);
@@ -244,8 +308,8 @@ NestMisses nest_misses(Arena *arena, const Nest *nest, const CacheSpec *cache, u
         .cache = cache_new(scratch, cache, 1),
         .ideal = ideal_new(scratch, cache->sets * cache->ways),
         .seen = ARENA_NEW(arena, MissCounts, nest->access_count),
+        .weights = ARENA_NEW(scratch, double, nest->access_count),
         .runs = ARENA_NEW(scratch, double, nest->access_count),
-        .fill_limit = UINT64_MAX,
     };
     NestMisses misses = { .accesses = self.seen };
     const double work = work_for_each(&self, &root, max_work);

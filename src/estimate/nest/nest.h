@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
     uint32_t insn, array;
+    uint32_t miss_cycles;
     bool store;
     bool scattered; /* its address is not affine, and is taken to be anywhere in the array */
 } NestAccess;

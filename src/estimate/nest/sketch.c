@@ -51,7 +51,7 @@ Sketch *sketch_new(Arena *arena, const Survey *survey)
         known->len,
         ARENA_NEW(arena, const Poly *, cfg->loop_count),
         ARENA_NEW(arena, const Sketch *, cfg->block_count),
-        ARENA_NEW(arena, double, cfg->block_count),
+        .cycles = ARENA_NEW(arena, double, cfg->block_count),
     };
     return ARENA_COPY(arena, Sketch, &sketch, 1);
 }

@@ -16,6 +16,7 @@ struct Sketch {
     const Poly **stated_repeats; /* by loop: the most, from a survey, an annotation or a term */
     const Sketch **callees;      /* by block; NULL where none is known */
     double *cycles;              /* by block, while the caches hit */
+    uint32_t miss_cycles;        /* that a data miss adds */
 };
 
 Sketch *sketch_new(Arena *arena, const Survey *survey);

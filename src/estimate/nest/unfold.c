@@ -273,8 +273,9 @@ static void add_block(Frame *frame, uint32_t index, NestNode *node, GArray *body
         for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++)
             if (uop_is_access(uop))
                 add_access(frame, index,
-                           (NestAccess){ insn->address, .store = uop->op == OP_STORE }, *address++,
-                           body);
+                           (NestAccess){ insn->address, .miss_cycles = frame->sketch->miss_cycles,
+                                         .store = uop->op == OP_STORE },
+                           *address++, body);
     node->cycles += frame->sketch->cycles[index];
     if (found->call != CALLS_NOTHING)
         add_call(frame, index, node, body);
@@ -349,6 +350,7 @@ Unfolded unfold(Arena *arena, const Sketch *sketch, const Evaluator *evaluator,
                 const Target *target)
 {
     const uint32_t ram = placement_data_class(evaluator->image, target);
+    const TermValue *sp = symbols_given(evaluator->symbols, "sp");
     Unfolder self = {
         .arena = arena,
         .symbols = evaluator->symbols,
@@ -356,7 +358,8 @@ Unfolded unfold(Arena *arena, const Sketch *sketch, const Evaluator *evaluator,
         .root = sketch->cfg->address,
         .ram_cached = target->region_classes[ram].cached[PORT_DATA],
         .arrays = { arena, evaluator->image, target_cache(target, PORT_DATA, 0),
-                    arena_array(arena, sizeof(NestArray)), 0 },
+                    arena_array(arena, sizeof(NestArray)),
+                    .stack_top = sp ? (uint32_t)sp->value : ARRAYS_STACK_TOP },
         .accesses = arena_array(arena, sizeof(NestAccess)),
         .nameless = arena_ptr_array(arena),
         .depth = 1,
@@ -364,7 +367,7 @@ Unfolded unfold(Arena *arena, const Sketch *sketch, const Evaluator *evaluator,
     Frame frame = { &self,
                     sketch,
                     NULL,
-                    ARRAYS_STACK_TOP,
+                    self.arrays.stack_top,
                     2,
                     ARENA_NEW(arena, bool, sketch->cfg->block_count),
                     ARENA_NEW(arena, const Poly *, sketch->remainder_count),
