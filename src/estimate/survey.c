@@ -176,7 +176,7 @@ static void route(Surveyor *self, Scope *scope, Departure departure)
 
 static const Poly *carry(Surveyor *self, GArray *all, Carried carried)
 {
-    carried.symbol = symbols_add(self->evaluator->symbols, (Term){ 0 });
+    carried.symbol = symbols_add(self->evaluator->symbols, (Term){ .carried = true });
     g_array_append_val(all, carried);
     return poly_symbol(self->arena, carried.symbol);
 }

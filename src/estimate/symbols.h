@@ -25,6 +25,7 @@ typedef struct {
     uint32_t function;      /* of an argument, as are the next two */
     const char *function_name;
     Reg reg;
+    bool carried; /* it is a value at a loop's head, which may yet get a definition */
 } Term;
 
 typedef struct {

@@ -93,6 +93,15 @@ static const Poly *masked(const Evaluator *self, const Poly *value, uint32_t mas
     return is_power_of_two(mask + 1) ? remainder_of(self, value, mask + 1) : small(self, mask);
 }
 
+/* Clang adds to a multiple of a power of two in this way, and then the remainder is 0. */
+static const Poly *with_bits(const Evaluator *self, const Poly *value, uint32_t bits)
+{
+    if (bits == 0 || bits > MAX_SMALL)
+        return bits == 0 ? value : NULL;
+    return poly_subtract(self->arena, poly_offset(self->arena, value, bits),
+                         remainder_of(self, value, ldexp(1, (int)g_bit_storage(bits))));
+}
+
 static const Poly *by_constant(const Evaluator *self, Op op, const Poly *a, uint32_t b)
 {
     const double power = ldexp(1, (int)(b & 31));
@@ -115,7 +124,7 @@ static const Poly *by_constant(const Evaluator *self, Op op, const Poly *a, uint
             return poly_offset(self->arena, poly_scale(self->arena, a, -1), -1);
         return b == 0 ? a : NULL;
     case OP_OR:
-        return b == 0 ? a : NULL;
+        return with_bits(self, a, b);
     case OP_SEXT:
         return a;
     default:
@@ -214,11 +223,32 @@ static void forget(Values *values, bool on_stack, uint32_t first, uint32_t bytes
     values->slot_count = kept;
 }
 
-static void store(Values *values, Slot slot)
+static bool is_data(const void *context, SymbolId id)
+{
+    const Evaluator *self = context;
+    const Term *term = symbols_at(self->symbols, id);
+    return id != self->sp && term->kind == TERM_OPAQUE && !term->carried;
+}
+
+/* Data that has been spilled matters less than counters and addresses do. */
+static void forget_data(const Evaluator *self, Values *values)
+{
+    for (size_t i = values->slot_count; i-- > 0;) {
+        const Slot *slot = &values->slots[i];
+        if (poly_find(slot->value, is_data, self)) {
+            forget(values, slot->on_stack, slot->address, slot->bytes);
+            return;
+        }
+    }
+}
+
+static void store(const Evaluator *self, Values *values, Slot slot)
 {
     forget(values, slot.on_stack, slot.address, slot.bytes);
     if (values->slot_count == MAX_SLOTS)
         forget(values, false, 0, UINT32_MAX);
+    if (values->slot_count == MAX_SLOTS)
+        forget_data(self, values);
     if (slot.value && values->slot_count < MAX_SLOTS)
         values->slots[values->slot_count++] = slot;
 }
@@ -249,7 +279,7 @@ static const Poly *load(const Evaluator *self, Values *values, const Uop *uop, c
         return known->value;
     place.value = first_value(self, &place, uop->op == OP_LOAD_SIGNED);
     if (place.on_stack)
-        store(values, place);
+        store(self, values, place);
     return place.value;
 }
 
@@ -291,7 +321,7 @@ static Quantity access(Stepper *self, const Uop *uop, const Poly *address, bool 
     if (evaluator_slot(self->evaluator, address, &place)) {
         place.value = sure ? number_of(read_operand(self, uop->b, 0)) : NULL;
         place.value = place.value ? place.value : evaluator_opaque(self->evaluator);
-        store(self->values, place);
+        store(self->evaluator, self->values, place);
     }
     return (Quantity){ 0 };
 }

@@ -28,7 +28,7 @@ typedef struct {
     const Poly *value;
 } Slot;
 
-enum { MAX_SLOTS = 48 };
+enum { MAX_SLOTS = 64 };
 
 typedef struct {
     Quantity registers[REG_ARCH_COUNT];
