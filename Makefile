@@ -41,7 +41,7 @@ SUPPORT_SOURCES := $(filter-out $(TEST_SOURCES),$(wildcard tests/support/*.c tes
 ALL_SOURCES     := $(LIBRARY_SOURCES) $(CLI_SOURCES) $(TEST_SOURCES) $(SUPPORT_SOURCES)
 TESTS           := $(TEST_SOURCES:%.c=$(BUILD)/%)
 # Data files that the program finds through src/base/embedded.h.
-EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd annotations/*.ini schemas/*.xsd src/report/html/report.*))
+EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd annotations/*.ini annotations/*.ffx schemas/*.xsd src/report/html/report.*))
 
 objects = $(1:%.c=$(BUILD)/%.o)
 

@@ -13,6 +13,7 @@ typedef enum {
     LOCATOR_SYMBOL,      /* `name` + `offset` */
     LOCATOR_LINE,        /* `name` is the source file, or a tail of its path */
     LOCATOR_LOOP_NUMBER, /* loop `offset` of the function `name`, as in AIS's "name.L1" */
+    LOCATOR_RETRY,       /* every loop that repeats only when its exclusive store fails */
 } LocatorKind;
 
 typedef struct {

@@ -9,7 +9,6 @@
 enum { MAX_INCLUDE_DEPTH = 16, MAX_INCLUDED_FILES = 1000 };
 
 static void read_any(Element *element);
-static void read_document(Reader *reader, FfxScope scope, const char *path, const char *text);
 
 static void read_children(Element *element)
 {
@@ -158,7 +157,7 @@ static void read_include(Element *element)
         g_path_is_absolute(href) ? href : arena_printf(reader->arena, "%s/%s", folder, href);
     const char *text = reader_text(reader, path);
     if (text)
-        read_document(reader, element->scope, path, text);
+        ffx_read_document(reader, element->scope, path, text);
 }
 
 static const struct {
@@ -243,7 +242,7 @@ static char *without_declaration(Arena *arena, const char *text)
 }
 
 /* Elements with no <flowfacts> around them are given one, so that a pasted line is a file. */
-static void read_document(Reader *reader, FfxScope scope, const char *path, const char *text)
+void ffx_read_document(Reader *reader, FfxScope scope, const char *path, const char *text)
 {
     text = without_declaration(reader->arena, text);
     if (!strstr(text, "<flowfacts") && !strstr(text, "<!DOCTYPE"))
@@ -260,7 +259,7 @@ static void read_document(Reader *reader, FfxScope scope, const char *path, cons
 void ffx_read(Reader *reader, const char *path, const char *text)
 {
     if (text[strspn(text, " \t\r\n")] == '<')
-        read_document(reader, (FfxScope){ 0 }, path, text);
+        ffx_read_document(reader, (FfxScope){ 0 }, path, text);
     else
         reader_error(reader, (DiagPlace){ .file = path },
                      "start it with <flowfacts>; name F4 files .ff and AIS2 files .ais",

@@ -3,12 +3,15 @@
 #include "annot/reader.h"
 #include "base/xml.h"
 
+typedef struct FfxLibrary FfxLibrary;
+
 /* What an element passes on to those inside it. */
 typedef struct {
     const ContextStep *context;
     const char *justification;
     bool unproven;
     uint32_t include_depth;
+    FfxLibrary *library; /* NULL in a user's own file */
 } FfxScope;
 
 /* An element being read. Faults are reported as they are met, and make it give no fact. */
@@ -19,6 +22,13 @@ typedef struct {
     GPtrArray *attributes_read;
     bool broken;
 } Element;
+
+/* One use of a library, whose facts and faults are laid to the element that uses it. */
+struct FfxLibrary {
+    Element *use;
+    GHashTable *arguments; /* the text of each parameter that was given, by name */
+    bool has_files;        /* some file of the library is in the program */
+};
 
 typedef void ElementReader(Element *element);
 
@@ -34,6 +44,8 @@ bool ffx_is_extension(const xmlNode *node);
 Fact ffx_fact(const Element *element, FactKind kind);
 void ffx_add(Element *element, Fact fact);
 
+DiagPlace ffx_place(const Element *element);
+bool ffx_has(const Element *element, const char *name);
 /* A name that starts with "cb:" is in the extension namespace, whatever its prefix in the file.
  * Each gives NULL, false or `absent` if the attribute is missing, wrong or still "?". */
 const char *ffx_text(Element *element, const char *name);
@@ -54,4 +66,8 @@ void ffx_read_register_value(Element *element);
 void ffx_read_memory_value(Element *element);
 void ffx_read_state(Element *element);
 void ffx_read_access(Element *element);
+void ffx_read_loops(Element *element);
+void ffx_read_library(Element *element);
+void ffx_read_parameter(Element *element);
+void ffx_read_document(Reader *reader, FfxScope scope, const char *path, const char *text);
 void ffx_read_extension(Element *element);

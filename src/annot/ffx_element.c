@@ -13,13 +13,19 @@ static const char *const remarks[] = { "loopId",    "exact",          "executed"
                                        "base",      "schemaLocation", "noNamespaceSchemaLocation",
                                        NULL };
 
+DiagPlace ffx_place(const Element *element)
+{
+    const FfxLibrary *library = element->scope.library;
+    return xml_place(library ? library->use->node : element->node);
+}
+
 void ffx_fail(Element *element, const char *remedy, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *cause = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    reader_error(element->reader, xml_place(element->node), remedy, "%s", cause);
+    reader_error(element->reader, ffx_place(element), remedy, "%s", cause);
     element->broken = true;
 }
 
@@ -101,7 +107,7 @@ Fact ffx_fact(const Element *element, FactKind kind)
 {
     return (Fact){ .kind = kind,
                    .format = FORMAT_FFX,
-                   .stated_at = xml_place(element->node),
+                   .stated_at = ffx_place(element),
                    .justification = element->scope.justification,
                    .unproven = element->scope.unproven,
                    .context = element->scope.context };
@@ -126,6 +132,11 @@ static xmlAttr *find_attribute(const xmlNode *node, const char *name)
     return NULL;
 }
 
+bool ffx_has(const Element *element, const char *name)
+{
+    return find_attribute(element->node, name) != NULL;
+}
+
 const char *ffx_text(Element *element, const char *name)
 {
     xmlAttr *attribute = find_attribute(element->node, name);
@@ -135,6 +146,11 @@ const char *ffx_text(Element *element, const char *name)
     xmlChar *content = xmlNodeGetContent((xmlNode *)attribute);
     const char *text = g_strstrip(arena_strdup(element->reader->arena, (const char *)content));
     xmlFree(content);
+    if (element->scope.library && text[0] == '$') {
+        text = g_hash_table_lookup(element->scope.library->arguments, text + 1);
+        element->broken |= text == NULL;
+        return text;
+    }
     if (!g_str_equal(text, "?"))
         return text;
     reader_unfilled(element->reader, xml_place(element->node));

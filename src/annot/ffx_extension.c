@@ -63,6 +63,17 @@ static void read_infeasible(Element *element)
     ffx_add(element, fact);
 }
 
+static void read_retries(Element *element)
+{
+    Fact fact = ffx_fact(element, FACT_LOOP);
+    fact.at.kind = LOCATOR_RETRY;
+    fact.optional = true;
+    fact.loop = reader_unbounded_loop();
+    ffx_required(element, "max");
+    fact.loop.max = ffx_count(element, "max", COUNT_UNBOUNDED);
+    ffx_add(element, fact);
+}
+
 /* A number, or the address of a symbol. */
 static Locator read_limit(Element *element, const char *name)
 {
@@ -76,6 +87,10 @@ static Locator read_limit(Element *element, const char *name)
 
 static ValueSet read_range(Element *element)
 {
+    if (ffx_has(element, "value")) {
+        const Locator value = read_limit(element, "value");
+        return (ValueSet){ value, value, 1 };
+    }
     int64_t step = 1;
     ffx_integer(element, "step", 1, UINT32_MAX, &step);
     ValueSet values = { .low = read_limit(element, "min"), .stride = (uint32_t)step };
@@ -191,6 +206,10 @@ void ffx_read_extension(Element *element)
         { "memory", read_memory },
         { "access", read_access },
         { "flow", read_flow },
+        { "retries", read_retries },
+        { "loops", ffx_read_loops },
+        { "library", ffx_read_library },
+        { "parameter", ffx_read_parameter },
     };
     const char *name = (const char *)element->node->name;
     const char *names[G_N_ELEMENTS(elements)];

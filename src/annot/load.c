@@ -50,6 +50,7 @@ const Annotations *annot_load(Arena *arena, const Image *image, const AnnotReque
                       .image = image,
                       .request = request,
                       .diag = diag,
+                      .sources = sources_new(arena, image, request->source_dirs),
                       .facts = g_array_new(FALSE, FALSE, sizeof(Fact)) };
     check_source_dirs(&reader);
     for (const char *const *path = request->files; path && *path; path++)

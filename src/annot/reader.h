@@ -2,6 +2,7 @@
 #pragma once
 #include "annot/lexer.h"
 #include "annot/load.h"
+#include "annot/sources.h"
 
 typedef struct {
     Arena *arena;
@@ -9,6 +10,7 @@ typedef struct {
     const AnnotRequest *request;
     Diag *diag;
     GArray *facts;
+    Sources *sources;
     uint32_t files_read;
     uint32_t error_count;
 } Reader;

@@ -18,7 +18,7 @@ struct Cfg {
     GHashTable *demoted;
     uint32_t lookahead;
     GHashTable *cuts;
-    bool cut_at_system_registers;
+    bool cut_at_system_registers, loses_reservations;
     uint32_t stopped_function, stop; /* CFG_NONE if there is none */
 };
 
@@ -76,6 +76,20 @@ Cfg *cfg_new(Arena *arena, const Image *image, const Isa *isa)
         .stopped_function = CFG_NONE,
     };
     return cfg;
+}
+
+/* An exclusive load sets the monitor to whatever an interrupt may leave there. */
+static void doubt_reservation(const Cfg *cfg, Insn *insn)
+{
+    const RegSet monitor = cfg->isa->abi.monitor;
+    if (insn->timing_class != CLASS_ATOMIC || !(insn->writes & ~insn->reads & monitor))
+        return;
+    Uop *uops = ARENA_COPY(cfg->arena, Uop, insn->uops, insn->uop_count);
+    for (Uop *uop = uops; uop < uops + insn->uop_count; uop++)
+        if (uop->dst < REG_ARCH_COUNT && REG_BIT(uop->dst) == monitor)
+            *uop =
+                (Uop){ OP_SYSTEM, uop->dst, REG_ZERO, REG_ZERO, REG_ZERO, .imm = UOP_NO_REQUEST };
+    insn->uops = uops;
 }
 
 DecodeStatus cfg_decode(Arena *arena, const Image *image, const Isa *isa, uint32_t address,
@@ -152,6 +166,8 @@ static uint32_t reach(Walk *walk, uint32_t address, const Insn *before)
                                walk->sites->len > 0 };
     site->status =
         cfg_decode(cfg->arena, cfg->image, cfg->isa, address, site->place.mode, &site->insn);
+    if (cfg->loses_reservations && site->status == DECODE_OK)
+        doubt_reservation(cfg, &site->insn);
     site->place.paired = before && site->status == DECODE_OK &&
                          cfg_paired_target(before, &site->insn, &site->insn.target);
     site->callee = CFG_NONE;
@@ -447,6 +463,12 @@ void cfg_forget(Cfg *cfg, uint32_t function)
 void cfg_add_cut(Cfg *cfg, uint32_t address)
 {
     g_hash_table_add(cfg->cuts, key_of(address));
+    g_hash_table_remove_all(cfg->functions);
+}
+
+void cfg_lose_reservations(Cfg *cfg)
+{
+    cfg->loses_reservations = true;
     g_hash_table_remove_all(cfg->functions);
 }
 

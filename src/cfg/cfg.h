@@ -78,11 +78,13 @@ bool cfg_add_target(Cfg *cfg, uint32_t site, uint32_t target);
 /* The call at `site` is a jump within its function that happens to set the link register. */
 bool cfg_demote_call(Cfg *cfg, uint32_t site);
 
-/* These three forget every function that has been decoded. */
+/* These forget every function that has been decoded. */
 /* A block starts at `address`. */
 void cfg_add_cut(Cfg *cfg, uint32_t address);
 /* Each access to a system register is a block of its own. */
 void cfg_cut_at_system_registers(Cfg *cfg);
+/* Any exclusive store may fail, as when interrupts come. */
+void cfg_lose_reservations(Cfg *cfg);
 /* The only way out of `function`, which may be any address, is to come to `stop`. */
 void cfg_set_stop(Cfg *cfg, uint32_t function, uint32_t stop);
 

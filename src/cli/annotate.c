@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "bound/bound.h"
 #include "cli/annotate_runs.h"
+#include "cli/annotate_startup.h"
 #include "cli/commands.h"
 #include "flow/bind_report.h"
 #include "isa/catalog.h"
@@ -101,9 +102,12 @@ static void run(Cli *cli)
     size_t size = 0;
     size_t count = 0;
     AnnotateRuns runs = { 0 };
-    const GOptionEntry own[] = { ANNOTATE_RUN_OPTIONS(runs), G_OPTION_ENTRY_NULL };
+    AnnotateStartup startup = { 0 };
+    const GOptionEntry own[] = { ANNOTATE_STARTUP_OPTIONS(startup), ANNOTATE_RUN_OPTIONS(runs),
+                                 G_OPTION_ENTRY_NULL };
     if (!cli_parse(cli, own) || !load_program(cli, &program) ||
-        !annotate_runs_start(cli, &runs, &program) || !read_earlier_file(cli, &earlier, &size))
+        !annotate_runs_start(cli, &runs, &program, startup.place != NULL) ||
+        !read_earlier_file(cli, &earlier, &size))
         return;
     const CliEntry *entries = cli_find_entries(cli, &program, &count);
     const Annotations *annotations = load_annotations(cli, &program, earlier != NULL);
@@ -112,17 +116,25 @@ static void run(Cli *cli)
 
     SourceText *sources = source_text_new(cli->arena, annotations->source_dirs);
     AnnotationFile *file = annotation_file_new(cli->arena, program.image, sources, earlier, size);
+    BoundRequest *requests = ARENA_NEW(cli->arena, BoundRequest, count);
+    for (size_t i = 0; i < count; i++)
+        requests[i] = (BoundRequest){ .image = program.image,
+                                      .target = program.target,
+                                      .isa = program.isa,
+                                      .annotations = annotations,
+                                      .entry = entries[i].address,
+                                      .is_handler = entries[i].exception != NULL };
+    runs.drafted += annotate_startup_add(cli, &startup, &runs.run, file, requests, count);
+    if (diag_has_errors(cli->diag))
+        return;
+
     const Binder **binders = ARENA_NEW(cli->arena, const Binder *, count);
     size_t added = 0;
     size_t missing = 0;
     for (size_t i = 0; i < count; i++) {
-        const BoundRequest request = { .image = program.image,
-                                       .target = program.target,
-                                       .isa = program.isa,
-                                       .entry = entries[i].address };
-        Binder *binder = bind_new(cli->arena, program.image, program.isa, annotations,
+        Binder *binder = bind_new(cli->arena, program.image, program.isa, requests[i].annotations,
                                   entries[i].address, cli->diag);
-        const FlowOutcome outcome = bound_analyze_flow(cli->arena, &request, binder, cli->diag);
+        const FlowOutcome outcome = bound_analyze_flow(cli->arena, &requests[i], binder, cli->diag);
         added += runs.wanted ? annotate_runs_add(&runs, file, binder, &entries[i], &outcome)
                              : add_gaps(cli, file, binder, &entries[i], outcome);
         missing += outcome.gap_count;
@@ -144,7 +156,8 @@ const CliCommand annotate_command = {
     .summary = "Write a file to fill in, with each fact that the analysis could not find",
     .example =
         "cyclebound annotate firmware.elf --entry task --output task.ffx\n"
-        "cyclebound annotate firmware.elf --entry task --target ibex --from-runs -o task.ffx",
+        "cyclebound annotate firmware.elf --entry task --target ibex --from-runs -o task.ffx\n"
+        "cyclebound annotate firmware.elf --entry all-handlers --ram-dump ram.bin@0x20000000",
     .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_XML),
     .run = run,

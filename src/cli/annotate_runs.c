@@ -2,17 +2,19 @@
 
 #include "validate/drafts.h"
 
-bool annotate_runs_start(Cli *cli, AnnotateRuns *runs, const CliProgram *program)
+bool annotate_runs_start(Cli *cli, AnnotateRuns *runs, const CliProgram *program, bool boots)
 {
     CliRun *run = &runs->run;
-    if (!runs->wanted)
-        return !(*runs->inputs || runs->no_program_runs || runs->max_calls_text ||
-                 run->max_cycles_text || run->stimulus_path || run->console_path) ||
-               cli_usage_error(cli, "add --from-runs",
+    const bool for_calls = *runs->inputs || runs->no_program_runs || runs->max_calls_text;
+    const bool for_run = run->max_cycles_text || run->stimulus_path || run->console_path;
+    if (!runs->wanted && (for_calls || (for_run && !boots)))
+        return cli_usage_error(cli, "add --from-runs",
                                "annotate runs nothing unless it is asked to");
+    if (!runs->wanted && !boots)
+        return true;
     if (!program->target)
-        return cli_usage_error(cli, "add --target",
-                               "--from-runs needs a target to run the program on");
+        return cli_usage_error(cli, "add --target", "%s needs a target to run the program on",
+                               boots ? "--start-up" : "--from-runs");
     if (!cli_parse_count(cli, "--max-calls", runs->max_calls_text, INT64_MAX, &runs->max_calls) ||
         !cli_run_start(cli, run, program))
         return false;

@@ -27,8 +27,8 @@ typedef struct {
     CLI_RUN_OPTIONS((runs).run)
 /* clang-format on */
 
-/* False after reporting wrong usage. */
-bool annotate_runs_start(Cli *cli, AnnotateRuns *runs, const CliProgram *program);
+/* False after reporting wrong usage. With `boots`, `run` is started even without --from-runs. */
+bool annotate_runs_start(Cli *cli, AnnotateRuns *runs, const CliProgram *program, bool boots);
 /* Runs the entry, and adds an annotation for each gap: a draft where the runs show a value. Loops
  * that stay below their bounds get drafts too. Returns how many have a blank to fill in. */
 size_t annotate_runs_add(AnnotateRuns *runs, AnnotationFile *file, Binder *binder,

@@ -111,6 +111,7 @@ FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
         finish_graph(arena, request, &graph);
     }
     FlowOutcome outcome = findings_report(arena, request, exploration, &graph, diag);
+    outcome.sketch = graph.flow;
     if (outcome.result)
         assumptions_list(arena, &explore_request, exploration, graph.flow);
     return outcome;

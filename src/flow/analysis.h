@@ -54,6 +54,7 @@ typedef struct {
 
 typedef struct {
     const FlowResult *result; /* NULL if there is a gap, or an error in the diagnostics */
+    const FlowResult *sketch; /* the graph as far as gaps let it be known, for hints; or NULL */
     const FlowGap *gaps;
     size_t gap_count;
     size_t loops_reached, loops_bounded; /* each header counted once */

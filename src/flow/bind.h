@@ -110,5 +110,7 @@ void bind_rows(Binder *binder, const FlowResult *flow, GArray *rows);
 typedef enum { BIND_UNMATCHED, BIND_REDUNDANT, BIND_NEEDED, BIND_DISPROVED } BindVerdict;
 /* `why` is needed with BIND_DISPROVED, and is copied. */
 void bind_judge(Binder *binder, const Fact *fact, BindVerdict verdict, const char *why);
+/* Whether the analysis has come upon the fact, as by reading the memory that it speaks of. */
+bool bind_was_judged(const Binder *binder, const Fact *fact);
 /* Why an annotation that may have been meant for this loop was not used, or NULL. */
 const char *bind_refusal(Binder *binder, const CfgFunction *function, const CfgLoop *loop);

@@ -21,6 +21,7 @@ typedef struct {
     size_t extent_count;
     bool any_global; /* but for those that an annotation calls stable or constant */
     bool escaped_locals;
+    bool interrupts; /* it runs at all, and so may make an exclusive store fail */
 } FlowForeignWrites;
 
 struct FlowSetting {

@@ -29,6 +29,12 @@ typedef struct {
     int64_t value;
 } TypeEnumerator;
 
+/* What a pointer points to. Unlike the other links between types, these may form cycles. */
+typedef struct {
+    const DataType *type; /* never NULL; of TYPE_UNKNOWN for void and for code */
+    bool is_code;
+} Pointee;
+
 struct DataType {
     TypeKind kind;
     const char *name; /* may be NULL */
@@ -37,6 +43,7 @@ struct DataType {
     bool is_volatile;        /* as a whole; _Atomic counts */
     bool holds_volatile;     /* it or any part of it is, or may be for all that DWARF says */
     const DataType *element; /* of an array */
+    const Pointee *pointee;  /* of a pointer */
     uint32_t count;          /* of elements (0 if unknown), members or enumerators */
     const TypeMember *members;
     const TypeEnumerator *enumerators;

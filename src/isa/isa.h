@@ -19,6 +19,7 @@ typedef struct {
     RegSet arguments;
     RegSet results;            /* some of those */
     RegSet flags;              /* hold 0 or 1 */
+    RegSet monitor;            /* is 1 while an exclusive store would succeed; may be empty */
     uint32_t stack_align;      /* bytes, at a call */
     uint32_t code_address_tag; /* set in a pointer to code: 1 for Thumb */
 } Abi;

@@ -67,6 +67,9 @@ typedef enum {
     OP_JUMP_REG, /* go to (a + imm) & ~1 */
 } Op;
 
+/* As the `imm` of an OP_SYSTEM that only an analysis sees: it asks for nothing. */
+#define UOP_NO_REQUEST UINT32_MAX
+
 typedef struct {
     uint8_t op;       /* Op */
     Reg dst, a, b, c; /* an unused source is REG_ZERO, and an unused dst is REG_SINK */

@@ -129,12 +129,14 @@ static const char *element_text(const AnnotationFile *file, const char *element)
     return arena_strdup(file->arena, text->str);
 }
 
+/* With a NULL `gap` it gets no comment. */
 static void add_element(AnnotationFile *file, Binder *binder, const FlowGap *gap,
                         const char *element)
 {
     const bool starts_line = file->end == 0 || file->text->str[file->end - 1] == '\n';
     g_autoptr(GString) added = g_string_new(starts_line ? "" : "\n");
-    append_comment(file, added, binder, gap);
+    if (gap)
+        append_comment(file, added, binder, gap);
     g_string_append_printf(added, "  %s\n", element);
     if (file->crlf)
         g_string_replace(added, "\n", "\r\n", 0);
@@ -163,6 +165,11 @@ void annotation_file_add_draft(AnnotationFile *file, Binder *binder, const FlowG
         file->end = find_end(file->text);
     else if (!strstr(file->text->str, element))
         add_element(file, binder, gap, element);
+}
+
+void annotation_file_add_element(AnnotationFile *file, const char *element)
+{
+    add_element(file, NULL, NULL, element_text(file, element));
 }
 
 void annotation_file_write(const AnnotationFile *file, FILE *out)

@@ -16,4 +16,6 @@ bool annotation_file_add(AnnotationFile *file, Binder *binder, const FlowGap *ga
  */
 void annotation_file_add_draft(AnnotationFile *file, Binder *binder, const FlowGap *gap,
                                const char *draft);
+/* Adds an element that closes no gap in particular. */
+void annotation_file_add_element(AnnotationFile *file, const char *element);
 void annotation_file_write(const AnnotationFile *file, FILE *out);

@@ -196,11 +196,13 @@ static void note_effects(const Checker *checker, Job *job)
 static bool update_request(const Checker *checker, Job *job)
 {
     GArray *extents = arena_array(checker->arena, sizeof(FlowExtent));
-    FlowForeignWrites foreign = { 0 };
+    FlowForeignWrites foreign = { .interrupts =
+                                      checker->system->scheduler.tick_period.amount != 0 };
     EACH_JOB (other, checker) {
         if (other == job || !(job_preempts(checker, other, job) || job_may_wait(checker, job)))
             continue;
         g_array_append_vals(extents, other->writes->data, other->writes->len);
+        foreign.interrupts = true;
         foreign.any_global |= other->writes_anywhere;
         foreign.escaped_locals |= other->writes_locals;
     }

@@ -48,6 +48,11 @@ void bind_judge(Binder *binder, const Fact *fact, BindVerdict verdict, const cha
     raise_verdict(binder, fact, verdict, why);
 }
 
+bool bind_was_judged(const Binder *binder, const Fact *fact)
+{
+    return binder->judged[fact->index];
+}
+
 void bind_attach(Binder *binder, const Claim *claim, uint32_t address)
 {
     GPtrArray *claims = g_hash_table_lookup(binder->insn_claims, GUINT_TO_POINTER(address));

@@ -34,6 +34,51 @@ static bool find_range(Binder *binder, const Fact *fact, ValueSet values, Range 
     return true;
 }
 
+static bool find_data(Binder *binder, const Fact *fact, const char *name, ImageData *data);
+
+/* By an earlier annotation. */
+static bool find_stated_pointer(const Binder *binder, uint32_t address, uint32_t *value)
+{
+    for (guint i = 0; i < binder->memory->len; i++) {
+        const BindMemory *stated = &g_array_index(binder->memory, BindMemory, i);
+        if (stated->kind == BIND_MEMORY_RANGE && stated->extent.first == address &&
+            stated->element_bytes == sizeof *value && range_is_constant(stated->range)) {
+            *value = stated->range.lo;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_through_pointer(Binder *binder, const Fact *fact, const char *holder,
+                                 const char *member, ImageData *data)
+{
+    if (!find_data(binder, fact, holder, data))
+        return false;
+    const Pointee *pointee = data->part.type->pointee;
+    if (!pointee)
+        return bind_reject(binder, fact, "%s is no pointer", holder);
+    if (!find_stated_pointer(binder, data->address, &data->address))
+        return bind_reject(binder, fact, "state the value of %s in a <cb:memory> before it",
+                           holder);
+    const char *problem = data_type_select(binder->arena, pointee->type,
+                                           arena_printf(binder->arena, ".%s", member), &data->part);
+    data->address += data->part.offset;
+    return !problem || bind_reject(binder, fact, "in what %s points to, %s", holder, problem);
+}
+
+static bool find_data(Binder *binder, const Fact *fact, const char *name, ImageData *data)
+{
+    const char *arrow = g_strrstr(name, "->");
+    if (arrow) {
+        g_autofree char *holder = g_strndup(name, (size_t)(arrow - name));
+        return find_through_pointer(binder, fact, holder, arrow + 2, data);
+    }
+    Diag *failure = diag_new(binder->arena);
+    return image_find_data(binder->image, name, fact->stated_at, failure, data) ||
+           bind_reject_with(binder, fact, failure);
+}
+
 /* `type` is NULL unless the area is a whole variable, or a whole part of one. */
 static bool find_area(Binder *binder, const Fact *fact, Area area, FlowExtent *extent,
                       const DataType **type)
@@ -43,9 +88,8 @@ static bool find_area(Binder *binder, const Fact *fact, Area area, FlowExtent *e
     *type = NULL;
     if (area.end.kind == LOCATOR_NONE && size == 0) {
         ImageData data;
-        Diag *failure = diag_new(binder->arena);
-        if (!image_find_data(binder->image, area.start.name, fact->stated_at, failure, &data))
-            return bind_reject_with(binder, fact, failure);
+        if (!find_data(binder, fact, area.start.name, &data))
+            return false;
         if (data.part.bit_size)
             return bind_reject(binder, fact, "%s is a bit-field", area.start.name);
         first = data.address;

@@ -1,5 +1,6 @@
 /* The bounds that facts give a loop. */
 #include "flow/bind/line.h"
+#include "flow/bind/retry.h"
 
 /* A claim that speaks of a loop, in whatever context. */
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
 void bind_claim_loop(Binder *binder, Claim *claim)
 {
     const Fact *fact = claim->fact;
-    if (!bind_find_code(binder, fact, fact->at, &claim->site))
+    if (fact->at.kind != LOCATOR_RETRY && !bind_find_code(binder, fact, fact->at, &claim->site))
         return;
     if (claim->site.line.file && bind_line_region(binder, claim->site.line, &claim->region) > 1)
         bind_reject(binder, fact, "several loops start on that line; add a cb:column");
@@ -145,6 +146,14 @@ static void match_address(Binder *binder, Plan *plan, const Claim *claim)
             (Match){ claim, .instance = image_instance_at(binder->image, header_address(plan)) });
 }
 
+static void match_retry(Binder *binder, Plan *plan, const Claim *claim)
+{
+    if (bind_is_retry_loop(plan->function, plan->loop))
+        add_match(
+            binder, plan,
+            (Match){ claim, .instance = image_instance_at(binder->image, header_address(plan)) });
+}
+
 static bool has_test_of(const LoopShape *shape, const CodeRegion *region)
 {
     for (size_t i = 0; i < shape->branch_count; i++) {
@@ -214,6 +223,10 @@ static Plan *plan_for(Binder *binder, const CfgFunction *function, const CfgLoop
     g_hash_table_insert(binder->plans, (CfgLoop *)loop, plan);
     for (guint i = 0; i < binder->loop_claims->len; i++) {
         const Claim *claim = g_ptr_array_index(binder->loop_claims, i);
+        if (claim->fact->at.kind == LOCATOR_RETRY) {
+            match_retry(binder, plan, claim);
+            continue;
+        }
         if (claim->site.has_address) {
             match_address(binder, plan, claim);
             continue;

@@ -1,4 +1,5 @@
 #include "flow/bind/line.h"
+#include "flow/bind/retry.h"
 #include "image/place.h"
 
 static const char declaration[] = FFX_EXTENSION_DECLARATION;
@@ -55,6 +56,8 @@ const char *bind_suggest(Binder *binder, const FlowGap *gap)
     SourcePosition line = { 0 };
     switch (gap->kind) {
     case FLOW_GAP_LOOP:
+        if (bind_is_retry_loop(gap->function, gap->loop))
+            return arena_printf(arena, "<cb:retries %s max=\"?\"/>", declaration);
         line = bind_line_for_loop(binder, gap->function, gap->loop);
         return arena_printf(arena, "<loop %s maxcount=\"?\"/>",
                             line.file ? line_attributes(binder, line)

@@ -11,6 +11,8 @@ void setting_shape_cfg(const FlowRequest *request, Cfg *cfg)
         cfg_add_cut(cfg, setting->cuts[i]);
     if (setting->cut_at_system_registers)
         cfg_cut_at_system_registers(cfg);
+    if (setting->foreign.interrupts)
+        cfg_lose_reservations(cfg);
     if (setting->span)
         cfg_set_stop(cfg, request->entry, setting->span->stop);
 }

@@ -23,6 +23,7 @@ void debug_load(Image *image, Arena *arena, Diag *diag)
     g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GHashTable) types = g_hash_table_new(NULL, NULL);
     DebugLoader loader = { .image = image, .arena = arena, .scratch = scratch, .types = types };
+    loader.pointers = arena_array(scratch, sizeof(PendingPointer));
     size_t size = 0;
     const char *problem =
         image_raw_section(image, ".debug_info", &size) ? read_dwarf(&loader) : NULL;
@@ -34,6 +35,7 @@ void debug_load(Image *image, Arena *arena, Diag *diag)
                  problem);
     instances_load(&loader);
     globals_load(&loader);
+    pointees_load(&loader);
     image->debug = loader.debug;
     image->info.has_dwarf = loader.tree.unit_count > 0;
 }

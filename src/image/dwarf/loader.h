@@ -4,11 +4,17 @@
 #include "image/internal.h"
 
 typedef struct {
+    const Die *die;
+    Pointee *pointee; /* still to be filled in */
+} PendingPointer;
+
+typedef struct {
     const Image *image; /* has its sections and symbols */
     Arena *arena;       /* the image's */
     Arena *scratch;     /* holds the tree */
     DieTree tree;
     GHashTable *types; /* Die to DataType */
+    GArray *pointers;  /* PendingPointer */
     ImageDebug debug;
 } DebugLoader;
 
@@ -16,6 +22,7 @@ typedef struct {
 const char *lines_load(DebugLoader *loader);
 void instances_load(DebugLoader *loader);
 void globals_load(DebugLoader *loader);
+void pointees_load(DebugLoader *loader);
 
 /* The code of a function, a block or an inlined call, less what the linker dropped. */
 const AddressRange *live_ranges(const DebugLoader *loader, Arena *arena, const Die *die,

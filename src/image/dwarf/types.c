@@ -1,4 +1,4 @@
-/* Builds a DataType from its entries. Pointers are not followed, so a sound file has no cycle. */
+/* Builds a DataType from its entries. Pointers are followed last, so a sound file has no cycle. */
 #include "image/dwarf/loader.h"
 
 enum { POINTER_BYTES = 4, MAX_DEPTH = 200 };
@@ -108,6 +108,15 @@ static void read_members(DebugLoader *loader, const Die *die, DataType *type, in
     }
 }
 
+static void read_pointer(DebugLoader *loader, const Die *die, DataType *type)
+{
+    const PendingPointer pending = { die, ARENA_NEW(loader->arena, Pointee, 1) };
+    g_array_append_val(loader->pointers, pending);
+    type->kind = TYPE_POINTER;
+    type->size = POINTER_BYTES;
+    type->pointee = pending.pointee;
+}
+
 static DataType qualified(DebugLoader *loader, const Die *die, int depth)
 {
     DataType type = *referenced_type(loader, die, depth);
@@ -143,8 +152,7 @@ static DataType build_type(DebugLoader *loader, const Die *die, int depth)
     case DW_TAG_pointer_type:
     case DW_TAG_reference_type:
     case DW_TAG_rvalue_reference_type:
-        type.kind = TYPE_POINTER;
-        type.size = POINTER_BYTES;
+        read_pointer(loader, die, &type);
         return type;
     case DW_TAG_structure_type:
     case DW_TAG_class_type:
@@ -156,9 +164,8 @@ static DataType build_type(DebugLoader *loader, const Die *die, int depth)
     }
 }
 
-static const DataType *referenced_type(DebugLoader *loader, const Die *die, int depth)
+static const DataType *type_at(DebugLoader *loader, const Die *target, int depth)
 {
-    const Die *target = die_target(die, DW_AT_type);
     const Die *in_type_unit = die_target(target, DW_AT_signature);
     target = in_type_unit ? in_type_unit : target;
     if (!target || depth >= MAX_DEPTH)
@@ -173,7 +180,60 @@ static const DataType *referenced_type(DebugLoader *loader, const Die *die, int 
     return kept;
 }
 
+static const DataType *referenced_type(DebugLoader *loader, const Die *die, int depth)
+{
+    return type_at(loader, die_target(die, DW_AT_type), depth);
+}
+
 const DataType *type_of(DebugLoader *loader, const Die *die)
 {
     return referenced_type(loader, die, 0);
+}
+
+static bool is_structure(const Die *die)
+{
+    return die->tag == DW_TAG_structure_type || die->tag == DW_TAG_class_type;
+}
+
+/* By name. One that files define with different sizes maps to NULL. */
+static GHashTable *index_definitions(const DebugLoader *loader)
+{
+    GHashTable *definitions = arena_hash_table(loader->scratch, g_str_hash, g_str_equal);
+    for (size_t i = 0; i < loader->tree.die_count; i++) {
+        const Die *die = loader->tree.dies[i];
+        if (!is_structure(die) || die_attribute(die, DW_AT_declaration) || !*die_name(die))
+            continue;
+        gpointer first = NULL;
+        if (!g_hash_table_lookup_extended(definitions, die_name(die), NULL, &first))
+            g_hash_table_insert(definitions, (char *)die_name(die), (Die *)die);
+        else if (first &&
+                 die_number(first, DW_AT_byte_size, 0) != die_number(die, DW_AT_byte_size, 0))
+            g_hash_table_insert(definitions, (char *)die_name(die), NULL);
+    }
+    return definitions;
+}
+
+static const Die *without_typedefs(const Die *die)
+{
+    for (int depth = 0; die && depth < MAX_DEPTH; depth++) {
+        if (die->tag != DW_TAG_typedef && die->tag != DW_TAG_const_type)
+            return die;
+        die = die_target(die, DW_AT_type);
+    }
+    return NULL;
+}
+
+/* A handle points to a structure that only its library's own file defines. */
+void pointees_load(DebugLoader *loader)
+{
+    GHashTable *definitions = index_definitions(loader);
+    for (guint i = 0; i < loader->pointers->len; i++) {
+        const PendingPointer pointer = g_array_index(loader->pointers, PendingPointer, i);
+        const Die *target = without_typedefs(die_target(pointer.die, DW_AT_type));
+        if (target && is_structure(target) && die_attribute(target, DW_AT_declaration) &&
+            !die_target(target, DW_AT_signature))
+            target = g_hash_table_lookup(definitions, die_name(target));
+        *pointer.pointee = (Pointee){ type_at(loader, target, 0),
+                                      target && target->tag == DW_TAG_subroutine_type };
+    }
 }

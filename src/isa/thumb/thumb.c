@@ -104,6 +104,7 @@ static Abi procedure_call_standard(bool has_fpu)
         .results = 0x000f | (low_singles & ~(low_singles << 4)), /* r0 to r3, s0 to s3 */
         .flags = REG_BIT(THUMB_N) | REG_BIT(THUMB_Z) | REG_BIT(THUMB_C) | REG_BIT(THUMB_L) |
                  REG_BIT(THUMB_Q),
+        .monitor = REG_BIT(THUMB_EXCLUSIVE),
         .stack_align = 4, /* the standard's 8 holds only between separately compiled functions */
         .code_address_tag = 1,
     };
