@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     Toolchain toolchain;
     const char *flags, *flush_code, *flush_data;
+    unsigned rom_alias, ram_alias; /* how much higher each can be seen again */
     const char *base;
     void (*add_parts)(GString *out, GRand *random, const char *policy);
 } Family;
@@ -39,6 +40,7 @@ static const char prelude[] =
     "const unsigned short table[64] = { 3, 1, 4, 1, 5, 9, 2, 6 };\n"
     "const unsigned char text[400] = { 2, 7, 1, 8 };\n"
     "struct __attribute__((packed)) Loose { unsigned word; };\n"
+    "#define SEEN_AT(array, distance) ((typeof(&*array))((unsigned)array + distance))\n"
     "#define WORD_AT(bytes) ((const volatile struct Loose *)(bytes))->word\n"
     "KEPT unsigned sum(const unsigned *p, unsigned n) {\n"
     "    unsigned t = 0; while (n--) t += *p++; return t; }\n"
@@ -83,21 +85,24 @@ static void add_statement(GString *out, GRand *random, int depth, int helpers)
     g_string_append_printf(
         out, "{ enum { N = %d, S = %d, AT = %d }; %s }\n", 2 + pick(random, 20),
         1 << pick(random, 4), pick(random, 64),
-        PICK_TEXT(random, "for (int i = 0; i < N; i++) t += words[AT + i * S + k];",
-                  "for (int i = N; i-- > 0;) more[AT + i * S] = t + bytes[AT * 9 + i];",
-                  "for (int i = 0; i < N; i++) if (noise[i] & 8) t ^= words[AT * 4 + i];",
-                  "for (int i = 0; i < N; i++) t += table[(t ^ bytes[i * S]) & 63];",
-                  "for (int i = 0; i < N; i++) t += WORD_AT(text + AT + i * (S + 1));",
-                  "t += WORD_AT(text + (t & 255)) + WORD_AT(bytes + AT);",
-                  "for (int i = 0; i < N; i++) t += p[i + k];",
-                  "for (int i = N; i > 0; i -= 2) p[i] += p[i - 1] + more[i];",
-                  "for (int i = 0; i < N; i++) local[i & 7] += t;", "t += local[t & 7];",
-                  "words[t & 511] += t; t += words[AT];", "more[AT] = t; t += more[(t + k) & 255];",
-                  "t += sum(words + AT * 4, N);", "t += deep(S);", "t = t / (noise[AT] | 1) << k;",
-                  "switch (t & 7) { case 0: t += 9; break; case 1: t ^= more[AT]; break; "
-                  "case 2: t *= t; case 3: words[AT] = t; break; case 5: t += p[S]; break; }",
-                  "if (S == 1) FLUSH;", "if (S == 2) FLUSH_DATA;", helpers > 0 ? call : "t++;",
-                  helpers > 0 ? call : "t--;"));
+        PICK_TEXT(
+            random, "for (int i = 0; i < N; i++) t += words[AT + i * S + k];",
+            "for (int i = N; i-- > 0;) more[AT + i * S] = t + bytes[AT * 9 + i];",
+            "for (int i = 0; i < N; i++) if (noise[i] & 8) t ^= words[AT * 4 + i];",
+            "for (int i = 0; i < N; i++) t += table[(t ^ bytes[i * S]) & 63];",
+            "for (int i = 0; i < N; i++) t += WORD_AT(text + AT + i * (S + 1));",
+            "for (int i = 0; i < N; i++) t += SEEN_AT(text, ROM_ALIAS)[AT + i * S] * text[i];",
+            "for (int i = 0; i < N; i++) SEEN_AT(more, RAM_ALIAS)[AT + i] += more[i * S];",
+            "t += WORD_AT(text + (t & 255)) + WORD_AT(bytes + AT);",
+            "for (int i = 0; i < N; i++) t += p[i + k];",
+            "for (int i = N; i > 0; i -= 2) p[i] += p[i - 1] + more[i];",
+            "for (int i = 0; i < N; i++) local[i & 7] += t;", "t += local[t & 7];",
+            "words[t & 511] += t; t += words[AT];", "more[AT] = t; t += more[(t + k) & 255];",
+            "t += sum(words + AT * 4, N);", "t += deep(S);", "t = t / (noise[AT] | 1) << k;",
+            "switch (t & 7) { case 0: t += 9; break; case 1: t ^= more[AT]; break; "
+            "case 2: t *= t; case 3: words[AT] = t; break; case 5: t += p[S]; break; }",
+            "if (S == 1) FLUSH;", "if (S == 2) FLUSH_DATA;", helpers > 0 ? call : "t++;",
+            helpers > 0 ? call : "t--;"));
 }
 
 static void add_function(GString *out, GRand *random, const char *name, int index, int helpers)
@@ -129,6 +134,8 @@ static const char *build_program(Arena *arena, GRand *random, const Family *fami
                            "#define FLUSH_DATA asm volatile(\"%s\")\n%s",
                            1 + pick(random, 300), pick(random, 4) == 0 ? 20000 : 50,
                            family->flush_code, family->flush_data, prelude);
+    g_string_append_printf(out, "#define ROM_ALIAS %u\n#define RAM_ALIAS %u\n", family->rom_alias,
+                           family->ram_alias);
     g_string_append(out, "unsigned char vast[LONG + 4100];\n");
     for (int i = 0; i < HELPERS; i++)
         add_function(out, random, "helper", i, i);
@@ -193,6 +200,10 @@ static void add_generic_parts(GString *out, GRand *random, const char *policy)
                            1 << pick(random, 6), PICK_TEXT(random, "full", "late", "none"),
                            1 + pick(random, 6), pick(random, 2) << pick(random, 7),
                            pick(random, 2) << pick(random, 7));
+    g_string_append_printf(out,
+                           "<region name='low' start='0' size='1G' wait-states='%d'/>\n"
+                           "<region name='again' start='1G' alias-of='low' cached='%s'/>\n",
+                           1 + pick(random, 6), PICK_TEXT(random, "yes", "no"));
     if (pick(random, 2) == 0)
         add_island(out, random);
     if (pick(random, 3) == 0) {
@@ -237,11 +248,12 @@ static void add_rp2040_parts(GString *out, GRand *random, const char *policy)
 }
 
 static const Family families[] = {
-    { RV32_GCC, "", ".word 0x100f", "", "generic-rv32", add_generic_parts },
-    { RV32_GCC, "-march=rv32imac", ".word 0x100f", "", "generic-rv32", add_generic_parts },
-    { RV32_GCC, "", ".word 0x100f", ".word 0x500f", "vexriscv", add_vexriscv_parts },
-    { ARM_GCC, "-mcpu=cortex-m4", "isb", "dsb", "stm32f4", add_stm32f4_parts },
-    { ARM_GCC, "-mcpu=cortex-m0plus", "isb", "dsb", "rp2040", add_rp2040_parts },
+    { RV32_GCC, "", ".word 0x100f", "", 1 << 30, 1 << 30, "generic-rv32", add_generic_parts },
+    { RV32_GCC, "-march=rv32imac", ".word 0x100f", "", 1 << 30, 1 << 30, "generic-rv32",
+      add_generic_parts },
+    { RV32_GCC, "", ".word 0x100f", ".word 0x500f", 0, 0, "vexriscv", add_vexriscv_parts },
+    { ARM_GCC, "-mcpu=cortex-m4", "isb", "dsb", 0x08000000, 0, "stm32f4", add_stm32f4_parts },
+    { ARM_GCC, "-mcpu=cortex-m0plus", "isb", "dsb", 0x13000000, 0, "rp2040", add_rp2040_parts },
 };
 
 static const char *draw_target(Arena *arena, GRand *random, const Family *family,
@@ -260,9 +272,10 @@ static int64_t check(Arena *arena, uint32_t seed, const char *elf, const char *t
     g_autoptr(GString) entries = g_string_new(NULL);
     for (int i = 0; i < ENTRIES; i++)
         g_string_append_printf(entries, " --entry entry%d", i);
-    const ToolRun run =
-        run_tool(arena, "validate %s --target %s %s --cold --warm --random-starts 2 --format json",
-                 elf, scratch_file(arena, "target.xml", target), entries->str);
+    const ToolRun run = run_tool(
+        arena,
+        "validate %s --target %s %s --cold --warm --adversarial --random-starts 2 --format json",
+        elf, scratch_file(arena, "target.xml", target), entries->str);
     if (run.status != 0)
         fail_msg("seed %u, %s on\n%s\n%s", seed, elf, target, run.err);
     json_t *report = json_loads(run.out, 0, NULL);
