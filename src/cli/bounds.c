@@ -120,7 +120,8 @@ void cli_report_no_bound(Cli *cli, const AnalysisReport *report)
         for (size_t gap = 0; gap < bound->gap_count; gap++)
             can_annotate |= bound->gaps[gap].kind != FLOW_GAP_NO_RETURN;
     }
-    if (unbounded == 0)
+    /* With no fact missing, the analysis has itself said why it stopped. */
+    if (unbounded == 0 || (missing == 0 && diag_has(cli->diag, DIAG_NO_BOUND)))
         return;
     if (unbounded > MAX_NAMED_ENTRIES)
         g_string_printf(names, "%zu entries", unbounded);

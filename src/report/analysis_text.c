@@ -153,8 +153,10 @@ static void write_bounded(Writer *writer, const AnalyzedEntry *entry)
 static void write_unbounded(const Writer *writer, const AnalyzedEntry *entry)
 {
     const BoundResult *bound = entry->bound;
-    text_print(writer->out, "%s on %s: no bound, with %s missing", entry->name, target_text(writer),
-               text_plural(writer->arena, bound->gap_count, "fact"));
+    text_print(writer->out, "%s on %s: no bound", entry->name, target_text(writer));
+    if (bound->gap_count > 0)
+        fprintf(writer->out, ", with %s missing",
+                text_plural(writer->arena, bound->gap_count, "fact"));
     if (bound->loops_reached > 0)
         fprintf(writer->out, " (%zu of %s bounded)", bound->loops_bounded,
                 text_plural(writer->arena, bound->loops_reached, "loop"));

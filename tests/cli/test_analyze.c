@@ -141,6 +141,23 @@ static void no_bound_lists_every_missing_fact(void **state G_GNUC_UNUSED)
     assert_contains(run.err, "choose an entry that returns");
 }
 
+static void a_copy_that_may_overrun_the_stack_is_named(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *source =
+        "char from[64], length;\n"
+        "__attribute__((noinline)) void copy(volatile char *to, int n)\n"
+        "{ for (int i = 0; i < n; i++) to[i] = from[i]; }\n"
+        "int task(void) { char local[4]; copy(local, length & 31); return *local; }\n"
+        "int main(void) { return task(); }\n";
+    const char *elf =
+        snippet_build(arena, (Snippet){ .name = "overrun.c", .source = source, .flags = "-O1" });
+    const ToolRun run = run_tool(arena, "analyze %s" TASK " --format json", elf);
+    assert_int_equal(run.status, 3);
+    assert_contains(run.out, "the loop that stores at copy+");
+    assert_contains(run.out, "(called from task+");
+}
+
 static void the_suggested_annotation_gives_a_bound(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -300,6 +317,7 @@ int main(void)
         cmocka_unit_test(text_gives_the_same_bounds_with_times),
         cmocka_unit_test(text_stays_short_with_many_loops),
         cmocka_unit_test(no_bound_lists_every_missing_fact),
+        cmocka_unit_test(a_copy_that_may_overrun_the_stack_is_named),
         cmocka_unit_test(the_suggested_annotation_gives_a_bound),
         cmocka_unit_test(all_handlers_are_timed_with_their_exceptions),
         cmocka_unit_test(graphviz_draws_the_worst_path),

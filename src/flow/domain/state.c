@@ -155,7 +155,7 @@ static void join_memory(Merge *merge, State *state, const State *other)
         merge->strays = strays;
         merge->space = SPACE_STACK;
         Cells *theirs = other->stack;
-        cells_merge(&theirs, state->stack, note_stray, merge);
+        merge->machine->swept_words += cells_merge(&theirs, state->stack, note_stray, merge);
         merge->machine->swept_words += cells_merge(&state->stack, other->stack, join_cell, merge);
         for (guint i = 0; i < strays->len; i++) {
             Cell cell = g_array_index(strays, Cell, i);

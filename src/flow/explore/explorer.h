@@ -108,6 +108,8 @@ typedef struct {
     uint64_t most_work;        /* at which it gives up */
     const CfgBlock *exhausted; /* where it has: all states are dropped */
     uint64_t cloned_insns;
+    /* The latest store in a loop that hit a saved register, and the call of its function. */
+    uint32_t overrun_store, overrun_call;
 
     uint32_t effort;
     bool kept_apart, cfg_changed, deferred;
@@ -119,6 +121,12 @@ enum { PRESSING_WORK = 2500000 };
 static inline bool explorer_is_pressed(const Explorer *x)
 {
     return x->work >= (uint64_t)x->effort * PRESSING_WORK;
+}
+
+/* The limit on all work is in sight, and any bound is better than none. */
+static inline bool explorer_is_starved(const Explorer *x)
+{
+    return x->work >= x->most_work / 4;
 }
 
 /* ---- walk.c: the order of blocks ---- */

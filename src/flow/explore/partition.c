@@ -213,9 +213,11 @@ static void find_features(Features *features, const States *states, RegSet live)
                 add_location(features, location_of_register(function, reg), 4);
         }
         features->space = SPACE_STACK;
-        cells_merge(&state->stack, first->stack, add_cell, features);
+        features->x->machine.swept_words +=
+            cells_merge(&state->stack, first->stack, add_cell, features);
         features->space = SPACE_GLOBAL;
-        cells_merge(&state->globals, first->globals, add_cell, features);
+        features->x->machine.swept_words +=
+            cells_merge(&state->globals, first->globals, add_cell, features);
     }
 }
 

@@ -391,7 +391,9 @@ Root *roots_find(Explorer *x, Frame *frame, const Call *call, const States *stat
     }
     if (!root)
         root = create_root(x, frame, call, recursion, recursive);
-    return recursive || (root->usable && (pressed || is_pure(root))) ? root : NULL;
+    /* A probe is undone, so what the root lacks does no harm there. */
+    bool usable = root->usable || (x->probing && explorer_is_starved(x));
+    return recursive || (usable && (pressed || is_pure(root))) ? root : NULL;
 }
 
 void roots_apply(Explorer *x, Root *root, State *state)

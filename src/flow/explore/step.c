@@ -317,6 +317,17 @@ static bool is_save(const Step *s, const State *state, Reg reg, Value address)
     return reg == abi->link || s->insn->access_count == 1 || is_written_in(s->frame->function, reg);
 }
 
+static void note_overrun(const Step *s, const State *state, const Site *site)
+{
+    Explorer *x = s->x;
+    if (s->frame->pass->loop && site->reach.kind == REACH_STACK &&
+        range_is_constant(site->reach.range) &&
+        cells_at(state->stack, site->reach.range.lo + STACK_BIAS).saved) {
+        x->overrun_store = s->insn->address;
+        x->overrun_call = g_array_index(x->path, FlowCallStep, x->path->len - 1).call_site;
+    }
+}
+
 /* False if an annotation on the address rules the state out. */
 static bool access(Step *s, State *state, const Uop *uop, uint32_t nth)
 {
@@ -335,6 +346,8 @@ static bool access(Step *s, State *state, const Uop *uop, uint32_t nth)
         return true;
     }
     bool saves = is_save(s, state, uop->b, address);
+    if (!saves)
+        note_overrun(s, state, &site);
     access_store(machine, state, &site, read(s, state, uop->b), saves);
     return true;
 }

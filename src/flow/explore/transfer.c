@@ -254,6 +254,20 @@ static void pass_end_of_handler(Transfer *t, State *state, const char *trouble)
     pass_over(t, state, (LogCost){ 0 });
 }
 
+static const char *explain_lost_return(const Explorer *x)
+{
+    if (!x->overrun_store)
+        return "the return address may have been changed";
+    const Image *image = x->machine.image;
+    const bool called = x->overrun_call != FLOW_NONE;
+    return arena_printf(
+        x->arena,
+        "the loop that stores at %s%s%s%s may run past its local array and over the "
+        "return address; state a limit for its length, and not a target",
+        image_address_name(image, x->arena, x->overrun_store), called ? " (called from " : "",
+        called ? image_address_name(image, x->arena, x->overrun_call) : "", called ? ")" : "");
+}
+
 static void transfer_indirectly(Transfer *t, const Outcome *outcome)
 {
     bool is_call = t->block->end == BLOCK_CALL;
@@ -269,8 +283,7 @@ static void transfer_indirectly(Transfer *t, const Outcome *outcome)
     }
     if (trouble) {
         pass_gap(t, outcome->state, is_call ? FLOW_GAP_CALL : FLOW_GAP_JUMP,
-                 t->insn->control == CONTROL_RETURN ? "the return address may have been changed"
-                                                    : trouble);
+                 t->insn->control == CONTROL_RETURN ? explain_lost_return(t->x) : trouble);
         return;
     }
     if (targets->len > 1)

@@ -130,6 +130,8 @@ static bool run_round(Attempt *a)
 {
     Explorer *x = a->x;
     uint64_t bound = assumed_bound(a);
+    if (explorer_is_starved(x))
+        invariant_coarsen(&a->invariant);
     a->counter =
         term_input(x->machine.terms, range_between(0, (uint32_t)MIN(bound, UINT32_MAX)), 0);
     a->header = invariant_header_state(&a->invariant, a->counter, bound);

@@ -126,12 +126,13 @@ static bool note_changes(Invariant *invariant, const State *header, const State 
     }
     for (; d.space <= SPACE_GLOBAL; d.space++) {
         Cells *cells = cells_share(d.space == SPACE_STACK ? header->stack : header->globals);
-        cells_merge(&cells, d.space == SPACE_STACK ? other->stack : other->globals, note_cell, &d);
+        machine->swept_words += cells_merge(
+            &cells, d.space == SPACE_STACK ? other->stack : other->globals, note_cell, &d);
         cells_release(cells);
     }
     Cells *cells = other->stack;
     if (!hint_only)
-        cells_merge(&cells, header->stack, note_stray, &d);
+        machine->swept_words += cells_merge(&cells, header->stack, note_stray, &d);
     return d.changed;
 }
 
@@ -177,7 +178,8 @@ static void renew_cell(void *context, Cell *cell)
 static State *copy_of_base(const Invariant *invariant)
 {
     State *state = state_copy(invariant->base);
-    cells_edit(&state->stack, 0, UINT32_MAX, renew_cell, invariant->machine);
+    invariant->machine->swept_words +=
+        cells_edit(&state->stack, 0, UINT32_MAX, renew_cell, invariant->machine);
     return state;
 }
 
@@ -527,6 +529,18 @@ void invariant_interpolate(Invariant *invariant, const State *latest)
         Range reached = range_join(variable->seen, offset_range(latest, value, variable->on_stack));
         if (reached.span < variable->hull.span)
             variable->hull = reached;
+    }
+}
+
+void invariant_coarsen(Invariant *invariant)
+{
+    for (guint i = 0; i < invariant->variables->len; i++) {
+        Variable *variable = invariant_variable(invariant, i);
+        if (variable->kind != VARIABLE_RANGED || variable->on_stack)
+            continue;
+        variable->drift_widenings = 2;
+        if (!variable->guards_exit && !variable->is_tested)
+            variable->hull = range_any();
     }
 }
 

@@ -76,6 +76,8 @@ void invariant_relate(Invariant *invariant, const States *back);
 void invariant_extrapolate(Invariant *invariant);
 /* Guesses instead that they reach no further than in `latest`, a state many passes on. */
 void invariant_interpolate(Invariant *invariant, const State *latest);
+/* Gives up at once the ranges that no exit tests, which would take rounds to find. */
+void invariant_coarsen(Invariant *invariant);
 /* Takes back widening that a pass has shown to be needless. False if there is little to gain. */
 bool invariant_narrow(Invariant *invariant);
 /* Replaces the affine variables of an exit state by constants, where they are. */
