@@ -1,5 +1,6 @@
 /* The check command. */
 #include "cli/bounds.h"
+#include "cli/check_clock.h"
 #include "cli/commands.h"
 #include "report/annotation_file.h"
 #include "report/certificate.h"
@@ -11,7 +12,7 @@
 enum { MAX_PHASINGS = 10000000 };
 
 typedef struct {
-    gboolean draft;
+    gboolean draft, search_clock;
     const char *elf, *effort, *phasings, *seed, *certificate, *annotate;
     char **also;
 } Options;
@@ -219,6 +220,8 @@ static void check(Cli *cli, const Options *options)
                     !phasing_run(cli->arena, result, phasings, (uint32_t)seed, cli->diag)))
         return;
 
+    if (result->bounded && options->search_clock)
+        check_search_clock(cli, result);
     const CheckReport report = make_report(cli, result);
     FILE *out = cli_output(cli);
     if (!out)
@@ -245,6 +248,8 @@ static void run(Cli *cli)
           "If every check passes, write a certificate for 'cyclebound verify'", "FILE" },
         { "also", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options.also,
           "Write the report in another format too; may be repeated", "FORMAT=FILE" },
+        { "search-clock", 0, 0, G_OPTION_ARG_NONE, &options.search_clock,
+          "Find the lowest clock by analyzing again at others, with their wait states", NULL },
         { "annotate", 0, 0, G_OPTION_ARG_FILENAME, &options.annotate,
           "If facts are missing, write an annotation file to fill in", "FILE" },
         { "elf", 0, 0, G_OPTION_ARG_FILENAME, &options.elf,

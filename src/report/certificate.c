@@ -263,11 +263,39 @@ static GPtrArray *list_proven(Arena *arena, const Verification *verification)
     return lines;
 }
 
-static void add_assumptions(GPtrArray *lines, const json_t *holder)
+static bool has_assumption(const json_t *holder, const char *text)
+{
+    const json_t *list = json_object_get(holder, "assumptions");
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (strcmp(cert_text(json_array_get(list, i), "text"), text) == 0)
+            return true;
+    return false;
+}
+
+/* With the names of the bounds that rest on it, unless all do. */
+static const char *scoped_assumption(Arena *arena, const json_t *bounds, const char *text)
+{
+    GPtrArray *names = arena_ptr_array(arena);
+    bool by_all = true;
+    for (size_t i = 0; i < json_array_size(bounds); i++) {
+        const json_t *bound = json_array_get(bounds, i);
+        if (has_assumption(bound, text))
+            g_ptr_array_add(names, (gpointer)cert_text(bound, "name"));
+        else
+            by_all &= json_array_size(json_object_get(bound, "assumptions")) == 0;
+    }
+    return by_all || names->len == 0
+               ? text
+               : arena_printf(arena, "%s (For %s.)", text, joined(arena, names));
+}
+
+static void add_assumptions(Arena *arena, GPtrArray *lines, const json_t *holder,
+                            const json_t *bounds)
 {
     const json_t *list = json_object_get(holder, "assumptions");
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *text = cert_text(json_array_get(list, i), "text");
+        const char *text =
+            scoped_assumption(arena, bounds, cert_text(json_array_get(list, i), "text"));
         if (!g_ptr_array_find_with_equal_func(lines, text, g_str_equal, NULL))
             g_ptr_array_add(lines, (gpointer)text);
     }
@@ -306,10 +334,10 @@ static GPtrArray *list_trusted(Arena *arena, const Verification *verification)
                          cert_text(fact, "fact"), *cert_text(fact, "justification") ? " " : "",
                          cert_text(fact, "justification")));
     }
-    add_assumptions(lines, system);
+    add_assumptions(arena, lines, system, NULL);
     const json_t *bounds = json_object_get(document, "bounds");
     for (size_t i = 0; i < json_array_size(bounds); i++)
-        add_assumptions(lines, json_array_get(bounds, i));
+        add_assumptions(arena, lines, json_array_get(bounds, i), bounds);
     return lines;
 }
 

@@ -41,7 +41,8 @@ const char *check_load_text(Arena *arena, const CheckResult *result)
     const char *clock = check_lowest_clock_text(arena, result);
     return arena_printf(
         arena, "Utilisation is %.1f%%.%s%s", 100 * result->utilisation,
-        clock ? arena_printf(arena, " The lowest clock that meets every deadline is %s.", clock)
+        clock ? arena_printf(arena, " The lowest clock that meets every deadline is %s%s.", clock,
+                             result->clock_searched ? "" : ", if costs stay as many cycles")
               : "",
         result->phasings ? arena_printf(arena, " Simulated in %s.",
                                         text_plural(arena, result->phasings, "phasing"))
@@ -148,6 +149,7 @@ json_t *report_check_json(const CheckReport *report)
     json_object_set_new(root, "lowest_clock_hz",
                         result->lowest_clock_hz ? json_count(result->lowest_clock_hz)
                                                 : json_null());
+    json_object_set_new(root, "clock_searched", json_boolean(result->clock_searched));
     json_object_set_new(root, "phasings", json_count(result->phasings));
     json_object_set_new(root, "evidence", json_text(evidence_name(result->evidence)));
     json_object_set_new(root, "evidence_text", json_text(result->evidence_text));

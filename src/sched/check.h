@@ -88,6 +88,7 @@ typedef struct {
     const Schedule *schedule;
     double utilisation;
     uint64_t lowest_clock_hz; /* that meets every deadline; 0 if none does, or no time needs one */
+    bool clock_searched;      /* if not, that holds only if costs stay as many cycles */
     uint64_t main_stack_needed;
     uint32_t priority_bits; /* of the NVIC; 0 on RV32 */
     const CheckProof *proofs;

@@ -29,10 +29,7 @@ static const char *deadline_remedy(const Checker *checker, const Job *job)
 {
     const CheckTask *task = job->task;
     const Response *response = &task->response;
-    const char *clock = checker->result->lowest_clock_hz == 0
-                            ? ""
-                            : arena_printf(checker->arena, "; or raise the clock to %" PRIu64 " Hz",
-                                           checker->result->lowest_clock_hz);
+    const char *clock = checker->result->lowest_clock_hz == 0 ? "" : "; or raise the clock";
     const char *what = "shorten the more urgent tasks and interrupts, or lengthen their periods";
     if (task->cost + task->jitter > task->deadline)
         what = "it is too slow even alone: 'cyclebound analyze' shows where its time goes";
@@ -170,10 +167,6 @@ static void list_assumptions(Checker *checker)
     if (!checker->is_arm && system->interrupts.nested)
         checker_assume(checker, "nesting",
                        "While a handler has interrupts enabled, only more urgent ones are taken.");
-    if (checker->result->lowest_clock_hz != 0)
-        checker_assume(checker, "lowest-clock",
-                       "At the lowest clock, code, wait states and stated costs take as many "
-                       "cycles as at this one.");
 }
 
 void judge_times(Checker *checker)

@@ -151,6 +151,29 @@ static void edf_meets_what_priorities_miss(void **state G_GNUC_UNUSED)
     assert_true(json_is_null(json_at(overload, "tasks.2.response")));
 }
 
+static void a_search_for_the_clock_allows_for_costs_stated_as_times(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *tasks = "<task name='a' wcet='6ms' priority='1' period='10ms'/><task name='b' "
+                        "wcet='8000' priority='2' period='10ms'/>";
+    const char *run = command(arena, "", tasks);
+    assert_in_range(
+        json_integer_at(run_tool_json(arena, 1, "%s --clock 1MHz", run), "lowest_clock_hz"),
+        1400000, 1430000);
+    /* Only 4 ms of each 10 are left for the 8000 cycles, at any clock. */
+    for (int megahertz = 1; megahertz < 100; megahertz *= 9) {
+        json_t *report =
+            run_tool_json(arena, megahertz == 1, "%s --clock %dMHz --search-clock", run, megahertz);
+        const int clock = (int)json_integer_at(report, "lowest_clock_hz");
+        assert_in_range(clock, 2000000, 2080000);
+        run_tool_json(arena, 0, "%s --clock %d", run, clock);
+    }
+    const char *hopeless =
+        command(arena, "clock='1MHz'", "<task name='a' wcet='11ms' priority='1' period='10ms'/>");
+    assert_true(json_is_null(
+        json_at(run_tool_json(arena, 1, "%s --search-clock", hopeless), "lowest_clock_hz")));
+}
+
 static void annotations_and_evidence_must_be_good_enough(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -274,6 +297,7 @@ int main(void)
         cmocka_unit_test(a_holder_that_suspends_itself_defeats_a_ceiling),
         cmocka_unit_test(a_period_between_ticks_brings_jitter),
         cmocka_unit_test(edf_meets_what_priorities_miss),
+        cmocka_unit_test(a_search_for_the_clock_allows_for_costs_stated_as_times),
         cmocka_unit_test(annotations_and_evidence_must_be_good_enough),
         cmocka_unit_test(bad_files_are_refused_with_their_line),
         cmocka_unit_test(names_stay_text_in_every_format),

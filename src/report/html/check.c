@@ -46,7 +46,8 @@ static void add_figures(HtmlPage *page, const CheckResult *result)
               : arena_printf(arena, "%.1f%%", 100 * share_of_deadline(tightest)),
           tightest->spec->name },
         { "Utilisation", arena_printf(arena, "%.1f%%", 100 * result->utilisation), "of the core" },
-        { "Lowest clock", check_lowest_clock_text(arena, result), "that meets every deadline" },
+        { "Lowest clock", check_lowest_clock_text(arena, result),
+          result->clock_searched ? "that meets every deadline" : "if costs stay as many cycles" },
         { "Evidence", evidence_name(result->evidence), "for the target's timing" },
         { "Simulated", result->phasings ? text_count(arena, result->phasings) : NULL, "phasings" },
     };
