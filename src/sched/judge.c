@@ -104,10 +104,10 @@ static void list_assumptions(Checker *checker)
     bool has_tasks = false;
     EACH_TASK (job, checker)
         has_tasks |= job->spec->kind == TASK_PERIODIC;
-    checker_assume(
-        checker, "task-set",
-        "No interrupt or task runs but those listed, each at its listed priority and no "
-        "more often than its period allows. Nothing faults, and no other master uses the bus.");
+    checker_assume(checker, "task-set",
+                   "No interrupt or task runs but those listed, each at its listed priority and no "
+                   "more often than its period allows. Nothing faults, no other master uses the "
+                   "bus, and the core wakes from sleep at once.");
     checker_assume(
         checker, "other-masking",
         arena_printf(
@@ -136,8 +136,8 @@ static void list_assumptions(Checker *checker)
             arena_printf(
                 checker->arena,
                 "A task that is ready gets the core within %s, and gives it up within as many. The "
-                "kernel writes no data of the tasks, and keeps at most %" PRIu64
-                " bytes on a task's stack.",
+                "kernel runs only for that and for its tick, writes no data of the tasks, and "
+                "keeps at most %" PRIu64 " bytes on a task's stack.",
                 checker_time(checker, duration_ceiling(scheduler->switch_cost, checker->clock_hz)),
                 scheduler->context_bytes));
     if (has_tasks && scheduler->policy == SCHEDULER_EDF)
