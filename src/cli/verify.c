@@ -149,9 +149,8 @@ const CliCommand verify_command = {
     .name = "verify",
     .usage = "CERTIFICATE ELF [OPTION...]",
     .summary = "Check a certificate again, without the analysis or its solver",
-    .example =
-        "cyclebound analyze firmware.elf --target ibex --entry task --certificate task.cert\n"
-        "cyclebound verify task.cert firmware.elf",
+    .example = "cyclebound verify task.cert firmware.elf\n"
+               "cyclebound verify system.cert firmware.elf --system config/system.xml",
     .shared = CLI_OPERANDS | CLI_TARGET,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON),
     .run = run,
