@@ -30,7 +30,7 @@ pkg_config = $(shell pkg-config $1 2>/dev/null)
 DWARF_CFLAGS   := $(or $(call pkg_config,--cflags libdwarf),-I/usr/include/libdwarf)
 DWARF_LIBS     := $(or $(call pkg_config,--libs libdwarf),-ldwarf)
 TEST_CFLAGS    := -Itests -DBUILD_DIR='"$(BUILD)"'
-PROJECT_CFLAGS := -std=c11 -D_POSIX_C_SOURCE=200809L -Isrc $(WARNINGS) \
+PROJECT_CFLAGS := -std=c11 -D_POSIX_C_SOURCE=200809L -Isrc -fPIC -fvisibility=hidden $(WARNINGS) \
                   $(patsubst -I%,-isystem %,$(DWARF_CFLAGS) $(call pkg_config,--cflags $(PACKAGES)))
 LDLIBS := $(call pkg_config,--libs $(PACKAGES)) $(DWARF_LIBS) -lglpk -l:libstdc++.so.6 -lm
 
@@ -54,6 +54,11 @@ $(BUILD)/cyclebound: $(call objects,$(CLI_SOURCES)) $(BUILD)/libcyclebound.a
 
 $(BUILD)/libcyclebound.a: $(call objects,$(LIBRARY_SOURCES)) $(BUILD)/embedded_files.o
 	rm -f $@ && $(AR) rcs $@ $^
+
+# It takes from the archive only what its interface needs.
+SONAME = libcyclebound.so.0
+$(BUILD)/$(SONAME): $(call objects,src/api/cyclebound.c) $(BUILD)/libcyclebound.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) $^ $(LDLIBS) -o $@
 
 # The folders are prerequisites so that a file that is removed or renamed is noticed.
 $(BUILD)/embedded_files.o: src/base/embed.sh $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
@@ -91,7 +96,7 @@ demo:
 check:
 	@scripts/install-packages.sh $(TEST_DEBS)
 	@echo "Building $(BUILD)/cyclebound and the tests"
-	@+$(SUBMAKE) all $(TESTS)
+	@+$(SUBMAKE) all $(BUILD)/$(SONAME) $(TESTS)
 	@tests/run.sh $(JOBS) $(TESTS)
 
 FIRST ?= 0

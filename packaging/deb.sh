@@ -11,9 +11,10 @@ cd "$1"
 root=debian/cyclebound
 doc=$root/usr/share/doc/cyclebound
 
-strip --remove-section=.comment "$root/usr/bin/cyclebound"
+strip --remove-section=.comment "$root/usr/bin/cyclebound" "$root"/usr/lib/libcyclebound.so.*
 gzip -9n "$root/usr/share/man/man1/cyclebound.1"
 mkdir -p "$root/DEBIAN" "$doc"
+echo "activate-noawait ldconfig" >"$root/DEBIAN/triggers"
 rm "$root/usr/share/cyclebound/LICENSE"
 ln -s ../common-licenses/GPL-3 "$root/usr/share/cyclebound/LICENSE"
 ln -s ../../cyclebound/README.md ../../cyclebound/docs "$doc"

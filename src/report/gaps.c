@@ -44,6 +44,20 @@ const char *gap_path_text(Arena *arena, const Image *image, const FlowGap *gap)
     return arena_strdup(arena, text->str);
 }
 
+void report_gaps_as_diagnostics(Diag *diag, const Image *image, const BoundResult *bound)
+{
+    g_autoptr(Arena) arena = arena_new();
+    for (const FlowGap *gap = bound->gaps; gap < bound->gaps + bound->gap_count; gap++) {
+        const SourcePosition position = position_of(image, bound, gap);
+        diag_add(diag, DIAG_NO_BOUND,
+                 position.file ? (DiagPlace){ position.file->path, position.line }
+                               : (DiagPlace){ image_info(image)->path, 0 },
+                 bind_suggest(bound->binder, gap), "%s%s %s: %s", kinds[gap->kind].subject,
+                 image_address_name(image, arena, gap->address), kinds[gap->kind].trouble,
+                 gap->reason);
+    }
+}
+
 void report_gaps_text(FILE *out, const Image *image, SourceText *sources, const BoundResult *bound)
 {
     g_autoptr(Arena) arena = arena_new();
