@@ -323,7 +323,7 @@ G_ALWAYS_INLINE static inline void take(Calls *calls, const TraceEvent *event, s
     } else if (event->kind == TRACE_LEAVE) {
         leave(calls, event->partial, metric_count);
     } else if (event->kind == TRACE_SWITCH) {
-        calls->stacks->current = event->stack;
+        stacks_switch(calls->stacks, event->stack);
         calls->clock = &calls->clocks[event->stack * metric_count];
     } else if (event->kind == TRACE_END) {
         finish(calls);

@@ -340,7 +340,7 @@ static void take_inlined(TraceSink *sink, const TraceEvent *event)
         move_to(inliner, NULL, began);
         stacks_pop(inliner->stacks);
     } else if (event->kind == TRACE_SWITCH) {
-        inliner->stacks->current = event->stack;
+        stacks_switch(inliner->stacks, event->stack);
     }
     trace_send(inliner->next, event);
 }

@@ -70,7 +70,7 @@ static void take_timeline(TraceSink *sink, const TraceEvent *event)
     } else if (event->kind == TRACE_MARK) {
         add_row(self, event);
     } else if (event->kind == TRACE_SWITCH) {
-        self->stacks->current = event->stack;
+        stacks_switch(self->stacks, event->stack);
     }
 }
 

@@ -100,7 +100,7 @@ static void switch_to(Tracker *tracker, uint32_t stack)
     tracker->states[stack].interrupted = false;
     if (stack == tracker->stacks->current)
         return;
-    tracker->stacks->current = stack;
+    stacks_switch(tracker->stacks, stack);
     outlet_send(tracker->out,
                 &(TraceEvent){ .kind = TRACE_SWITCH, .time = *tracker->now, .stack = stack });
 }
@@ -111,7 +111,7 @@ static uint32_t choose_stack(Tracker *tracker, bool of_handler)
     uint32_t oldest = tracker->stacks->current == 0;
     for (uint32_t i = 0; i < tracker->stack_count; i++) {
         const StackState *state = &tracker->states[i];
-        if (tracker->stacks->of[i].depth == 0 && state->of_handler == of_handler)
+        if (stacks_at(tracker->stacks, i)->depth == 0 && state->of_handler == of_handler)
             return i;
         if (i != tracker->stacks->current && state->left_at < tracker->states[oldest].left_at)
             oldest = i;
@@ -143,7 +143,7 @@ static void begin_stack(Tracker *tracker, uint32_t address, bool of_handler)
 static bool resume_yielded(Tracker *tracker, uint32_t target, uint32_t sp)
 {
     for (uint32_t i = 0; i < tracker->stack_count; i++) {
-        const FrameStack *stack = &tracker->stacks->of[i];
+        const FrameStack *stack = stacks_at(tracker->stacks, i);
         if (stack->depth == 0 || tracker->states[i].interrupted)
             continue;
         const Frame *top = (const Frame *)(const void *)stack->frames + stack->depth - 1;
@@ -319,7 +319,7 @@ void tracker_finish(Tracker *tracker)
 {
     pop_to(tracker, 0, true);
     for (uint32_t i = 0; i < tracker->stack_count; i++) {
-        if (tracker->stacks->of[i].depth > 0) {
+        if (stacks_at(tracker->stacks, i)->depth > 0) {
             switch_to(tracker, i);
             pop_to(tracker, 0, true);
         }

@@ -139,7 +139,7 @@ static void take(TraceSink *sink, const TraceEvent *event)
     else if (event->kind == TRACE_LEAVE)
         leave(window, event);
     else if (event->kind == TRACE_SWITCH)
-        window->stacks->current = event->stack;
+        stacks_switch(window->stacks, event->stack);
     else if (event->kind == TRACE_END)
         outlet_send(&window->out, &(TraceEvent){ .kind = TRACE_END, .time = event->time });
 }

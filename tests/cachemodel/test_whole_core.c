@@ -247,11 +247,13 @@ static void add_rp2040_parts(GString *out, GRand *random, const char *policy)
                            64 << pick(random, 9), policy);
 }
 
+#define FENCE_I ".insn i 15, 1, x0, x0, 0"
+
 static const Family families[] = {
-    { RV32_GCC, "", ".word 0x100f", "", 1 << 30, 1 << 30, "generic-rv32", add_generic_parts },
-    { RV32_GCC, "-march=rv32imac", ".word 0x100f", "", 1 << 30, 1 << 30, "generic-rv32",
+    { RV32_GCC, "", FENCE_I, "", 1 << 30, 1 << 30, "generic-rv32", add_generic_parts },
+    { RV32_GCC, "-march=rv32imac", FENCE_I, "", 1 << 30, 1 << 30, "generic-rv32",
       add_generic_parts },
-    { RV32_GCC, "", ".word 0x100f", ".word 0x500f", 0, 0, "vexriscv", add_vexriscv_parts },
+    { RV32_GCC, "", FENCE_I, ".insn i 15, 5, x0, x0, 0", 0, 0, "vexriscv", add_vexriscv_parts },
     { ARM_GCC, "-mcpu=cortex-m4", "isb", "dsb", 0x08000000, 0, "stm32f4", add_stm32f4_parts },
     { ARM_GCC, "-mcpu=cortex-m0plus", "isb", "dsb", 0x13000000, 0, "rp2040", add_rp2040_parts },
 };
