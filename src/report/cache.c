@@ -62,7 +62,8 @@ static CacheClass classes_joined(CacheClass a, CacheClass b)
                                                                           : CACHE_UNKNOWN;
 }
 
-static void merge_rows(GArray *rows, GCompareFunc compare)
+/* No row misses more often than `most`, the bound on the whole cache. */
+static void merge_rows(GArray *rows, GCompareFunc compare, uint64_t most)
 {
     g_array_sort(rows, compare);
     guint kept = 0;
@@ -78,6 +79,8 @@ static void merge_rows(GArray *rows, GCompareFunc compare)
         }
     }
     g_array_set_size(rows, kept);
+    for (Row *row = (Row *)(void *)rows->data; kept > 0; row++, kept--)
+        row->max_misses = MIN(row->max_misses, most);
 }
 
 static void add_site(const CacheReport *report, size_t index)
@@ -104,6 +107,11 @@ static void add_site(const CacheReport *report, size_t index)
     }
 }
 
+static uint64_t most_misses(const BoundResult *bound, uint32_t cache)
+{
+    return cache < bound->event_count ? bound->events[cache].max : COUNT_UNBOUNDED;
+}
+
 static CacheReport gather(Arena *arena, const Image *image, const Target *target,
                           const BoundResult *bound, uint32_t cache)
 {
@@ -112,13 +120,14 @@ static CacheReport gather(Arena *arena, const Image *image, const Target *target
     report.accesses = arena_adopt(arena, g_array_new(FALSE, FALSE, sizeof(Row)), free_array);
     for (size_t i = 0; i < bound->caches->table.site_count; i++)
         add_site(&report, i);
-    merge_rows(report.accesses, compare_accesses);
+    const uint64_t most = most_misses(bound, cache);
+    merge_rows(report.accesses, compare_accesses, most);
     for (guint i = 0; i < report.accesses->len; i++) {
         Row *row = &g_array_index(report.accesses, Row, i);
         row->position = place_position(image, row->address);
     }
     report.lines = arena_adopt(arena, g_array_copy(report.accesses), free_array);
-    merge_rows(report.lines, compare_lines);
+    merge_rows(report.lines, compare_lines, most);
     return report;
 }
 
@@ -202,7 +211,7 @@ static Table *conflict_table(const CacheReport *report)
             continue;
         table_text(table, party_name(report->arena, conflict->victim));
         table_text(table, party_name(report->arena, conflict->evictor));
-        table_count(table, conflict->misses);
+        table_count(table, MIN(conflict->misses, most_misses(report->bound, report->cache)));
     }
     return table;
 }

@@ -44,6 +44,9 @@ static const char source[] =
     "KEPT unsigned scatters(unsigned t) { volatile unsigned *v = a;\n"
     "    for (int i = 0; i < 100; i++) t += *(unsigned *)t + v[0] + v[8] + v[16] + v[24];\n"
     "    return t; }\n"
+    "KEPT unsigned shares_passes(unsigned n) { unsigned t = 0, i = 0;\n"
+    "    for (int k = 0; k < 8; k++) for (; i < 64 && large[i * 32] != n; i++) t++;\n"
+    "    return t; }\n"
     "KEPT void flushes(void) { for (int i = 0; i < 9; i++) __asm__(\".word 0x100f\"); }\n"
     "KEPT void spins(void) { for (int i = 0; i < 3000000; i++) __asm__ volatile(\"\"); }\n";
 
@@ -197,6 +200,14 @@ static void an_unknown_stack_may_be_in_memory_that_holds_nothing_else(void **sta
     assert_true(json_integer_at(placed, "wcet") > 2 * 50);
 }
 
+static void no_access_misses_more_than_its_cache(void **state)
+{
+    json_t *entry = analyze(*state, "shares_passes", DATA_CACHE);
+    json_t *lines = json_at(entry, "caches.0.lines");
+    assert_int_equal(json_array_size(lines), 1);
+    assert_int_equal(json_integer_at(lines, "0.max_misses"), event(entry, "dcache_misses", "max"));
+}
+
 static void a_flush_is_named_as_the_cause(void **state)
 {
     json_t *entry = analyze(*state, "flushes", "--set icache.size=1K");
@@ -260,6 +271,7 @@ int main(void)
         cmocka_unit_test(an_unknown_address_evicts_one_line_at_a_time),
         cmocka_unit_test(a_frame_in_a_scratchpad_never_misses),
         cmocka_unit_test(an_unknown_stack_may_be_in_memory_that_holds_nothing_else),
+        cmocka_unit_test(no_access_misses_more_than_its_cache),
         cmocka_unit_test(a_flush_is_named_as_the_cause),
         cmocka_unit_test(locked_lines_always_hit),
         cmocka_unit_test(only_dirty_lines_are_written_back),

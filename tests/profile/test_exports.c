@@ -143,7 +143,8 @@ static void chrome_events_nest_on_each_thread(void **state)
             g_string_append_printf(threads, "%s ", json_string_at(event, "args.name"));
     }
     assert_memory_equal(depths, (int[5]){ 0 }, sizeof depths);
-    assert_string_equal(threads->str, "boot interrupts first second ");
+    assert_string_equal(threads->str,
+                        "boot (_start) interrupts first (run_first) second (run_second) ");
     assert_int_equal(
         (int64_t)(2 * time),
         json_integer_at(run_tool_json(arena, 0, "simulate %s -t ibex", elf), "cycles"));
