@@ -1,4 +1,6 @@
 /* The check command. */
+#include <elf.h>
+
 #include "cli/bounds.h"
 #include "cli/check_clock.h"
 #include "cli/commands.h"
@@ -90,7 +92,8 @@ static void adopt_inputs(Cli *cli, const System *system, const char *elf)
     options->source_dirs = concatenate(cli->arena, system->source_dirs, options->source_dirs);
     options->pragmas |= system->pragmas;
     /* No output may replace an operand. */
-    const char *const inputs[] = { system->path, options->elf, NULL };
+    const char *const inputs[] = { system->path, options->elf, options->target, system->stimulus,
+                                   NULL };
     options->operands = concatenate(cli->arena, inputs, options->annotations);
 }
 
@@ -237,6 +240,14 @@ static void check(Cli *cli, const Options *options)
         write_certificate(cli, options->certificate, &report);
 }
 
+static bool is_elf(const char *path)
+{
+    g_autoptr(GMappedFile) file =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_mapped_file_new(path, FALSE, NULL) : NULL;
+    return file && g_mapped_file_get_length(file) >= SELFMAG &&
+           memcmp(g_mapped_file_get_contents(file), ELFMAG, SELFMAG) == 0;
+}
+
 static void run(Cli *cli)
 {
     Options options = { 0 };
@@ -267,7 +278,7 @@ static void run(Cli *cli)
         cli_usage_error(cli, NULL, "check takes one %s", options.draft ? "ELF" : "system file");
     else if (options.draft)
         draft(cli);
-    else if (g_str_has_suffix(cli->options.elf, ".elf"))
+    else if (is_elf(cli->options.elf))
         cli_usage_error(cli,
                         "add --draft and --target to write one for this ELF; for one function, use "
                         "analyze --deadline",

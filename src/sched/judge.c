@@ -25,6 +25,11 @@ static const char *parts_of(const Checker *checker, const Response *response)
     return arena_strdup(checker->arena, text->str);
 }
 
+static uint64_t blocking_of(const Checker *checker, const Job *job)
+{
+    return checker->result->schedule->tasks[job - checker->jobs].blocking;
+}
+
 static const char *deadline_remedy(const Checker *checker, const Job *job)
 {
     const CheckTask *task = job->task;
@@ -33,7 +38,8 @@ static const char *deadline_remedy(const Checker *checker, const Job *job)
     const char *what = "shorten the more urgent tasks and interrupts, or lengthen their periods";
     if (task->cost + task->jitter > task->deadline)
         what = "it is too slow even alone: 'cyclebound analyze' shows where its time goes";
-    else if (response->cycles != COUNT_UNBOUNDED && response->blocking > response->interference)
+    else if (response->cycles == COUNT_UNBOUNDED ? blocking_of(checker, job) > task->deadline
+                                                 : response->blocking > response->interference)
         what = "shorten what blocks it: the masked stretches, critical sections and jobs that "
                "cannot be preempted below it";
     return arena_printf(checker->arena, "%s%s", what, clock);
@@ -49,9 +55,10 @@ static void judge_deadline(Checker *checker, const Job *job)
     if (cycles == COUNT_UNBOUNDED)
         checker_find(checker, finding,
                      "%s has no bound on its response time: with all that is at least as urgent, "
-                     "it can ask for %.1f%% of the core",
+                     "it can ask for %.1f%% of the core, after being blocked for %s",
                      name,
-                     100 * response_load(checker->result->schedule, (size_t)(job - checker->jobs)));
+                     100 * response_load(checker->result->schedule, (size_t)(job - checker->jobs)),
+                     checker_time(checker, blocking_of(checker, job)));
     else if (finding.passed)
         checker_find(checker, finding, "%s responds within %s, and is due in %s", name,
                      checker_time(checker, cycles), checker_time(checker, task->deadline));

@@ -308,6 +308,11 @@ static void read_task(Reader *reader, xmlNode *node, TaskKind kind)
     };
     if (find_task(reader, task.name) != SYSTEM_NONE)
         reject(reader, node, "give each a name of its own", "the name %s is used twice", task.name);
+    for (guint i = 0; task.line != SYSTEM_NONE && i < reader->tasks->len; i++)
+        if (g_array_index(reader->tasks, SystemTask, i).line == task.line)
+            reject(reader, node,
+                   "list one interrupt for each line, with the shortest time between its requests",
+                   "line %" PRIu32 " is used twice", task.line);
     if (kind == TASK_INTERRUPT || (kind == TASK_PERIODIC && scheduler->policy != SCHEDULER_EDF))
         needed_text(reader, node, "priority");
     if (kind != TASK_BACKGROUND)

@@ -225,6 +225,9 @@ static void bad_files_are_refused_with_their_line(void **state G_GNUC_UNUSED)
         { "<scheduler tick-cost='5'/>", "go together" },
         { "<scheduler priority='5'/><task entry='task' priority='1' period='9'/>",
           "only on Cortex-M" },
+        { "<interrupt name='a' wcet='1' line='3' priority='1' period='9'/><interrupt name='b' "
+          "wcet='1' line='3' priority='1' period='9'/>",
+          "line 3 is used twice" },
         { "<scheduler/><scheduler/>", "a second <scheduler>" },
         { "", "nothing to check" },
     };
@@ -239,6 +242,19 @@ static void bad_files_are_refused_with_their_line(void **state G_GNUC_UNUSED)
         "has version 2");
     assert_contains(run_tool(arena, "check targets/ibex.xml").err, "not a system file");
     assert_contains(run_tool(arena, "check " ELF).err, "--draft");
+}
+
+static void no_output_replaces_an_input(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *stimulus = scratch_file(arena, "devices.xml", "<stimulus version='1'/>");
+    g_autofree char *whole = g_canonicalize_filename(stimulus, NULL);
+    const char *body = arena_printf(
+        arena, "<simulation stimulus='%s'/><task name='a' wcet='1' priority='1' period='9000'/>",
+        whole);
+    assert_int_equal(
+        run_tool(arena, "%s --also junit=%s", command(arena, "", body), stimulus).status, 2);
+    assert_string_equal(file_contents(arena, stimulus), "<stimulus version='1'/>");
 }
 
 static const char *xpath(Arena *arena, xmlDoc *document, const char *path)
@@ -300,6 +316,7 @@ int main(void)
         cmocka_unit_test(a_search_for_the_clock_allows_for_costs_stated_as_times),
         cmocka_unit_test(annotations_and_evidence_must_be_good_enough),
         cmocka_unit_test(bad_files_are_refused_with_their_line),
+        cmocka_unit_test(no_output_replaces_an_input),
         cmocka_unit_test(names_stay_text_in_every_format),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
