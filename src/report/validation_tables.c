@@ -180,13 +180,15 @@ Table *validation_search_inputs(Arena *arena, const ValidationReport *report, si
 {
     static const TableColumn columns[] = { { "name", "Input" },
                                            { "bytes", "Bytes" },
-                                           { "annotated", "Annotated" } };
+                                           { "annotated", "Annotated" },
+                                           { "changes", "Changes between reads" } };
     const SearchResult *search = report->findings[entry].search;
     Table *table = TABLE_NEW(arena, columns);
     for (size_t i = 0; search && i < search->input_count; i++) {
         table_text(table, search->inputs[i].name);
         table_count(table, search->inputs[i].bytes);
         table_flag(table, search->inputs[i].annotated);
+        table_flag(table, search->inputs[i].changes);
     }
     return table;
 }

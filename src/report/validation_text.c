@@ -103,7 +103,8 @@ static void write_search(FILE *out, Arena *arena, const ValidationReport *report
     const size_t named = report->all ? search->input_count : MIN(search->input_count, NAMED_INPUTS);
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < named; i++)
-        g_string_append_printf(names, "%s%s%s", i ? ", " : "", search->inputs[i].name,
+        g_string_append_printf(names, "%s%s%s%s", i ? ", " : "", search->inputs[i].name,
+                               search->inputs[i].changes ? " (read by read)" : "",
                                search->inputs[i].annotated ? " (in its annotated range)" : "");
     if (named < search->input_count)
         g_string_append_printf(names, " and %zu more", search->input_count - named);
@@ -166,9 +167,13 @@ static void write_gap(FILE *out, Arena *arena, const ValidationReport *report, s
         out, "  ",
         arena_printf(arena,
                      "Hybrid estimate, which is no bound: %s cycles. That is the worst "
-                     "path at the slowest block times seen; runs took %zu of its %s.",
+                     "path at the slowest block times seen; runs took %zu of its %s.%s",
                      text_count(arena, hybrid->cycles), hybrid->observed_edges,
-                     text_plural(arena, hybrid->edges, "edge")));
+                     text_plural(arena, hybrid->edges, "edge"),
+                     hybrid->cycles > report->entries[index].bound->wcet
+                         ? " It is above the WCET since it charges a miss or a stall that was seen "
+                           "once to every pass."
+                         : ""));
 }
 
 static void write_verdict(FILE *out, Arena *arena, const ValidationReport *report, size_t index)

@@ -52,24 +52,56 @@ static const char *variable_name(const Writer *writer, const Patch *patch, Image
     return NULL;
 }
 
-static bool put_argument(const Writer *writer, const Patch *patch)
+static const Patch *patch_of(const CallInput *input, ArgumentWord word)
 {
-    for (size_t i = 0; i < writer->argument_count && patch->size == 4; i++) {
-        const Argument *argument = &writer->arguments[i];
-        const DataPart part = { .size = argument->type->size, .type = argument->type };
-        if (argument->word_count != 1 || argument->words->kind != patch->kind ||
-            argument->words->at != patch->at || !argument->name)
-            continue;
-        const uint64_t narrow = bits_get(patch->bytes, 0, 8 * part.size);
-        const uint64_t extended =
-            part.type->is_signed ? (uint64_t)bits_signed(narrow, 8 * part.size) : narrow;
-        if ((uint32_t)extended != bits_get(patch->bytes, 0, 32))
-            return false;
-        put(writer, "arguments", argument->name,
-            typed_value_json(writer->image, patch->bytes, part));
-        return true;
+    for (const Patch *it = input->patches; it < input->patches + input->patch_count; it++)
+        if (it->kind == word.kind && it->at == word.at && it->size == 4)
+            return it;
+    return NULL;
+}
+
+/* Marks the patches that it stands for, if its value leads back to the same words. */
+static void put_argument(const Writer *writer, const CallInput *input, const Argument *argument,
+                         bool *written)
+{
+    const DataPart part = { .size = argument->type->size, .type = argument->type };
+    uint8_t bytes[8];
+    if (!argument->name || argument->word_count == 0 ||
+        argument->word_count > (data_part_child_count(part) > 0 ? 1 : 2))
+        return;
+    for (size_t i = 0; i < argument->word_count; i++) {
+        const Patch *patch = patch_of(input, argument->words[i]);
+        if (!patch)
+            return;
+        memcpy(bytes + 4 * i, patch->bytes, 4);
     }
-    return false;
+    const uint64_t narrow = bits_get(bytes, 0, 8 * part.size);
+    const uint64_t extended =
+        part.type->is_signed ? (uint64_t)bits_signed(narrow, 8 * part.size) : narrow;
+    if ((uint32_t)extended != bits_get(bytes, 0, 32))
+        return;
+    put(writer, "arguments", argument->name, typed_value_json(writer->image, bytes, part));
+    for (size_t i = 0; i < argument->word_count; i++)
+        written[patch_of(input, argument->words[i]) - input->patches] = true;
+}
+
+static void put_reads(const Writer *writer, const Patch *patch)
+{
+    static const DataType untyped;
+    static const char *const widths[] = { [1] = ":1", [2] = ":2", [4] = "" };
+    ImageData data;
+    const char *name =
+        variable_name(writer, &(Patch){ .at = patch->at, .size = patch->read_bytes }, &data);
+    if (!name || data_part_child_count(data.part) > 0) {
+        name =
+            arena_printf(writer->arena, "0x%08" PRIx32 "%s", patch->at, widths[patch->read_bytes]);
+        data.part = (DataPart){ .size = patch->read_bytes, .type = &untyped };
+    }
+    json_t *values = json_array();
+    for (uint32_t at = 0; at < patch->size; at += patch->read_bytes)
+        json_array_append_new(values,
+                              typed_value_json(writer->image, patch->bytes + at, data.part));
+    put(writer, "reads", name, values);
 }
 
 static void put_patch(const Writer *writer, const Patch *patch)
@@ -80,8 +112,10 @@ static void put_patch(const Writer *writer, const Patch *patch)
         put(writer, "globals", name, typed_value_json(writer->image, patch->bytes, data.part));
         return;
     }
-    if (put_argument(writer, patch))
+    if (patch->kind == PATCH_READS) {
+        put_reads(writer, patch);
         return;
+    }
     if (patch->kind == PATCH_REGISTER) {
         put(writer, "registers", writer->isa->register_name((Reg)patch->at),
             json_address(bits_get(patch->bytes, 0, 32)));
@@ -112,9 +146,13 @@ json_t *witness_call_json(const Image *image, const Isa *isa, const CallInput *i
     put(&writer, "start", "caches", json_text(start_kind_name(input->caches.kind)));
     if (input->caches.kind >= START_RANDOM)
         put(&writer, "start", "seed", json_count(input->caches.seed));
+    bool *written = ARENA_NEW(arena, bool, input->patch_count);
+    for (size_t i = 0; i < writer.argument_count; i++)
+        put_argument(&writer, input, &writer.arguments[i], written);
     for (size_t i = 0; i < input->patch_count; i++) {
         g_assert(sets_all(&input->patches[i]));
-        put_patch(&writer, &input->patches[i]);
+        if (!written[i])
+            put_patch(&writer, &input->patches[i]);
     }
     return writer.call;
 }
@@ -122,7 +160,8 @@ json_t *witness_call_json(const Image *image, const Isa *isa, const CallInput *i
 const char *witness_summary(Arena *arena, const Image *image, const Isa *isa,
                             const CallInput *input)
 {
-    static const char *const sections[] = { "arguments", "registers", "globals", "memory" };
+    static const char *const sections[] = { "arguments", "registers", "reads", "globals",
+                                            "memory" };
     json_t *call = witness_call_json(image, isa, input);
     g_autoptr(GString) text = g_string_new(NULL);
     /* Single values first, since a long array would hide them. */
@@ -133,8 +172,9 @@ const char *witness_summary(Arena *arena, const Image *image, const Isa *isa,
             if (json_is_array(value) != (pass >= G_N_ELEMENTS(sections)))
                 continue;
             char *dumped = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
-            g_string_append_printf(text, "%s%s = %s", text->len ? ", " : "",
-                                   json_object_iter_key(it), dumped);
+            g_string_append_printf(
+                text, "%s%s %s %s", text->len ? ", " : "", json_object_iter_key(it),
+                section == json_object_get(call, "reads") ? "reads" : "=", dumped);
             free(dumped);
         }
     }

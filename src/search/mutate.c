@@ -289,6 +289,7 @@ static void mutate_once(const InputSpace *space, GRand *random, uint8_t *genome)
     static Change *const of_pointers[] = { set_each, set_periodic, link_elements,
                                            copy_from_elsewhere };
     const Stretch stretch = any_stretch(space, random, genome);
+    space_open_feed(space, space_object(space, stretch.series->object), genome);
     if (cell_at(&stretch, 0)->kind >= CELL_POINTER)
         of_pointers[below(random, G_N_ELEMENTS(of_pointers))](&stretch);
     else if (stretch.count == 1)
@@ -333,4 +334,6 @@ void mutate_fill(const InputSpace *space, GRand *random, uint8_t *genome, Fill f
         if (cell->kind < CELL_POINTER)
             cell_set(cell, genome, values[fill]);
     }
+    for (guint i = 0; i < space->feeds->len; i++)
+        space_open_feed(space, space_feed(space, i), genome);
 }

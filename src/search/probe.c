@@ -6,6 +6,9 @@ enum { WORK_PER_RUN = 300, WORK_PER_COUNT = 8, RESTORED_BYTES_PER_WORK = 24 };
 /* Wild addresses leave pages behind, which every later run would have to clear. */
 enum { MAX_GROWTH_BYTES = 1 << 16 };
 
+/* The simulator goes instruction by instruction once it is this near a limit. */
+enum { LIMIT_SLACK_CYCLES = 8192 };
+
 struct Probe {
     const SimConfig *config;
     const InputSpace *space;
@@ -123,7 +126,8 @@ Probed probe_run(Probe *probe, const uint8_t *genome, const Hardware *hardware, 
     probe->first_bytes = probe->first_bytes ? probe->first_bytes : sim_memory_bytes(sim);
     const uint64_t cycles = sim_cycles(sim);
     const uint64_t instructions = sim_instructions(sim);
-    const SimEnd end = sim_run(sim, count_add(cycles, count_add(max_cycles, 1))).end;
+    const SimEnd end =
+        sim_run(sim, count_add(cycles, count_add(max_cycles, LIMIT_SLACK_CYCLES))).end;
 
     Probed run = { end == SIM_LIMIT ? PROBE_TOO_LONG : PROBE_LOST,
                    sim_cycles(sim) - cycles,

@@ -399,12 +399,47 @@ static void try_other_sites(const Search *search, const CallInput *input)
     }
 }
 
+static bool takes_as_long(Search *search, Goal goal, const Candidate *rival)
+{
+    const Field *field = &search->field;
+    const uint64_t cycles = field->champions[goal].cycles;
+    const Probed run = probe_run(search->probe, rival->genome->data, field->hardware[goal], cycles);
+    return run.end == PROBE_RETURNED && run.cycles == cycles;
+}
+
+/* Cuts the champion's feeds down to the values that matter, for those who read the witness. */
+static void shorten_feeds(Search *search, Goal goal)
+{
+    const InputSpace *space = search->field.space;
+    Candidate *champion = &search->field.champions[goal];
+    Candidate shorter = { 0 };
+    candidate_set(&shorter, champion->genome, champion->cycles);
+    for (guint i = 0; i < space->feeds->len; i++) {
+        const Cell *length = space_feed_length(space, space_feed(space, i));
+        uint64_t enough = cell_get(length, shorter.genome->data);
+        for (uint64_t least = 0, next = 0; least < enough; next = (least + enough) / 2) {
+            cell_set(length, shorter.genome->data, next);
+            if (takes_as_long(search, goal, &shorter))
+                enough = next;
+            else
+                least = next + 1;
+        }
+        cell_set(length, shorter.genome->data, enough);
+    }
+    const Vetted vetted = space->feeds->len ? vet(search, shorter.genome, goal) : (Vetted){ 0 };
+    if (vetted.kind == VET_GOOD && vetted.cycles == champion->cycles)
+        candidate_set(champion, shorter.genome, champion->cycles);
+    candidate_set(&shorter, NULL, 0);
+    settle(search);
+}
+
 /* Adds the champions to the entry, and the pool for the code that it covers. */
 static void conclude(Search *search)
 {
     const Field *field = &search->field;
     for (Goal goal = 0; goal < GOAL_COUNT && field->champions[goal].genome; goal++) {
         const Candidate *champion = &field->champions[goal];
+        shorten_feeds(search, goal);
         const RunLabel label = record(search, champion->genome, field->starts[goal]);
         replayer_vary_starts(search->replayer, field->space->stage, label, champion->cycles);
         if (field->bound->bounded && !is_met(search, goal))
@@ -440,13 +475,22 @@ static void list_inputs(Search *search)
 {
     const InputSpace *space = search->field.space;
     SearchInput *inputs = ARENA_NEW(search->arena, SearchInput, space->objects->len);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < space->objects->len; i++) {
         const InputObject *object = space_object(space, i);
-        inputs[i] = (SearchInput){ space_object_name(space, search->arena, object), object->size,
-                                   object->annotated };
+        const char *name = space_object_name(space, search->arena, object);
+        SearchInput *input = g_hash_table_lookup(by_name, name);
+        if (!input) {
+            input = &inputs[search->result.input_count++];
+            input->name = name;
+            g_hash_table_insert(by_name, (char *)name, input);
+        }
+        input->changes |= object->kind == PATCH_READS;
+        input->bytes = object->kind == PATCH_READS ? MAX(input->bytes, object->read_bytes)
+                                                   : input->bytes + object->size;
+        input->annotated |= object->annotated;
     }
     search->result.inputs = inputs;
-    search->result.input_count = space->objects->len;
 }
 
 static void stop(gpointer object)

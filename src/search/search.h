@@ -27,6 +27,7 @@ typedef struct {
     const char *name;
     uint32_t bytes;
     bool annotated; /* with a range, which the search kept to */
+    bool changes;   /* from one read to the next */
 } SearchInput;
 
 /* An annotation that some input breaks. That input is taken to be impossible, and not counted. */

@@ -9,7 +9,9 @@ enum {
     MAX_OBJECT_BYTES = 1 << 16, /* of a larger one, only what is read is taken */
     MAX_OBJECTS = 4096,
     MAX_CONSTANTS = 256,
-    BUFFER_COUNT = 8,
+    MAX_FEEDS = 16,
+    MIN_FEED_READS = 16,
+    MAX_FEED_READS = 2048,
     MAX_BUFFER_BYTES = 2048,
     MIN_BUFFER_BYTES = 16,
     STACK_GUESS_BYTES = 1024,
@@ -30,9 +32,10 @@ static void plan_buffers(InputSpace *space, const Target *target, const FlowResu
     if (sp > space->spare)
         room = MIN(room, sp - space->spare - MIN(stack, sp - space->spare));
     space->buffer_bytes = MAX_BUFFER_BYTES;
-    while (space->buffer_bytes > MIN_BUFFER_BYTES && space->buffer_bytes > room / BUFFER_COUNT)
+    while (space->buffer_bytes > MIN_BUFFER_BYTES &&
+           space->buffer_bytes > room / SPACE_BUFFER_COUNT)
         space->buffer_bytes /= 2;
-    space->buffer_count = (uint32_t)MIN(room / space->buffer_bytes, BUFFER_COUNT);
+    space->buffer_count = (uint32_t)MIN(room / space->buffer_bytes, SPACE_BUFFER_COUNT);
 }
 
 InputSpace *space_new(Arena *arena, const SimConfig *config, const Stage *stage,
@@ -45,11 +48,13 @@ InputSpace *space_new(Arena *arena, const SimConfig *config, const Stage *stage,
         .stage = stage,
         .image = config->image,
         .isa = config->isa,
+        .bound = bound,
         .stated_values = arena_array(arena, sizeof(BindValue)),
         .objects = arena_array(arena, sizeof(InputObject)),
         .cells = arena_array(arena, sizeof(Cell)),
         .series = arena_array(arena, sizeof(Series)),
         .by_address = arena_array(arena, sizeof(uint32_t)),
+        .feeds = arena_array(arena, sizeof(uint32_t)),
         .untyped = arena_hash_table(arena, NULL, NULL),
         .used_series = arena_array(arena, sizeof(uint32_t)),
         .base = arena_adopt(arena, g_byte_array_new(), (GDestroyNotify)g_byte_array_unref),
@@ -128,7 +133,9 @@ static bool fixed_address(const InputSpace *space, const BindExpr *expr, uint32_
 static void apply_annotations(const InputSpace *space, InputObject *object, Cell *cell)
 {
     const bool in_memory = object->kind != PATCH_REGISTER;
-    const uint32_t address = object_address(space, object) + cell->first_bit / 8 - object->offset;
+    const bool is_feed = object->kind == PATCH_READS;
+    const uint32_t address =
+        object_address(space, object) + (is_feed ? 0 : cell->first_bit / 8 - object->offset);
     for (size_t i = 0; in_memory && i < space->stated_memory_count; i++) {
         const BindMemory *area = &space->stated_memory[i];
         if (address < area->extent.first || address > area->extent.last || cell->bits > 32)
@@ -142,7 +149,7 @@ static void apply_annotations(const InputSpace *space, InputObject *object, Cell
             object->annotated = true;
         }
     }
-    for (guint i = 0; i < space->stated_values->len; i++) {
+    for (guint i = 0; !is_feed && i < space->stated_values->len; i++) {
         const BindValue *value = &g_array_index(space->stated_values, BindValue, i);
         const BindExpr *place = value->place;
         uint32_t at = 0;
@@ -269,6 +276,8 @@ static InputObject *add_object(InputSpace *space, PatchKind kind, uint32_t at, u
     g_autofree uint8_t *bytes = g_malloc0(size);
     if (kind == PATCH_REGISTER)
         bits_set(bytes, 0, 32, sim_registers(space->sim)[at]);
+    else if (kind == PATCH_READS)
+        g_array_append_val(space->feeds, space->objects->len);
     else if (address + (size - 1) < address ||
              object_in(space, address, address + (size - 1)) != SPACE_NONE ||
              !sim_peek(space->sim, address, bytes, size))
@@ -301,6 +310,22 @@ static bool add_untyped(InputSpace *space, uint32_t address, uint32_t size, uint
     return add_variable(space, address, size, &array);
 }
 
+/* With the type of the pointer that was given it, unless the code reads it as something wider. */
+static bool add_buffer(InputSpace *space, uint32_t buffer, uint32_t loaded_bytes)
+{
+    const uint32_t address = space->spare + buffer * space->buffer_bytes;
+    const DataType array = {
+        .kind = TYPE_ARRAY,
+        .element = buffer < space->buffers_given
+                       ? data_type_pointee(space_cell(space, space->buffer_owners[buffer])->type)
+                       : NULL,
+    };
+    const uint32_t size = array.element ? array.element->size : 0;
+    if (size < loaded_bytes || size > space->buffer_bytes)
+        return add_untyped(space, address, space->buffer_bytes, loaded_bytes);
+    return add_variable(space, address, space->buffer_bytes / size * size, &array);
+}
+
 static const Argument *argument_at(const InputSpace *space, PatchKind kind, uint32_t at)
 {
     for (const Argument *it = space->arguments; it < space->arguments + space->argument_count; it++)
@@ -308,6 +333,11 @@ static const Argument *argument_at(const InputSpace *space, PatchKind kind, uint
             if (it->words[word].kind == kind && it->words[word].at == at)
                 return it;
     return NULL;
+}
+
+bool space_lacks_argument(const InputSpace *space, Reg reg)
+{
+    return !argument_at(space, PATCH_REGISTER, reg);
 }
 
 /* A word that holds an argument, extended as the ABI has it. */
@@ -359,9 +389,7 @@ static void add_memory(InputSpace *space, uint32_t address, uint32_t bytes, uint
         (global && add_variable(space, global->address, global->size, global->type)) ||
         (symbol && symbol->kind == SYMBOL_OBJECT &&
          add_untyped(space, symbol->address, symbol->size, bytes)) ||
-        (buffer < space->buffer_count &&
-         add_untyped(space, space->spare + buffer * space->buffer_bytes, space->buffer_bytes,
-                     bytes)))
+        (buffer < space->buffer_count && add_buffer(space, buffer, bytes)))
         return;
     if (argument_at(space, PATCH_STACK, above_sp & ~3U)) {
         add_argument(space, PATCH_STACK, above_sp & ~3U);
@@ -414,6 +442,106 @@ void space_note_register(InputSpace *space, Reg reg)
         note_use(space, space_cell(space, known));
 }
 
+/* ---- Feeds ---- */
+
+static bool is_volatile_input(const InputSpace *space, uint32_t address)
+{
+    uint32_t object = 0;
+    const uint32_t cell = space_memory_cell(space, address, &object);
+    const DataType *type = cell == SPACE_NONE ? NULL : space_cell(space, cell)->type;
+    return type && type->is_volatile;
+}
+
+bool space_may_change(const InputSpace *space, uint32_t address, uint32_t bytes)
+{
+    const ImageSection *section = image_section_at(space->image, address);
+    const Region *region = target_region_at(space->bound->request.target, address);
+    const bool is_buffer = (address - space->spare) / space->buffer_bytes < space->buffer_count;
+    bool changes = section ? section->writable && image_any_volatile(space->image, address, address)
+                   : is_buffer ? is_volatile_input(space, address)
+                               : region && region->kind != REGION_RAM;
+    for (size_t i = 0; i < space->stated_memory_count; i++) {
+        const BindMemory *area = &space->stated_memory[i];
+        if (area->extent.first <= address && address <= area->extent.last &&
+            (area->kind == BIND_MEMORY_STABLE || area->kind == BIND_MEMORY_VOLATILE))
+            changes = area->kind == BIND_MEMORY_VOLATILE;
+    }
+    return changes && address % bytes == 0 && may_vary(space, address);
+}
+
+/* How often the worst path may read the address. */
+static uint64_t predicted_reads(const BoundResult *bound, uint32_t address)
+{
+    uint64_t reads = 0;
+    for (size_t index = 0; bound->bounded && index < bound->flow->node_count; index++) {
+        const FlowNode *node = &bound->flow->nodes[index];
+        const FlowAccess *access = node->data.accesses;
+        for (uint32_t i = 0; bound->worst.nodes[index].runs > 0 && i < node->block->insn_count; i++)
+            for (uint32_t n = 0; n < node->block->insns[i].access_count; n++, access++)
+                if (!access->address.on_stack && range_contains(access->address.range, address))
+                    reads = count_add(reads, bound->worst.nodes[index].runs);
+    }
+    return reads;
+}
+
+static const InputObject *add_feed(InputSpace *space, uint32_t address, uint32_t bytes)
+{
+    const uint64_t predicted = predicted_reads(space->bound, address);
+    const uint32_t count = (uint32_t)CLAMP(predicted, MIN_FEED_READS, MAX_FEED_READS);
+    InputObject *feed = space->feeds->len < MAX_FEEDS
+                            ? add_object(space, PATCH_READS, address, count * bytes + 2)
+                            : NULL;
+    if (!feed)
+        return NULL;
+    feed->read_bytes = bytes;
+    uint32_t object = 0;
+    const uint32_t plain = space_memory_cell(space, address, &object);
+    Cell cell = { .bits = (uint8_t)(8 * bytes) };
+    if (plain != SPACE_NONE && space_cell(space, plain)->bits == cell.bits &&
+        space_cell(space, plain)->type)
+        cell = typed_cell((DataPart){ .size = bytes, .type = space_cell(space, plain)->type });
+    g_autoptr(GHashTable) series_of = g_hash_table_new(NULL, NULL);
+    for (uint32_t i = 0; i < count; i++) {
+        cell.first_bit = 8 * (feed->offset + i * bytes);
+        add_cell(space, cell, series_of, NULL);
+    }
+    const Cell length = { .first_bit = 8 * (feed->offset + count * bytes), .bits = 16 };
+    add_cell(space, length, series_of, feed);
+    Cell *added = space_cell(space, space->cells->len - 1);
+    added->limited = added->is_signed = false; /* what is stated of the values is not of it */
+    limit(added, range_between(0, count));
+    cell_set(added, space->base->data, 0);
+    return feed;
+}
+
+void space_note_reread(InputSpace *space, uint32_t address, uint32_t bytes, uint32_t count)
+{
+    const InputObject *feed = NULL;
+    for (guint i = 0; i < space->feeds->len; i++)
+        if (space_feed(space, i)->at / 4 == address / 4 &&
+            space_feed(space, i)->at < address + bytes &&
+            address < space_feed(space, i)->at + space_feed(space, i)->read_bytes)
+            feed = space_feed(space, i);
+    feed = feed ? feed : add_feed(space, address, bytes);
+    if (feed)
+        note_use(space, space_cell(space, feed->first_cell + MIN(count, feed->cell_count - 1) - 1));
+}
+
+void space_open_feed(const InputSpace *space, const InputObject *object, uint8_t *genome)
+{
+    if (object->kind == PATCH_READS)
+        cell_set(space_feed_length(space, object), genome, object->cell_count - 1);
+}
+
+/* ---- What a run does with its inputs ---- */
+
+static uint32_t give_buffer(InputSpace *space, uint32_t cell)
+{
+    if (space->buffers_given < space->buffer_count)
+        space->buffer_owners[space->buffers_given] = cell;
+    return space->spare + space->buffers_given++ % space->buffer_count * space->buffer_bytes;
+}
+
 void space_note_pointer(InputSpace *space, uint32_t index, CellKind kind)
 {
     Cell *cell = space_cell(space, index);
@@ -427,8 +555,7 @@ void space_note_pointer(InputSpace *space, uint32_t index, CellKind kind)
     if (cell_get(cell, space->base->data) != 0)
         return;
     if (kind == CELL_POINTER && space->buffer_count > 0)
-        cell_set(cell, space->base->data,
-                 space->spare + space->buffers_given++ % space->buffer_count * space->buffer_bytes);
+        cell_set(cell, space->base->data, give_buffer(space, index));
     else if (kind == CELL_CODE_POINTER && space->functions->len > 0)
         cell_set(cell, space->base->data, g_array_index(space->functions, uint32_t, 0));
 }
@@ -448,8 +575,11 @@ void space_patches(const InputSpace *space, const uint8_t *genome, Patch *patche
 {
     for (uint32_t i = 0; i < space->objects->len; i++) {
         const InputObject *object = space_object(space, i);
-        patches[i] =
-            (Patch){ object->kind, object->at, object->size, genome + object->offset, NULL };
+        patches[i] = (Patch){ object->kind, object->at, object->size, genome + object->offset,
+                              .read_bytes = object->read_bytes };
+        if (object->kind == PATCH_READS)
+            patches[i].size =
+                object->read_bytes * (uint32_t)cell_get(space_feed_length(space, object), genome);
     }
 }
 
@@ -464,13 +594,21 @@ const char *space_object_name(const InputSpace *space, Arena *arena, const Input
 {
     const Argument *argument = argument_at(space, object->kind, object->at);
     const ImageGlobal *global = image_global_at(space->image, object->at);
+    const uint32_t buffer = (object->at - space->spare) / space->buffer_bytes;
+    if (object->kind == PATCH_MEMORY && buffer < MIN(space->buffers_given, space->buffer_count)) {
+        const InputObject *owner = space_object(
+            space,
+            space_series(space, space_cell(space, space->buffer_owners[buffer])->series)->object);
+        if (owner < object)
+            return arena_printf(arena, "*%s", space_object_name(space, arena, owner));
+    }
     if (argument && argument->name)
         return arena_strdup(arena, argument->name);
     if (object->kind == PATCH_REGISTER)
         return space->isa->register_name((Reg)object->at);
     if (object->kind == PATCH_STACK)
         return arena_printf(arena, "sp+%" PRIu32, object->at);
-    return global && global->size == object->size
+    return global && global->size == (object->read_bytes ? object->read_bytes : object->size)
                ? global->name
                : image_data_name(space->image, arena, object->at);
 }

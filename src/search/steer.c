@@ -39,6 +39,7 @@ typedef struct {
     TrailWord registers[REG_COUNT];
     GHashTable *memory; /* Byte, by address */
     GArray *unknowns;
+    uint32_t *fed; /* by feed: how many of its values have been read */
     EdgeState *edges;
     GArray *callers; /* contexts */
     uint32_t node;
@@ -133,6 +134,24 @@ static TrailWord read_at(const Walk *walk, uint32_t address, uint32_t bytes)
     return value;
 }
 
+/* As the simulator does before a load. */
+static void advance_feeds(const Walk *walk, uint32_t address, uint32_t bytes)
+{
+    const InputSpace *space = walk->space;
+    for (guint index = 0; index < space->feeds->len; index++) {
+        const InputObject *feed = space_feed(space, index);
+        if (address >= feed->at + feed->read_bytes || address + bytes <= feed->at ||
+            walk->fed[index] == feed->cell_count - 1)
+            continue;
+        const Cell *cell = space_cell(space, feed->first_cell + walk->fed[index]++);
+        const TrailWord word = can_solve(cell)
+                                   ? new_unknown(walk, cell, 0)
+                                   : trail_constant((uint32_t)cell_get(cell, walk->genome));
+        for (uint8_t i = 0; i < feed->read_bytes; i++)
+            put(walk, feed->at + i, (Byte){ word, i, (uint8_t)feed->read_bytes }, true);
+    }
+}
+
 /* A short table is read as a choice among its entries, so that its index stays free. */
 static TrailWord load(const Walk *walk, TrailWord address, uint32_t bytes)
 {
@@ -141,8 +160,11 @@ static TrailWord load(const Walk *walk, TrailWord address, uint32_t bytes)
     const ImageSection *section = image_section_at(walk->space->image, range.lo);
     const uint32_t steps = range.span / MAX(range.stride, 1);
     if (!address.term || claim->on_stack || !section ||
-        steps >= (section->writable ? MAX_VARIABLE_CHOICES : MAX_CONSTANT_CHOICES))
-        return read_at(walk, trail_pin(walk->trail, address), bytes);
+        steps >= (section->writable ? MAX_VARIABLE_CHOICES : MAX_CONSTANT_CHOICES)) {
+        const uint32_t pinned = trail_pin(walk->trail, address);
+        advance_feeds(walk, pinned, bytes);
+        return read_at(walk, pinned, bytes);
+    }
     TrailWord value = read_at(walk, range.lo, bytes);
     for (uint32_t step = 1; step <= steps; step++) {
         const uint32_t entry = range.lo + step * range.stride;
@@ -337,9 +359,12 @@ TrailEffort steer(const InputSpace *space, const BoundResult *bound, Sim *sim, S
         .trail = trail_new(arena),
         .memory = arena_hash_table(arena, NULL, NULL),
         .unknowns = arena_array(arena, sizeof(Unknown)),
+        .fed = ARENA_NEW(arena, uint32_t, space->feeds->len),
         .edges = ARENA_NEW(arena, EdgeState, 2 * bound->flow->edge_count), /* then for guards */
         .callers = arena_array(arena, sizeof(uint32_t)),
     };
+    for (guint i = 0; i < space->feeds->len; i++)
+        space_open_feed(space, space_feed(space, i), genome);
     Patch *patches = ARENA_NEW(arena, Patch, space->objects->len);
     space_patches(space, genome, patches);
     stage_enter(sim, space->stage, patches, space->objects->len, NULL);

@@ -1,10 +1,13 @@
 #include "search/tracer.h"
 
-enum { NEAR_BYTES = 4096, STACK_REACH_BYTES = 1 << 20 };
+enum { NEAR_BYTES = 4096, STACK_REACH_BYTES = 1 << 20, MAX_REREADS = 63 };
+
+enum { CELL_MASK = (1 << 23) - 1 };
 
 /* Where a value comes from. */
 typedef struct {
-    uint32_t cell : 29; /* 1 + the input that it is, give or take a small offset; or 0 */
+    uint32_t cell : 23;  /* 1 + the input that it is, give or take a small offset; or 0 */
+    uint32_t reread : 6; /* 1 + the latest of Tracer.rereads that it is made from; or 0 */
     uint32_t varies : 1;
     uint32_t of_stack : 1; /* made from sp */
     uint32_t unread : 1;   /* an argument register that has not been touched */
@@ -13,7 +16,14 @@ typedef struct {
 typedef struct {
     Origin origin;
     uint8_t written; /* a bit for each byte */
+    bool steady;     /* it is known not to change between reads */
+    uint32_t reads;
 } WordOrigin;
+
+/* A place that may have changed since the run last read or wrote it. */
+typedef struct {
+    uint32_t address, bytes, count;
+} Reread;
 
 struct Tracer {
     Sim *sim;
@@ -23,6 +33,8 @@ struct Tracer {
     Origin registers[REG_COUNT];
     Arena *run_arena;
     GHashTable *words;
+    Reread rereads[MAX_REREADS];
+    uint32_t reread_count;
     Traced traced;
 };
 
@@ -34,7 +46,7 @@ static Origin read_register(Tracer *tracer, Reg reg)
     if (origin->unread) {
         if (tracer->learn)
             space_note_register(tracer->space, reg);
-        *origin = (Origin){ .cell = (space_register_cell(tracer->space, reg) + 1) & 0x1fffffff,
+        *origin = (Origin){ .cell = (space_register_cell(tracer->space, reg) + 1) & CELL_MASK,
                             .varies = true };
     }
     return *origin;
@@ -51,6 +63,7 @@ static Origin combine(Tracer *tracer, const Uop *uop)
     const Origin b = read_register(tracer, uop->b);
     const Origin c = read_register(tracer, uop->c);
     Origin result = { .varies = a.varies | b.varies | c.varies,
+                      .reread = MAX(MAX(a.reread, b.reread), c.reread) & MAX_REREADS,
                       .of_stack = a.of_stack | b.of_stack };
     const bool near =
         uop->b == REG_ZERO || (uop->b == REG_IMM && uop->imm + NEAR_BYTES < 2 * NEAR_BYTES);
@@ -69,6 +82,44 @@ static uint8_t byte_mask(uint32_t address, uint32_t bytes)
     return (uint8_t)(((1U << bytes) - 1) << address % 4 & 0xf);
 }
 
+static WordOrigin *word_at(const Tracer *tracer, uint32_t address)
+{
+    gpointer key = GUINT_TO_POINTER(address / 4);
+    WordOrigin *word = g_hash_table_lookup(tracer->words, key);
+    if (!word) {
+        word = ARENA_NEW(tracer->run_arena, WordOrigin, 1);
+        g_hash_table_insert(tracer->words, key, word);
+    }
+    return word;
+}
+
+/* What Origin.reread is for this load. */
+static uint32_t count_read(Tracer *tracer, const SimAccess *access)
+{
+    WordOrigin *word = word_at(tracer, access->address);
+    word->steady = word->steady || !space_may_change(tracer->space, access->address, access->bytes);
+    if (word->steady || (word->reads++ == 0 && !word->written))
+        return 0;
+    uint32_t index = 0;
+    while (index < tracer->reread_count && tracer->rereads[index].address != access->address)
+        index++;
+    if (index == MAX_REREADS)
+        return 0;
+    tracer->reread_count = MAX(tracer->reread_count, index + 1);
+    tracer->rereads[index] = (Reread){ access->address, access->bytes, word->reads };
+    return index + 1;
+}
+
+/* The value decided a branch, an address or a latency. */
+static void note_say(Tracer *tracer, Origin origin)
+{
+    tracer->traced.sensitive |= origin.varies;
+    if (!origin.reread)
+        return;
+    const Reread *reread = &tracer->rereads[origin.reread - 1];
+    space_note_reread(tracer->space, reread->address, reread->bytes, reread->count);
+}
+
 static Origin load(Tracer *tracer, const SimStep *step, const SimAccess *access, Origin base)
 {
     InputSpace *space = tracer->space;
@@ -76,18 +127,24 @@ static Origin load(Tracer *tracer, const SimStep *step, const SimAccess *access,
         g_hash_table_lookup(tracer->words, GUINT_TO_POINTER(access->address / 4));
     const uint8_t mask = byte_mask(access->address, access->bytes);
     Origin result = word ? word->origin : (Origin){ 0 };
+    uint32_t object = 0;
     const uint32_t below_sp = space->stage->place.sp - 1 - access->address;
     if ((!word || (word->written & mask) != mask) &&
         !(base.of_stack && below_sp < STACK_REACH_BYTES)) {
         if (tracer->learn && !tracer->traced.stray)
             space_note_load(space, access->address, access->bytes, step->insn->address,
                             !base.varies || tracer->trusting);
-        uint32_t object = 0;
         const uint32_t cell = space_memory_cell(space, access->address, &object);
-        result.cell = (cell + 1) & 0x1fffffff;
+        result.cell = (cell + 1) & CELL_MASK;
         result.varies |= object != SPACE_NONE;
     }
-    result.varies |= base.varies;
+    const bool is_meant = !base.varies || tracer->trusting ||
+                          space_memory_cell(space, access->address, &object) != SPACE_NONE;
+    const uint32_t reread =
+        tracer->learn && !base.of_stack && is_meant ? count_read(tracer, access) : 0;
+    if (reread)
+        result.reread = reread & MAX_REREADS;
+    result.varies |= base.varies || reread;
     return result;
 }
 
@@ -100,21 +157,17 @@ static void store(Tracer *tracer, const SimStep *step, const SimAccess *access, 
     const bool in_frames = step->sp <= access->address && access->address < space->stage->place.sp;
     tracer->traced.stray |=
         (section && !section->writable) || (in_frames && base.varies && !base.of_stack);
-    gpointer key = GUINT_TO_POINTER(access->address / 4);
-    WordOrigin *word = g_hash_table_lookup(tracer->words, key);
-    if (!word) {
-        word = ARENA_NEW(tracer->run_arena, WordOrigin, 1);
-        g_hash_table_insert(tracer->words, key, word);
-    }
+    WordOrigin *word = word_at(tracer, access->address);
     word->written |= byte_mask(access->address, access->bytes);
-    word->origin =
-        access->bytes == 4 ? value : (Origin){ .varies = value.varies | word->origin.varies };
+    word->origin = access->bytes == 4 ? value
+                                      : (Origin){ .varies = value.varies | word->origin.varies,
+                                                  .reread = value.reread };
 }
 
 /* The value was used as an address. */
 static void follow(Tracer *tracer, Origin base, uint32_t address, CellKind kind)
 {
-    tracer->traced.sensitive |= base.varies;
+    note_say(tracer, base);
     if (base.cell && tracer->learn)
         space_note_pointer(tracer->space, base.cell - 1U, kind);
     if (is_pointer(tracer, base) && address < NEAR_BYTES) {
@@ -127,7 +180,8 @@ static void decide(Tracer *tracer, const Uop *uop)
 {
     const Origin a = read_register(tracer, uop->a);
     const Origin b = read_register(tracer, uop->b);
-    tracer->traced.sensitive |= a.varies || b.varies;
+    note_say(tracer, a);
+    note_say(tracer, b);
     if (tracer->learn && a.varies != b.varies && uop->b != REG_IMM)
         space_note_constant(tracer->space, sim_registers(tracer->sim)[a.varies ? uop->b : uop->a]);
 }
@@ -139,7 +193,12 @@ static Origin reach_memory(Tracer *tracer, const SimStep *step, const Uop *uop,
     follow(tracer, base, access->address, CELL_POINTER);
     if (!access->store)
         return load(tracer, step, access, base);
-    store(tracer, step, access, base, read_register(tracer, uop->b));
+    /* A push keeps sp aligned with whichever register is at hand. */
+    const bool is_padding = base.of_stack && uop->b != REG_IMM &&
+                            tracer->registers[uop->b].unread &&
+                            (step->insn->reads & REG_BIT(tracer->space->isa->abi.link)) &&
+                            space_lacks_argument(tracer->space, uop->b);
+    store(tracer, step, access, base, is_padding ? (Origin){ 0 } : read_register(tracer, uop->b));
     return (Origin){ 0 };
 }
 
@@ -148,9 +207,11 @@ static void retired(void *context, const SimStep *step)
     Tracer *tracer = context;
     const Insn *insn = step->insn;
     for (size_t i = 0; i < step->answer_count; i++)
-        if (step->answers[i].question.kind == ASK_OPERANDS)
-            tracer->traced.sensitive |= read_register(tracer, insn->timed_operands[0]).varies |
-                                        read_register(tracer, insn->timed_operands[1]).varies;
+        for (size_t n = 0; step->answers[i].question.kind == ASK_OPERANDS && n < 2; n++)
+            note_say(tracer, read_register(tracer, insn->timed_operands[n]));
+    /* On another input it may not be skipped, and then no new branch shows that it ran. */
+    for (RegSet reads = step->skipped ? insn->reads : 0; reads; reads &= reads - 1)
+        read_register(tracer, (Reg)__builtin_ctzll(reads));
     const SimAccess *access = step->accesses;
     for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++) {
         if (uop->op == OP_GUARD || uop->op == OP_BRANCH)
@@ -189,6 +250,7 @@ Traced tracer_run(Tracer *tracer, const uint8_t *genome, uint64_t max_cycles, bo
     tracer->run_arena = arena;
     tracer->words = arena_hash_table(arena, NULL, NULL);
     tracer->traced = (Traced){ 0 };
+    tracer->reread_count = 0;
     for (Reg reg = 0; reg < REG_COUNT; reg++)
         tracer->registers[reg] = (Origin){
             .unread = reg < REG_ARCH_COUNT && (abi->arguments & REG_BIT(reg)),

@@ -44,6 +44,7 @@ static uint32_t load_aligned(Sim *sim, uint32_t address, uint32_t bytes)
         if (sim->system->read(sim, sim->system_state, address, bytes, &value))
             return value;
     }
+    feeds_advance(sim, address, bytes);
     Location location;
     if (!locate(sim, address, is_device, FAULT_LOAD, &location))
         return 0;

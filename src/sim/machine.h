@@ -56,6 +56,7 @@ struct Sim {
     const SystemModel *system;
     void *system_state;
     Devices *devices;
+    GArray *feeds; /* SimFeed; NULL until there is one */
     bool has_tohost;
     uint32_t tohost;
 
@@ -91,6 +92,11 @@ static inline void *translation_copy(Sim *sim, const void *items, size_t count, 
 }
 #define TRANSLATION_COPY(sim, Type, items, count)                                                  \
     ((Type *)translation_copy(sim, items, count, sizeof(Type)))
+
+/* feed.c */
+bool feeds_claim(const Sim *sim, uint32_t first, uint32_t last);
+void feeds_advance(Sim *sim, uint32_t address, uint32_t bytes);
+void feeds_clear(Sim *sim);
 
 static inline uint32_t machine_sp(const Sim *sim)
 {

@@ -164,6 +164,11 @@ bool memory_write(Memory *memory, uint32_t address, const uint8_t *bytes, size_t
     return true;
 }
 
+void memory_forget_loads(Memory *memory, uint32_t address)
+{
+    memory->load_tlb[address >> PAGE_BITS & (TLB_ENTRIES - 1)] = (TlbEntry){ 0 };
+}
+
 void memory_watch(Memory *memory, uint32_t address)
 {
     const Location location = memory_locate(memory, address);

@@ -102,6 +102,8 @@ void memory_store(Memory *memory, Location location, uint32_t bytes, uint32_t va
 bool memory_read(Memory *memory, uint32_t address, uint8_t *bytes, size_t count);
 bool memory_write(Memory *memory, uint32_t address, const uint8_t *bytes, size_t count);
 void memory_watch(Memory *memory, uint32_t address);
+/* The next load from its page asks `has_device` again. */
+void memory_forget_loads(Memory *memory, uint32_t address);
 
 /* False if no code can be there. */
 bool memory_fetch(Memory *memory, uint32_t address, uint16_t *halfword);

@@ -16,6 +16,11 @@ static bool has_device(const void *context, uint32_t first, uint32_t last)
            sim->system->has_device(sim->system_state, first, last);
 }
 
+static bool needs_bus(const void *context, uint32_t first, uint32_t last)
+{
+    return has_device(context, first, last) || feeds_claim(context, first, last);
+}
+
 static void find_tohost(Sim *sim)
 {
     const ImageSymbol *symbol = image_symbol_named(sim->config.image, "tohost");
@@ -72,7 +77,7 @@ Sim *sim_new(Arena *arena, const SimConfig *config, Diag *diag)
     sim->devices = devices_new(arena, sim, sim->system->line_count, diag);
     sim->memory.sp = &sim->machine.registers[config->isa->abi.sp];
     sim->memory.context = sim;
-    sim->memory.has_device = has_device;
+    sim->memory.has_device = needs_bus;
     if (sim->devices == NULL || !memory_load(&sim->memory, arena, target, config->image, diag))
         return NULL;
     attach_hardware(sim, target);
@@ -263,4 +268,5 @@ void sim_restore(Sim *sim, const SimSnapshot *snapshot)
     hardware_copy(sim_hardware(sim), snapshot->hardware);
     memcpy(sim->system_state, snapshot->system_state, sim->system->state_bytes);
     devices_restore(sim->devices, snapshot->devices);
+    feeds_clear(sim);
 }

@@ -80,6 +80,17 @@ bool sim_peek(Sim *sim, uint32_t address, void *bytes, size_t count);
 bool sim_preset(Sim *sim, uint32_t address, const void *bytes, size_t count);
 /* A word of the core's own devices, such as the NVIC, as the program would read it. */
 bool sim_read_core_device(Sim *sim, uint32_t address, uint32_t *value);
+
+/* Before each load that touches these bytes, the next of `values` is put there. After the last
+ * they are memory again. */
+typedef struct {
+    uint32_t address, bytes;
+    const uint8_t *values; /* must outlive the run */
+    uint32_t count;
+} SimFeed;
+/* Holds until sim_restore(), and is no part of a snapshot. A modelled device answers for itself. */
+void sim_feed(Sim *sim, SimFeed feed);
+
 /* Whether the stimulus or the core itself answers at this address. */
 bool sim_models_device(const Sim *sim, uint32_t address);
 /* Of simulated memory that has been touched. A snapshot or a restore takes time in proportion. */

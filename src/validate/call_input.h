@@ -28,7 +28,12 @@ typedef struct {
     uint32_t site, sp; /* only with call 0; FLOW_NONE leaves the choice to stage_new() */
 } CallPlace;
 
-typedef enum { PATCH_MEMORY, PATCH_STACK, PATCH_REGISTER } PatchKind;
+typedef enum {
+    PATCH_MEMORY,
+    PATCH_STACK,
+    PATCH_REGISTER,
+    PATCH_READS, /* what a device register or a volatile variable gives, read after read */
+} PatchKind;
 
 typedef struct {
     PatchKind kind;
@@ -36,6 +41,7 @@ typedef struct {
     uint32_t size; /* 4 for a register, which is little-endian like memory */
     const uint8_t *bytes;
     const uint8_t *mask; /* the bits that are set; NULL for all */
+    uint32_t read_bytes; /* of each value of PATCH_READS, which has no mask */
 } Patch;
 
 typedef struct {

@@ -128,8 +128,9 @@ static GapRow edge_row(const Scene *scene, size_t edge)
         measured -= paid;
     }
     const double unit = (double)predicted / (double)MAX(worst->runs, 1);
-    if (worst->runs > 0)
-        row.parts[GAP_PIPELINE] = llround(unit * (double)usage->runs) - measured;
+    const double measured_unit = (double)measured / (double)MAX(usage->runs, 1);
+    row.parts[GAP_PIPELINE] =
+        llround((unit - measured_unit) * (double)MIN(worst->runs, usage->runs));
     row.parts[GAP_LOOPS] = llround(unit * loop_runs(scene, edge));
     row.parts[GAP_PATH] = predicted - measured - row.parts[GAP_PIPELINE] - row.parts[GAP_LOOPS];
     return row;

@@ -12,7 +12,8 @@
 enum { MAX_FILE_BYTES = 64 << 20 };
 
 #define CALL_KEYS                                                                                  \
-    "entry", "start", "globals", "arguments", "registers", "memory", "cycles", "role", "comment"
+    "entry", "start", "globals", "arguments", "registers", "memory", "reads", "cycles", "role",    \
+        "comment"
 
 static const DataType no_type;
 static const DataType word_type = { .kind = TYPE_UNKNOWN, .size = 4 };
@@ -169,7 +170,7 @@ static bool add_argument(Reader *reader, const char *path, const Argument *argum
             bytes[4 + i] = from < type->size ? whole.mask[from] : UINT8_MAX;
         }
         const Patch patch = { argument->words[word].kind, argument->words[word].at, 4, bytes,
-                              bytes + 4 };
+                              .mask = bytes + 4 };
         g_array_append_val(reader->values.patches, patch);
     }
     return true;
@@ -222,6 +223,52 @@ static bool read_memory(Reader *reader, const char *path, const char *name, json
                      (Patch){ .kind = on_stack ? PATCH_STACK : PATCH_MEMORY, .at = place.address });
 }
 
+/* A variable has its type; an address is a word, or has ":1" or ":2" after it. */
+static bool find_read_place(const Reader *reader, const char *name, ImageData *data)
+{
+    const ValueReader *values = &reader->values;
+    const DiagPlace where = { values->file, 0 };
+    if (!g_ascii_isdigit(*name))
+        return image_find_data(values->image, name, where, values->diag, data);
+    const size_t length = strlen(name);
+    const bool narrow = g_str_has_suffix(name, ":1") || g_str_has_suffix(name, ":2");
+    g_autofree char *address = g_strndup(name, narrow ? length - 2 : length);
+    ImagePlace place;
+    if (!image_find_place(values->image, address, where, values->diag, &place))
+        return false;
+    data->address = place.address;
+    data->part =
+        (DataPart){ .size = narrow ? (uint32_t)(name[length - 1] - '0') : 4, .type = &word_type };
+    return true;
+}
+
+static bool read_reads(Reader *reader, const char *path, const char *name, json_t *value)
+{
+    const ValueReader *values = &reader->values;
+    ImageData data;
+    if (!find_read_place(reader, name, &data))
+        return false;
+    const uint32_t bytes = data.part.size;
+    if (data.part.bit_size || data_part_child_count(data.part) > 0 || bytes == 0 || bytes > 4 ||
+        data.address % bytes != 0)
+        return typed_value_refuse(values, path, "name a member or an element, or give an address",
+                                  "this is no aligned number of 1, 2 or 4 bytes");
+    if (json_array_size(value) == 0)
+        return typed_value_refuse(values, path, "write [0, 0, 1]",
+                                  "it takes a list, with a value for each read");
+    DataType element = *data.part.type;
+    element.size = bytes;
+    const DataType list = { .kind = TYPE_ARRAY, .element = &element };
+    Patch patch = { .kind = PATCH_READS, .at = data.address, .read_bytes = bytes };
+    if (!typed_value_read(
+            &reader->values, path, value,
+            (DataPart){ .size = (uint32_t)json_array_size(value) * bytes, .type = &list }, &patch))
+        return false;
+    patch.mask = NULL;
+    g_array_append_val(values->patches, patch);
+    return true;
+}
+
 static bool read_values(Reader *reader, json_t *call)
 {
     static const struct {
@@ -230,7 +277,8 @@ static bool read_values(Reader *reader, json_t *call)
     } sections[] = { { "memory", read_memory },
                      { "globals", read_global },
                      { "registers", read_register },
-                     { "arguments", read_argument } };
+                     { "arguments", read_argument },
+                     { "reads", read_reads } };
     for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
         json_t *section = json_object_get(call, sections[i].name);
         if (!check_object(reader, sections[i].name, section, NULL))

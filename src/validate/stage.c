@@ -238,6 +238,12 @@ static bool apply(Sim *sim, const Stage *stage, const Patch *patch)
         return true;
     }
     const uint32_t address = patch_address(stage, patch);
+    if (patch->kind == PATCH_READS) {
+        uint64_t present = 0;
+        sim_feed(sim, (SimFeed){ address, patch->read_bytes, patch->bytes,
+                                 patch->size / patch->read_bytes });
+        return sim_peek(sim, address, &present, patch->read_bytes);
+    }
     if (!patch->mask)
         return sim_preset(sim, address, patch->bytes, patch->size);
     g_autofree uint8_t *bytes = g_malloc0(patch->size);
@@ -287,16 +293,33 @@ static Patch widen(const Image *image, Patch patch)
     return (Patch){ .kind = patch.kind, .at = patch.at, .size = patch.size };
 }
 
+/* Of two for one place, the later holds. */
+static void settle_reads(Arena *arena, const CallInput *input, Patch *patches, size_t *count)
+{
+    const Patch *end = input->patches + input->patch_count;
+    for (const Patch *patch = input->patches; patch < end; patch++) {
+        bool holds = patch->kind == PATCH_READS && patch->size > 0;
+        for (const Patch *later = patch + 1; holds && later < end; later++)
+            holds = compare_patches(patch, later) != 0;
+        if (!holds)
+            continue;
+        patches[*count] = *patch;
+        patches[(*count)++].bytes = ARENA_COPY(arena, uint8_t, patch->bytes, patch->size);
+    }
+}
+
 const CallInput *stage_settle(Arena *arena, Sim *sim, const Stage *stage, const CallInput *input)
 {
     if (!stage_enter(sim, stage, input->patches, input->patch_count, NULL))
         return NULL;
     Patch *patches = ARENA_NEW(arena, Patch, input->patch_count);
+    size_t count = 0;
     for (size_t i = 0; i < input->patch_count; i++)
-        patches[i] = widen(sim_config(sim)->image, input->patches[i]);
-    qsort(patches, input->patch_count, sizeof *patches, compare_patches);
+        if (input->patches[i].kind != PATCH_READS)
+            patches[count++] = widen(sim_config(sim)->image, input->patches[i]);
+    qsort(patches, count, sizeof *patches, compare_patches);
     CallInput settled = { input->origin, stage->place, patches, 0, input->caches };
-    for (const Patch *next = patches; next < patches + input->patch_count; next++) {
+    for (const Patch *next = patches; next < patches + count; next++) {
         Patch *last = settled.patch_count ? &patches[settled.patch_count - 1] : NULL;
         if (last && last->kind == next->kind &&
             next->at - last->at < (last->kind == PATCH_REGISTER ? 1 : last->size))
@@ -312,5 +335,6 @@ const CallInput *stage_settle(Arena *arena, Sim *sim, const Stage *stage, const 
             sim_peek(sim, patch_address(stage, patch), bytes, patch->size);
         patch->bytes = bytes;
     }
+    settle_reads(arena, input, patches, &settled.patch_count);
     return ARENA_COPY(arena, CallInput, &settled, 1);
 }

@@ -185,35 +185,55 @@ static const DataType *buffer_element(const char *name)
     return NULL;
 }
 
-/* {"int16": [1, 2, 3]} */
-static bool read_buffer(const Filling *filling, const char *path, json_t *value, DataPart part)
+/* Points to a new buffer. `items` is a list, a text, or a single structure. */
+static bool read_buffer(const Filling *filling, const char *path, json_t *items,
+                        const DataType *element, DataPart part)
 {
     ValueReader *reader = filling->reader;
-    void *member = json_object_size(value) == 1 ? json_object_iter(value) : NULL;
-    json_t *items = json_object_iter_value(member);
-    const DataType array = { .kind = TYPE_ARRAY,
-                             .element = buffer_element(json_object_iter_key(member)) };
-    const size_t count =
-        json_is_string(items) ? json_string_length(items) + 1 : json_array_size(items);
-    if (!array.element || count == 0 || count > MAX_BUFFER_BYTES / array.element->size)
+    const DataType array = { .kind = TYPE_ARRAY, .element = element };
+    const size_t count = json_is_string(items) ? json_string_length(items) + 1
+                                               : json_array_size(items) + json_is_object(items);
+    if (!element || count == 0 || count > MAX_BUFFER_BYTES / element->size)
         return typed_value_refuse(reader, path,
                                   "write one as {\"int16\": [1, 2, 3]}, with int8 to int64, uint8 "
                                   "to uint64, float, double or pointer",
                                   "this is no buffer that it can point to");
-    Patch patch = { PATCH_MEMORY, reader->spare, (uint32_t)count * array.element->size, NULL,
-                    NULL };
+    Patch patch = { .at = reader->spare, .size = (uint32_t)count * element->size };
     reader->spare += (patch.size + BUFFER_ALIGNMENT - 1) & -(uint32_t)BUFFER_ALIGNMENT;
-    if (!typed_value_read(reader, path, items, (DataPart){ .size = patch.size, .type = &array },
-                          &patch))
+    const DataPart whole = { .size = patch.size, .type = json_is_object(items) ? element : &array };
+    if (!typed_value_read(reader, path, items, whole, &patch))
         return false;
     g_array_append_val(reader->patches, patch);
     return store(filling, part, patch.at);
+}
+
+/* Of the type that the pointer has, unless it names another: {"int16": [1, 2, 3]}. */
+static bool read_pointee(const Filling *filling, const char *path, json_t *value, DataPart part)
+{
+    const DataType *pointee = data_type_pointee(part.type);
+    void *member = json_object_size(value) == 1 ? json_object_iter(value) : NULL;
+    const DataType *named = buffer_element(json_object_iter_key(member));
+    json_t *items = json_object_iter_value(member);
+    if (named && (json_is_array(items) || json_is_string(items)))
+        return read_buffer(filling, path, items, named, part);
+    return read_buffer(filling, path, value, pointee, part);
+}
+
+static bool is_pointed_text(json_t *value, const DataType *pointer)
+{
+    const DataType *pointee = data_type_pointee(pointer);
+    const char *text = json_string_value(value);
+    return text && pointee && pointee->size == 1 && text[0] != '&' &&
+           g_ascii_strncasecmp(text, "0x", 2) != 0;
 }
 
 static bool read_scalar(const Filling *filling, const char *path, json_t *value, DataPart part)
 {
     const TypeKind kind = part.type->kind;
     const bool may_point = kind == TYPE_POINTER || (kind == TYPE_UNKNOWN && part.size == 4);
+    if (may_point &&
+        (json_is_object(value) || json_is_array(value) || is_pointed_text(value, part.type)))
+        return read_pointee(filling, path, value, part);
     if (json_is_string(value))
         return read_word(filling, path, json_string_value(value), part);
     if (json_is_number(value) && kind == TYPE_FLOAT)
@@ -224,11 +244,9 @@ static bool read_scalar(const Filling *filling, const char *path, json_t *value,
         return store(filling, part, json_is_true(value));
     if (json_is_null(value) && may_point)
         return store(filling, part, 0);
-    if (json_is_object(value) && may_point)
-        return read_buffer(filling, path, value, part);
     if (kind == TYPE_POINTER)
         return typed_value_refuse(filling->reader, path,
-                                  "write null, \"&name\" or a buffer such as {\"int32\": [1, 2]}",
+                                  "write null, \"&name\", or what it points to, as in [1, 2]",
                                   "it is a pointer");
     return typed_value_refuse(filling->reader, path, "check it against the declaration",
                               "it takes one %s", kind == TYPE_FLOAT ? "number" : "whole number");

@@ -35,6 +35,13 @@ DataPart data_part_child(DataPart parent, uint32_t index);
 /* How many there are. Whatever has no usable type and is no word counts as an array of bytes. */
 uint32_t data_part_child_count(DataPart part);
 
+/* NULL for void, a function, an incomplete type, or what is no pointer. */
+static inline const DataType *data_type_pointee(const DataType *type)
+{
+    const DataType *pointee = type && type->pointee ? type->pointee->type : NULL;
+    return pointee && pointee->kind != TYPE_UNKNOWN && pointee->size > 0 ? pointee : NULL;
+}
+
 static inline uint32_t data_part_bits(DataPart part)
 {
     return part.bit_size ? part.bit_size : 8 * part.size;
