@@ -108,6 +108,7 @@ FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
     Graph graph = graph_build(arena, exploration);
     if (graph.flow) {
         graph.flow->callers = callers;
+        graph.flow->work = exploration->work;
         finish_graph(arena, request, &graph);
     }
     FlowOutcome outcome = findings_report(arena, request, exploration, &graph, diag);

@@ -236,4 +236,5 @@ typedef struct {
     size_t left_out_count;
     const FlowAssumption *assumptions;
     size_t assumption_count;
+    uint64_t work; /* abstract instructions, of the exploration that it rests on */
 } FlowResult;

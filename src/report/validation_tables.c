@@ -18,7 +18,11 @@ const char *validation_statement(Arena *arena, const ValidationReport *report, s
     const ValidatedEntry *it = &report->entries[entry];
     const BoundResult *bound = it->bound;
     const char *slowest = text_count(arena, it->observed.max);
-    if (it->observed.runs == 0 || it->violation_count > 0)
+    bool refuted = it->violation_count > 0;
+    for (size_t i = 0; i < report->hardware_count; i++)
+        refuted |= hardware_runs_above(report->hardware[i], entry) ||
+                   hardware_runs_below(report->hardware[i], entry);
+    if (it->observed.runs == 0 || refuted)
         return NULL;
     if (!bound->bounded)
         return arena_printf(arena, "The true WCET is at least %s cycles.", slowest);
@@ -226,6 +230,19 @@ Table *validation_tighten_steps(Arena *arena, const ValidationReport *report, si
         table_count(table, step->effort);
         add_optional(table, step->wcet > 0, step->bcet);
         add_optional(table, step->wcet > 0, step->wcet);
+    }
+    return table;
+}
+
+Table *validation_cases(Arena *arena, const ValidationReport *report, size_t entry)
+{
+    static const TableColumn columns[] = { { "condition", "Case" }, { "wcet", "WCET" } };
+    const Tightening *tightening = report->findings[entry].tightening;
+    Table *table = TABLE_NEW(arena, columns);
+    for (size_t i = 0; tightening && tightening->split.inputs && i < tightening->split.count; i++) {
+        const InputCase *it = &tightening->split.cases[i];
+        table_text(table, it->condition);
+        add_optional(table, it->wcet > 0, it->wcet);
     }
     return table;
 }

@@ -22,6 +22,7 @@ Table *validation_retired_classes(Arena *arena, const ValidationReport *report);
 Table *validation_search_inputs(Arena *arena, const ValidationReport *report, size_t entry);
 Table *validation_search_exclusions(Arena *arena, const ValidationReport *report, size_t entry);
 Table *validation_tighten_steps(Arena *arena, const ValidationReport *report, size_t entry);
+Table *validation_cases(Arena *arena, const ValidationReport *report, size_t entry);
 Table *validation_offers(Arena *arena, const ValidationReport *report, size_t entry);
 
 typedef enum { GAP_BY_FUNCTION, GAP_BY_LINE, GAP_BY_LOOP, GAP_BY_BLOCK } GapView;

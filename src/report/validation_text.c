@@ -97,9 +97,9 @@ static void write_search(FILE *out, Arena *arena, const ValidationReport *report
     const CallInput *slowest = report->entries[index].slowest.input;
     if (!search)
         return;
-    text_print(out, "\n  The search (seed %" PRIu32 ", %s, %s to the solver) %s.\n", search->seed,
-               text_plural(arena, search->runs, "run"),
-               text_plural(arena, search->questions, "question"), ends[search->end]);
+    const char *asked = search->questions == 0 ? "" : arena_printf(arena, ", %s to the solver", text_plural(arena, search->questions, "question"));
+    text_print(out, "\n  The search (seed %" PRIu32 ", %s%s) %s.\n", search->seed,
+               text_plural(arena, search->runs, "run"), asked, ends[search->end]);
     const size_t named = report->all ? search->input_count : MIN(search->input_count, NAMED_INPUTS);
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < named; i++)
@@ -116,6 +116,23 @@ static void write_search(FILE *out, Arena *arena, const ValidationReport *report
         text_print_wrapped(out, "    Slowest: ", values);
 }
 
+static void write_cases(FILE *out, Arena *arena, const ValidationReport *report, size_t index,
+                        uint64_t before)
+{
+    const CaseSplit *split = &report->findings[index].tightening->split;
+    if (!split->inputs)
+        return;
+    if (split->wcet == before) {
+        text_print(out, "  Dividing %s into %s gains nothing.\n", split->inputs, text_plural(arena, split->count, "case"));
+        return;
+    }
+    text_print(out, "  Tightened from %s to %s cycles by %s of %s, which cover every value.\n",
+               text_count(arena, before), text_count(arena, split->wcet),
+               text_plural(arena, split->count, "case"), split->inputs);
+    write_table(out, NULL, validation_cases(arena, report, index),
+                report->all ? TABLE_ALL_ROWS : SHORT_ROWS);
+}
+
 static void write_tightening(FILE *out, Arena *arena, const ValidationReport *report, size_t index)
 {
     const Tightening *tightening = report->findings[index].tightening;
@@ -123,18 +140,22 @@ static void write_tightening(FILE *out, Arena *arena, const ValidationReport *re
         return;
     const uint64_t first = tightening->steps[0].wcet;
     const uint64_t most_effort = tightening->steps[tightening->step_count - 1].effort;
-    if (tightening->bound->wcet < first)
+    uint64_t raised = first;
+    for (size_t i = 0; i < tightening->step_count; i++)
+        if (tightening->steps[i].effort == tightening->effort)
+            raised = tightening->steps[i].wcet;
+    if (raised < first)
         text_print(
             out,
             "\n  Tightened from %s to %s cycles; analyze gives the same with --effort %" PRIu32
             ".\n",
-            text_count(arena, first), text_count(arena, tightening->bound->wcet),
-            tightening->effort);
+            text_count(arena, first), text_count(arena, raised), tightening->effort);
     else if (tightening->step_count > 1)
         text_print(out, "\n  Up to --effort %" PRIu64 ", the analysis proves no lower WCET.\n",
                    most_effort);
     else if (validation_is_exact(&report->entries[index]))
         text_print(out, "\n  There is nothing to tighten.\n");
+    write_cases(out, arena, report, index, raised);
     write_table(out, "Observed, and not proven. Review each before you use it:",
                 validation_offers(arena, report, index), TABLE_ALL_ROWS);
 }

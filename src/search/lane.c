@@ -13,14 +13,17 @@ enum {
 void candidate_set(Candidate *candidate, const GByteArray *genome, uint64_t cycles)
 {
     candidate->cycles = cycles;
-    if (genome == candidate->genome)
-        return;
-    if (!genome) {
-        g_byte_array_unref(g_steal_pointer(&candidate->genome));
-        return;
-    }
-    candidate->genome = candidate->genome ? candidate->genome : g_byte_array_sized_new(1);
-    g_byte_array_append(g_byte_array_set_size(candidate->genome, 0), genome->data, genome->len);
+    if (!candidate->genome)
+        candidate->genome = g_byte_array_sized_new(1);
+    if (genome != candidate->genome)
+        g_byte_array_append(g_byte_array_set_size(candidate->genome, 0), genome->data, genome->len);
+}
+
+void candidate_clear(Candidate *candidate)
+{
+    if (candidate->genome)
+        g_byte_array_unref(candidate->genome);
+    *candidate = (Candidate){ 0 };
 }
 
 bool field_is_met(const Field *field, Goal goal, uint64_t cycles)
@@ -32,9 +35,9 @@ bool field_is_met(const Field *field, Goal goal, uint64_t cycles)
 static void stop(gpointer object)
 {
     Lane *lane = object;
-    candidate_set(&lane->best, NULL, 0);
-    candidate_set(&lane->suspect, NULL, 0);
-    candidate_set(&lane->current, NULL, 0);
+    candidate_clear(&lane->best);
+    candidate_clear(&lane->suspect);
+    candidate_clear(&lane->current);
     g_ptr_array_unref(lane->finds);
     g_rand_free(lane->random);
     arena_free(lane->arena);
@@ -173,7 +176,7 @@ static void climb(Lane *lane, Field *field)
     lane->gained = lane->best.genome && goal_prefers(goal, lane->best.cycles, &first);
     if (lane->best.genome && lane->best.cycles != current->cycles)
         candidate_set(current, lane->best.genome, lane->best.cycles);
-    candidate_set(&child, NULL, 0);
+    candidate_clear(&child);
 }
 
 static bool sets_record(uint32_t *records, const Probed *run)
@@ -212,8 +215,8 @@ static void explore(Lane *lane, Field *field)
                             parent);
         vary(lane, field, parent, &child);
     } while (goes_on(lane, field));
-    candidate_set(&child, NULL, 0);
-    candidate_set(&likest, NULL, 0);
+    candidate_clear(&child);
+    candidate_clear(&likest);
 }
 
 static void solve(Lane *lane, Field *field)
@@ -233,8 +236,8 @@ static void solve(Lane *lane, Field *field)
 
 void lane_run(Lane *lane, Field *field)
 {
-    candidate_set(&lane->best, NULL, 0);
-    candidate_set(&lane->suspect, NULL, 0);
+    candidate_clear(&lane->best);
+    candidate_clear(&lane->suspect);
     g_ptr_array_set_size(lane->finds, 0);
     lane->runs = lane->work = lane->questions = 0;
     if (lane->job.work == 0)

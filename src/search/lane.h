@@ -21,8 +21,9 @@ static inline bool goal_prefers(Goal goal, uint64_t cycles, const Candidate *riv
            (goal == GOAL_SLOWEST ? cycles > rival->cycles : cycles < rival->cycles);
 }
 
-/* Replaces its genome with a copy, or with none. */
+/* Replaces its genome with a copy. */
 void candidate_set(Candidate *candidate, const GByteArray *genome, uint64_t cycles);
+void candidate_clear(Candidate *candidate);
 
 typedef struct {
     const SimConfig *config;

@@ -149,7 +149,7 @@ static void set_periodic(const Stretch *stretch)
     for (uint32_t i = 0; i < period; i++)
         values[i] = any_value(stretch->space, stretch->random, cell_at(stretch, 0));
     for (uint32_t i = 0; i < stretch->count; i++)
-        cell_set(cell_at(stretch, i), stretch->genome, values[i % period]);
+        cell_set(cell_at(stretch, i), stretch->genome, values[i % MAX(period, 1)]);
 }
 
 static void nudge_all(const Stretch *stretch)
@@ -262,7 +262,8 @@ static Stretch any_stretch(const InputSpace *space, GRand *random, uint8_t *geno
         series = other;
     const uint32_t all = series->cells->len;
     const uint32_t reach = MIN(all, series->used + series->used / 4 + 1);
-    Stretch stretch = { space, random, genome, series, below(random, reach), 1 };
+    Stretch stretch = { space, random, NULL, series, below(random, reach), 1 };
+    stretch.genome = genome;
     const uint32_t shape = below(random, 10);
     if (shape < 2) {
         stretch.first = 0;

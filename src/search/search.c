@@ -15,11 +15,13 @@ enum {
     MAX_SITES = 8,
     MAX_AIMED_POINTERS = 32,
     RANDOM_STARTS = 8,
+    FIRST_UNBOUNDED_CYCLES = 1 << 15, /* with no bound, a run is at first given up after these */
 
     /* Parts of the budget. */
     SEEDING_SHARE = 4,
     STEERING_SHARE = 16, /* for one path */
     SOLVER_SHARE = 3,    /* for all */
+    FIRST_RUN_SHARE = 32,
     RUN_SHARE = 256,
 };
 
@@ -64,7 +66,8 @@ static uint64_t vetting_limit(const Search *search)
 {
     const BoundResult *bound = search->entry->bound;
     const uint64_t most = MAX(search->field.max_cycles, search->result.budget / SEEDING_SHARE);
-    return bound->bounded ? MIN(count_mul(bound->wcet + 1, 2), count_mul(most, 2)) : most;
+    return bound->bounded ? MIN(count_mul(bound->wcet + 1, 2), count_mul(most, 2))
+                          : count_mul(search->field.max_cycles, 2);
 }
 
 static const CallInput *keep_input(const Search *search, const GByteArray *genome,
@@ -166,7 +169,7 @@ static Probed admit(Search *search, GByteArray *genome)
             g_byte_array_unref(search->holders[slot]);
         search->holders[slot] = g_byte_array_ref(copy.genome);
     }
-    candidate_set(&copy, NULL, 0);
+    candidate_clear(&copy);
     if (is_new)
         search->sensitive |=
             vetter_trace(search->vetter, genome, field->max_cycles, true, &search->result.work)
@@ -248,7 +251,18 @@ static void seed_pointers(Search *search)
                          &search->result.work);
         }
     }
-    candidate_set(&aimed, NULL, 0);
+    candidate_clear(&aimed);
+}
+
+/* With no bound, only a run can tell a long call from one that never ends. */
+static void allow_for_first_run(Search *search)
+{
+    Field *field = &search->field;
+    const Probed run = probe_run(search->probe, field->space->base->data, NULL,
+                                 search->result.budget / FIRST_RUN_SHARE);
+    search->result.work += run.work;
+    const uint64_t known = MAX(run.end == PROBE_RETURNED ? run.cycles : 0, search->entry->observed.max);
+    field->max_cycles = MAX(FIRST_UNBOUNDED_CYCLES, count_mul(known, 4));
 }
 
 /* What the stage holds, and then plain patterns, until they lead to no further input. */
@@ -258,6 +272,8 @@ static void seed(Search *search)
     const InputSpace *space = field->space;
     g_autoptr(GRand) random = g_rand_new_with_seed(search->options->seed);
     Candidate first = { 0 };
+    if (!field->bound->bounded)
+        allow_for_first_run(search);
     for (int pass = 0; pass < SEEDING_PASSES; pass++) { /* for pointers that lead to pointers */
         candidate_set(&first, space->base, 0);
         if (!vetter_trace(search->vetter, first.genome, vetting_limit(search), true,
@@ -281,7 +297,7 @@ static void seed(Search *search)
                 offer(search, goal, first.genome, run.cycles);
         }
     }
-    candidate_set(&first, NULL, 0);
+    candidate_clear(&first);
     seed_pointers(search);
 }
 
@@ -429,7 +445,7 @@ static void shorten_feeds(Search *search, Goal goal)
     const Vetted vetted = space->feeds->len ? vet(search, shorter.genome, goal) : (Vetted){ 0 };
     if (vetted.kind == VET_GOOD && vetted.cycles == champion->cycles)
         candidate_set(champion, shorter.genome, champion->cycles);
-    candidate_set(&shorter, NULL, 0);
+    candidate_clear(&shorter);
     settle(search);
 }
 
@@ -497,7 +513,7 @@ static void stop(gpointer object)
 {
     Search *search = object;
     for (Goal goal = 0; goal < GOAL_COUNT; goal++) {
-        candidate_set(&search->field.champions[goal], NULL, 0);
+        candidate_clear(&search->field.champions[goal]);
         arena_free(search->rehearsals[goal]);
     }
     for (size_t slot = 0; slot < PROBE_SLOTS; slot++)

@@ -89,7 +89,7 @@ bool space_may_change(const InputSpace *space, uint32_t address, uint32_t bytes)
 /* The run's time depended on what such a place gave when it was read for the `count`th time. */
 void space_note_reread(InputSpace *space, uint32_t address, uint32_t bytes, uint32_t count);
 /* The run used the cell's value as an address of this kind. */
-void space_note_pointer(InputSpace *space, uint32_t cell, CellKind kind);
+void space_note_pointer(InputSpace *space, uint32_t index, CellKind kind);
 void space_note_constant(InputSpace *space, uint32_t word);
 
 static inline Cell *space_cell(const InputSpace *space, uint32_t index)

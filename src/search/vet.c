@@ -21,8 +21,9 @@ Vetter *vetter_new(Arena *arena, const SimConfig *config, InputSpace *space,
     vetter->tracer = tracer_new(arena, config, space);
     vetter->options.check_claims = true;
     vetter->trial = (ValidatedEntry){ .address = space->stage->place.entry, .bound = bound };
-    g_autoptr(GMutexLocker) turn = g_mutex_locker_new(lock);
+    g_mutex_lock(lock);
     vetter->replayer = replayer_new(arena, config, &vetter->trial, &vetter->options);
+    g_mutex_unlock(lock);
     return vetter;
 }
 
@@ -62,12 +63,13 @@ Vetted vetter_run(Vetter *vetter, GByteArray *genome, CacheStart caches, uint64_
     if (traced.stray)
         return vetted;
     const CallInput input = genome_input(arena, vetter->space, genome, caches);
-    g_autoptr(GMutexLocker) turn = g_mutex_locker_new(vetter->lock);
+    g_mutex_lock(vetter->lock);
     ValidatedEntry *trial = &vetter->trial;
     trial->violation_count = 0;
     const Replayed run = replayer_run(
         vetter->replayer, vetter->space->stage,
         (RunLabel){ .source = RUN_SEARCH, .input = &input, .start = caches }, max_cycles);
+    g_mutex_unlock(vetter->lock);
     vetted.work += JUDGING_WORK * traced.instructions;
     vetted.cycles = run.cycles;
     vetted.breach = trial->violations[0].breach;

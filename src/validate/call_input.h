@@ -77,10 +77,11 @@ static inline void bits_set(uint8_t *bytes, size_t offset, uint32_t count, uint6
 
 static inline uint64_t bits_all(uint32_t count)
 {
-    return UINT64_MAX >> (64 - count);
+    return UINT64_MAX >> (64 - count) % 64;
 }
 
 static inline int64_t bits_signed(uint64_t value, uint32_t count)
 {
-    return (int64_t)(value << (64 - count)) >> (64 - count);
+    const uint32_t unused = (64 - count) % 64;
+    return (int64_t)(value << unused) >> unused;
 }

@@ -225,7 +225,7 @@ static void add_to_lines(const Scene *scene, const Sums *lines, const CfgBlock *
             bearers += bears(scene, &block->insns[i], part);
         uint32_t sharing = bearers ? bearers : block->insn_count;
         SourcePosition position = { 0 };
-        for (const Insn *insn = block->insns; left != 0; insn++) {
+        for (const Insn *insn = block->insns; left != 0 && sharing > 0; insn++) {
             const SourcePosition own = image_position_at(scene->image, insn->address);
             position = own.line ? (SourcePosition){ own.file, own.line, 0 } : position;
             if (bearers && !bears(scene, insn, part))
@@ -301,6 +301,15 @@ static HybridEstimate estimate(const Scene *scene, const RunUsage *all)
     return hybrid;
 }
 
+/* How far tightening by cases has brought the WCET below its worst path. */
+static int64_t ruled_out(const BoundResult *bound)
+{
+    uint64_t cycles = 0;
+    for (size_t edge = 0; edge < bound->flow->edge_count; edge++)
+        cycles += bound->worst.edges[edge].cycles;
+    return (int64_t)(cycles - bound->wcet);
+}
+
 const GapAccount *gap_account(Arena *arena, const Image *image, const Target *target,
                               const ValidatedEntry *entry)
 {
@@ -324,9 +333,10 @@ const GapAccount *gap_account(Arena *arena, const Image *image, const Target *ta
     const Sums loops = sums_new(&scene);
     const Sums blocks = sums_new(&scene);
     for (size_t edge = 0; edge < flow->edge_count; edge++) {
-        const GapRow row = edge_row(&scene, edge);
+        GapRow row = edge_row(&scene, edge);
+        row.parts[GAP_PATH] -= edge == 0 ? ruled_out(entry->bound) : 0;
         const CfgBlock *block = flow->nodes[edge_node(flow, edge)].block;
-        if (row.predicted.runs == 0 && row.measured.runs == 0 && row.predicted.cycles == 0)
+        if (edge != 0 && row.predicted.runs == 0 && row.measured.runs == 0 && row.predicted.cycles == 0)
             continue;
         add_row(&account->total, &row, edge == 0);
         add_row(function_row(&scene, &functions, edge_node(flow, edge)), &row, false);

@@ -6,6 +6,8 @@
 #include "image/place.h"
 #include "profile/rows.h"
 
+enum { MAX_UNKNOWN_NAMES = 10 };
+
 const char *measured_kind_name(MeasuredKind kind)
 {
     static const char *const names[] = { "table", "hooks", "retirements" };
@@ -46,11 +48,19 @@ bool hardware_runs_below(const HardwareRuns *runs, size_t entry)
 
 /* ---- A table ---- */
 
-/* `runs->count` for another function. */
-static size_t entry_named(const HardwareRuns *runs, const Image *image, const char *name)
+/* `runs->count` for another function. A name that is none at all may be a misspelt entry. */
+static size_t entry_named(const HardwareRuns *runs, const Image *image, const char *name,
+                          uint32_t line, GHashTable *unknown, Diag *diag)
 {
     ImagePlace place;
-    size_t entry = image_find_code(image, name, (DiagPlace){ 0 }, NULL, &place) ? 0 : runs->count;
+    if (!image_find_code(image, name, (DiagPlace){ 0 }, NULL, &place)) {
+        if (g_hash_table_size(unknown) < MAX_UNKNOWN_NAMES && g_hash_table_add(unknown, (char *)name))
+            diag_add(diag, DIAG_WARNING, (DiagPlace){ runs->path, line },
+                     "spell it as the ELF file does, or give its address",
+                     "'%s' names no one function of the program, so its rows are left out", name);
+        return runs->count;
+    }
+    size_t entry = 0;
     while (entry < runs->count && runs->entries[entry].address != place.address)
         entry++;
     return entry;
@@ -82,6 +92,7 @@ bool hardware_runs_read_table(HardwareRuns *runs, const Image *image, uint64_t o
     if (name_at == ROWS_NO_COLUMN && runs->count > 1)
         return refuse_row(runs, 0, "there are several entries, and no column says which was timed",
                           diag);
+    GHashTable *unknown = arena_hash_table(arena, g_str_hash, g_str_equal);
     for (const TextRow *row = rows.rows; row < rows.rows + rows.count; row++) {
         uint64_t cycles = 0;
         if (row->field_count > (heading ? heading->field_count : 1))
@@ -94,7 +105,7 @@ bool hardware_runs_read_table(HardwareRuns *runs, const Image *image, uint64_t o
             return refuse_row(runs, row->line, "this line has fewer cycles than the overhead",
                               diag);
         const size_t entry =
-            name_at == ROWS_NO_COLUMN ? 0 : entry_named(runs, image, row_field(row, name_at));
+            name_at == ROWS_NO_COLUMN ? 0 : entry_named(runs, image, row_field(row, name_at), row->line, unknown, diag);
         if (entry < runs->count)
             hardware_runs_add(runs, entry, cycles - overhead, row->line);
     }

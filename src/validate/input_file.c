@@ -381,7 +381,8 @@ static bool check_root(const Reader *reader, json_t *root)
                                   version > INPUT_FILE_VERSION ? "use a newer cyclebound"
                                                                : "begin it with {\"format\": 1,",
                                   "this is no input file of version %d", INPUT_FILE_VERSION);
-    if (calls && json_array_size(calls) == 0)
+    const bool may_be_empty = json_is_array(calls) && json_object_get(root, "search");
+    if (calls && json_array_size(calls) == 0 && !may_be_empty)
         return typed_value_refuse(&reader->values, "calls", "write [{...}, {...}]",
                                   "it takes a list of one call or more");
     return check_object(reader, "", root, keys);

@@ -7,7 +7,7 @@
 
 enum { EFFORT_FACTOR = 4, MAX_STEPS = 3, MAX_OFFERS = 8 };
 
-Tightening *tighten_bound(Arena *arena, const ValidatedEntry *entry,
+static Tightening *raise_effort(Arena *arena, const ValidatedEntry *entry,
                           const volatile sig_atomic_t *stop)
 {
     BoundRequest harder = entry->bound->request;
@@ -35,6 +35,23 @@ Tightening *tighten_bound(Arena *arena, const ValidatedEntry *entry,
         }
     }
     arena_adopt(arena, kept, (GDestroyNotify)arena_free);
+    return result;
+}
+
+Tightening *tighten_bound(Arena *arena, const SimConfig *config, uint64_t max_cycles,
+                          const ValidatedEntry *entry, const volatile sig_atomic_t *stop)
+{
+    Tightening *result = raise_effort(arena, entry, stop);
+    if (entry->observed.runs == 0 || result->bound->wcet <= entry->observed.max)
+        return result;
+    g_autofree ValidatedEntry *raised = g_memdup2(entry, sizeof *entry);
+    raised->bound = result->bound;
+    result->split = cases_split(arena, config, max_cycles, raised, &entry->bound->request, stop);
+    if (result->split.wcet < result->bound->wcet) {
+        BoundResult *lowered = ARENA_COPY(arena, BoundResult, result->bound, 1);
+        lowered->wcet = result->split.wcet;
+        result->bound = lowered;
+    }
     return result;
 }
 

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "image/source.h"
-#include "validate/validate.h"
+#include "validate/cases.h"
 
 typedef struct {
     uint32_t effort;
@@ -25,12 +25,15 @@ typedef struct {
     uint32_t effort;          /* of that */
     const TightenStep *steps; /* the first is what it started from */
     size_t step_count;
+    /* If these lower it further, `bound` has their WCET, but still the worst path and the claims
+     * of the analysis of all inputs at once. */
+    CaseSplit split;
     const TightenOffer *offers; /* the largest saving first */
     size_t offer_count;
 } Tightening;
 
-/* `stop` may be set by a signal. */
-Tightening *tighten_bound(Arena *arena, const ValidatedEntry *entry,
+/* The program comes to its calls within `max_cycles`. `stop` may be set by a signal. */
+Tightening *tighten_bound(Arena *arena, const SimConfig *config, uint64_t max_cycles, const ValidatedEntry *entry,
                           const volatile sig_atomic_t *stop);
 /* Once the entry's runs have been held against `tightening->bound`. */
 void tighten_find_offers(Arena *arena, const ValidatedEntry *entry,

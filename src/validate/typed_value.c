@@ -18,7 +18,7 @@ static bool has_members(const DataType *type)
 
 static bool is_typed_array(const DataType *type)
 {
-    return type->kind == TYPE_ARRAY && type->element->size > 0;
+    return type->kind == TYPE_ARRAY && type->element && type->element->size > 0;
 }
 
 static bool is_scalar(DataPart part)

@@ -188,6 +188,7 @@ static void add_runs(const Part *self)
         { "What the search could change", validation_search_inputs },
         { "What it left alone", validation_search_exclusions },
         { "Tightening", validation_tighten_steps },
+        { "Case by case", validation_cases },
         { "Observed, and not proven", validation_offers },
     };
     const ValidatedEntry *entry = self->entry;
