@@ -16,7 +16,7 @@ BUILD_DEBS = gcc libc6-dev pkg-config libglib2.0-dev libelf-dev libdwarf-dev lib
              libjansson-dev libgmp-dev libglpk-dev libz3-dev
 DEMO_DEBS  = $(BUILD_DEBS) gcc-riscv64-unknown-elf picolibc-riscv64-unknown-elf
 TEST_DEBS  = $(DEMO_DEBS) libcmocka-dev libunicorn-dev gcc-arm-none-eabi libnewlib-arm-none-eabi \
-             clang lld llvm qemu-user graphviz chromium cmake git valgrind lcov binutils dpkg-dev groff-base
+             clang lld llvm qemu-user graphviz chromium cmake git parallel valgrind lcov binutils dpkg-dev groff-base
 SOAK_DEBS  = $(TEST_DEBS) csmith libcsmith-dev
 LINT_DEBS  = $(TEST_DEBS) clang-format clang-tidy
 

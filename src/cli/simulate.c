@@ -81,7 +81,8 @@ static const FiledCall *enter_input(Cli *cli, Options *options, const InputFile 
         image_find_code(run->config.image, options->measure[0], (DiagPlace){ 0 }, NULL, &measured);
     *file = cli_read_inputs(run, options->input, measured.address);
     if (*file == NULL ||
-        ((*file)->count == 0 && !cli_usage_error(cli, NULL, "the search that wrote %s found no run", options->input)) ||
+        ((*file)->count == 0 &&
+         !cli_usage_error(cli, NULL, "the search that wrote %s found no run", options->input)) ||
         !cli_parse_count(cli, "--input-call", options->input_call, (*file)->count, &number) ||
         (number == 0 && !cli_usage_error(cli, NULL, "--input-call counts from 1")))
         return NULL;

@@ -75,7 +75,8 @@ static void tighten(ValidateJob *job)
         const ValidatedEntry *entry = &job->entries[i];
         if (!entry->bound->bounded || entry->violation_count > 0)
             continue;
-        job->findings[i].tightening = results[i] = tighten_bound(arena, &job->given.run.config, job->given.run.max_cycles, entry, job->interrupted);
+        job->findings[i].tightening = results[i] = tighten_bound(
+            arena, &job->given.run.config, job->given.run.max_cycles, entry, job->interrupted);
         changed |= results[i]->bound != entry->bound;
     }
     if (changed)

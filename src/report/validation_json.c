@@ -40,9 +40,10 @@ static json_t *tightening_json(const Subject *subject, const Tightening *tighten
 {
     if (!tightening)
         return json_null();
-    return json_pack("{so so so so so}", "first_wcet", json_count(tightening->steps[0].wcet), "effort",
-                     json_count(tightening->effort), "steps",
-                     rows_json(subject, validation_tighten_steps), "cases", rows_json(subject, validation_cases), "offers",
+    return json_pack("{so so so so so}", "first_wcet", json_count(tightening->steps[0].wcet),
+                     "effort", json_count(tightening->effort), "steps",
+                     rows_json(subject, validation_tighten_steps), "cases",
+                     rows_json(subject, validation_cases), "offers",
                      rows_json(subject, validation_offers));
 }
 

@@ -97,7 +97,10 @@ static void write_search(FILE *out, Arena *arena, const ValidationReport *report
     const CallInput *slowest = report->entries[index].slowest.input;
     if (!search)
         return;
-    const char *asked = search->questions == 0 ? "" : arena_printf(arena, ", %s to the solver", text_plural(arena, search->questions, "question"));
+    const char *asked = search->questions == 0
+                            ? ""
+                            : arena_printf(arena, ", %s to the solver",
+                                           text_plural(arena, search->questions, "question"));
     text_print(out, "\n  The search (seed %" PRIu32 ", %s%s) %s.\n", search->seed,
                text_plural(arena, search->runs, "run"), asked, ends[search->end]);
     const size_t named = report->all ? search->input_count : MIN(search->input_count, NAMED_INPUTS);
@@ -123,7 +126,8 @@ static void write_cases(FILE *out, Arena *arena, const ValidationReport *report,
     if (!split->inputs)
         return;
     if (split->wcet == before) {
-        text_print(out, "  Dividing %s into %s gains nothing.\n", split->inputs, text_plural(arena, split->count, "case"));
+        text_print(out, "  Dividing %s into %s gains nothing.\n", split->inputs,
+                   text_plural(arena, split->count, "case"));
         return;
     }
     text_print(out, "  Tightened from %s to %s cycles by %s of %s, which cover every value.\n",

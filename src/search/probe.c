@@ -1,7 +1,12 @@
 #include "search/probe.h"
 
 /* What things cost, in simulated instructions. */
-enum { WORK_PER_RUN = 300, WORK_PER_COUNT = 8, RESTORED_BYTES_PER_WORK = 24 };
+enum {
+    WORK_PER_RUN = 300,
+    WORK_PER_COUNT = 8,
+    WORK_PER_BUS_ACCESS = 40,
+    RESTORED_BYTES_PER_WORK = 24
+};
 
 /* Wild addresses leave pages behind, which every later run would have to clear. */
 enum { MAX_GROWTH_BYTES = 1 << 16 };
@@ -126,6 +131,7 @@ Probed probe_run(Probe *probe, const uint8_t *genome, const Hardware *hardware, 
     probe->first_bytes = probe->first_bytes ? probe->first_bytes : sim_memory_bytes(sim);
     const uint64_t cycles = sim_cycles(sim);
     const uint64_t instructions = sim_instructions(sim);
+    const uint64_t bus_accesses = sim_bus_accesses(sim);
     const SimEnd end =
         sim_run(sim, count_add(cycles, count_add(max_cycles, LIMIT_SLACK_CYCLES))).end;
 
@@ -138,6 +144,7 @@ Probed probe_run(Probe *probe, const uint8_t *genome, const Hardware *hardware, 
     if (end == SIM_RETURNED && !probe->interrupted)
         run.end = PROBE_RETURNED;
     run.work = work + sim_instructions(sim) - instructions + WORK_PER_COUNT * probe->branches +
+               WORK_PER_BUS_ACCESS * (sim_bus_accesses(sim) - bus_accesses) +
                sim_memory_bytes(sim) / RESTORED_BYTES_PER_WORK;
     return run;
 }

@@ -261,7 +261,8 @@ static void allow_for_first_run(Search *search)
     const Probed run = probe_run(search->probe, field->space->base->data, NULL,
                                  search->result.budget / FIRST_RUN_SHARE);
     search->result.work += run.work;
-    const uint64_t known = MAX(run.end == PROBE_RETURNED ? run.cycles : 0, search->entry->observed.max);
+    const uint64_t known =
+        MAX(run.end == PROBE_RETURNED ? run.cycles : 0, search->entry->observed.max);
     field->max_cycles = MAX(FIRST_UNBOUNDED_CYCLES, count_mul(known, 4));
 }
 

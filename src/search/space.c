@@ -1,4 +1,4 @@
-#include "search/space.h"
+#include "search/space_parts.h"
 
 #include <inttypes.h>
 
@@ -9,9 +9,6 @@ enum {
     MAX_OBJECT_BYTES = 1 << 16, /* of a larger one, only what is read is taken */
     MAX_OBJECTS = 4096,
     MAX_CONSTANTS = 256,
-    MAX_FEEDS = 16,
-    MIN_FEED_READS = 16,
-    MAX_FEED_READS = 2048,
     MAX_BUFFER_BYTES = 2048,
     MIN_BUFFER_BYTES = 16,
     STACK_GUESS_BYTES = 1024,
@@ -101,7 +98,7 @@ void cell_set(const Cell *cell, uint8_t *genome, uint64_t value)
     bits_set(genome, cell->first_bit, cell->bits, value);
 }
 
-static void limit(Cell *cell, Range range)
+void cell_limit(Cell *cell, Range range)
 {
     if (!cell->limited || !range_meet(&cell->range, range))
         cell->range = range;
@@ -142,10 +139,10 @@ static void apply_annotations(const InputSpace *space, InputObject *object, Cell
             continue;
         if (area->kind == BIND_MEMORY_CONSTANT) {
             cell->is_signed = false;
-            limit(cell, range_constant((uint32_t)cell_get(cell, space->base->data)));
+            cell_limit(cell, range_constant((uint32_t)cell_get(cell, space->base->data)));
         } else if (area->kind == BIND_MEMORY_RANGE && 8 * area->element_bytes == cell->bits) {
             cell->is_signed = area->is_signed;
-            limit(cell, area->range);
+            cell_limit(cell, area->range);
             object->annotated = true;
         }
     }
@@ -158,12 +155,12 @@ static void apply_annotations(const InputSpace *space, InputObject *object, Cell
                       : place->kind != BIND_REGISTER || place->reg != object->at)
             continue;
         cell->is_signed = in_memory ? place->is_signed : cell->is_signed;
-        limit(cell, value->range);
+        cell_limit(cell, value->range);
         object->annotated = true;
     }
 }
 
-static void add_cell(InputSpace *space, Cell cell, GHashTable *series_of, gconstpointer role)
+void space_add_cell(InputSpace *space, Cell cell, GHashTable *series_of, gconstpointer role)
 {
     const uint32_t object = space->objects->len - 1;
     if (!g_hash_table_contains(series_of, role)) {
@@ -181,7 +178,7 @@ static void add_cell(InputSpace *space, Cell cell, GHashTable *series_of, gconst
     space_object(space, object)->cell_count++;
 }
 
-static Cell typed_cell(DataPart part)
+Cell cell_of_type(DataPart part)
 {
     const DataType *type = part.type;
     Cell cell = { .first_bit = 8 * part.offset + part.bit_offset,
@@ -193,7 +190,7 @@ static Cell typed_cell(DataPart part)
     if (type->kind == TYPE_POINTER && cell.bits == 32)
         cell.kind = CELL_POINTER;
     if (type->is_boolean && cell.bits <= 32)
-        limit(&cell, range_between(0, 1));
+        cell_limit(&cell, range_between(0, 1));
     return cell;
 }
 
@@ -206,7 +203,7 @@ static void add_cells(InputSpace *space, DataPart part, GHashTable *series_of, g
         add_cells(space, data_part_child(part, i), series_of,
                   is_struct ? role * 131 + i + 1 : role);
     if (count == 0 && part.size > 0 && data_part_bits(part) <= 64)
-        add_cell(space, typed_cell(part), series_of, GSIZE_TO_POINTER(role));
+        space_add_cell(space, cell_of_type(part), series_of, GSIZE_TO_POINTER(role));
 }
 
 /* ---- Objects ---- */
@@ -264,8 +261,7 @@ uint32_t space_register_cell(const InputSpace *space, Reg reg)
     return SPACE_NONE;
 }
 
-/* With no cells yet. NULL if it cannot be added. */
-static InputObject *add_object(InputSpace *space, PatchKind kind, uint32_t at, uint32_t size)
+InputObject *space_add_object(InputSpace *space, PatchKind kind, uint32_t at, uint32_t size)
 {
     const InputObject object = { kind, at, size, .offset = space->base->len,
                                  .first_cell = space->cells->len };
@@ -291,7 +287,7 @@ static InputObject *add_object(InputSpace *space, PatchKind kind, uint32_t at, u
 
 static bool add_variable(InputSpace *space, uint32_t address, uint32_t size, const DataType *type)
 {
-    InputObject *object = add_object(space, PATCH_MEMORY, address, size);
+    InputObject *object = space_add_object(space, PATCH_MEMORY, address, size);
     if (!object)
         return false;
     g_autoptr(GHashTable) series_of = g_hash_table_new(NULL, NULL);
@@ -344,24 +340,24 @@ bool space_lacks_argument(const InputSpace *space, Reg reg)
 static void add_argument(InputSpace *space, PatchKind kind, uint32_t at)
 {
     const Argument *argument = argument_at(space, kind, at);
-    const InputObject *object = add_object(space, kind, at, 4);
+    const InputObject *object = space_add_object(space, kind, at, 4);
     if (!object)
         return;
     Cell cell = { .first_bit = 8 * object->offset, .bits = 32 };
     if (argument && argument->word_count == 1 && argument->type->kind != TYPE_STRUCT) {
         cell =
-            typed_cell((DataPart){ .offset = object->offset, .size = 4, .type = argument->type });
+            cell_of_type((DataPart){ .offset = object->offset, .size = 4, .type = argument->type });
         const uint32_t most = (uint32_t)bits_all(8 * argument->type->size) >> cell.is_signed;
         if (argument->type->size < 4)
-            limit(&cell, range_between(cell.is_signed ? ~most : 0, most));
+            cell_limit(&cell, range_between(cell.is_signed ? ~most : 0, most));
     }
     g_autoptr(GHashTable) series_of = g_hash_table_new(NULL, NULL);
-    add_cell(space, cell, series_of, NULL);
+    space_add_cell(space, cell, series_of, NULL);
     if (cell.kind == CELL_POINTER && space->stage->place.call == 0)
         space_note_pointer(space, space->cells->len - 1, CELL_POINTER);
 }
 
-static bool may_vary(const InputSpace *space, uint32_t address)
+bool space_may_vary(const InputSpace *space, uint32_t address)
 {
     const ImageSection *section = image_section_at(space->image, address);
     const Region *region = target_region_at(core_target(sim_config(space->sim)->core), address);
@@ -385,7 +381,7 @@ static void add_memory(InputSpace *space, uint32_t address, uint32_t bytes, uint
     const ImageSymbol *symbol = image_symbol_at(space->image, address);
     const uint32_t above_sp = address - space->stage->place.sp;
     const uint32_t buffer = (address - space->spare) / space->buffer_bytes;
-    if (!may_vary(space, address) ||
+    if (!space_may_vary(space, address) ||
         (global && add_variable(space, global->address, global->size, global->type)) ||
         (symbol && symbol->kind == SYMBOL_OBJECT &&
          add_untyped(space, symbol->address, symbol->size, bytes)) ||
@@ -399,14 +395,15 @@ static void add_memory(InputSpace *space, uint32_t address, uint32_t bytes, uint
         object_in(space, address - MIN(address, MIN_BUFFER_BYTES), address) == SPACE_NONE)
         return;
     const bool on_stack = above_sp < CALLER_STACK_BYTES && !image_section_at(space->image, address);
-    const InputObject *object = add_object(space, on_stack ? PATCH_STACK : PATCH_MEMORY,
-                                           on_stack ? above_sp : address, bytes);
+    const InputObject *object = space_add_object(space, on_stack ? PATCH_STACK : PATCH_MEMORY,
+                                                 on_stack ? above_sp : address, bytes);
     if (object)
-        add_cell(space, (Cell){ .first_bit = 8 * object->offset, .bits = (uint8_t)(8 * bytes) },
-                 space->untyped, GUINT_TO_POINTER(load));
+        space_add_cell(space,
+                       (Cell){ .first_bit = 8 * object->offset, .bits = (uint8_t)(8 * bytes) },
+                       space->untyped, GUINT_TO_POINTER(load));
 }
 
-static void note_use(InputSpace *space, const Cell *cell)
+void space_note_use(InputSpace *space, const Cell *cell)
 {
     Series *series = space_series(space, cell->series);
     if (series->used == 0)
@@ -428,7 +425,7 @@ void space_note_load(InputSpace *space, uint32_t address, uint32_t bytes, uint32
         const uint32_t end =
             8 * (object->offset + address + byte + 1 - object_address(space, object));
         for (; cell < space->cells->len && space_cell(space, cell)->first_bit < end; cell++)
-            note_use(space, space_cell(space, cell));
+            space_note_use(space, space_cell(space, cell));
     }
 }
 
@@ -439,98 +436,7 @@ void space_note_register(InputSpace *space, Reg reg)
     const guint known = space->cells->len;
     add_argument(space, PATCH_REGISTER, reg);
     if (space->cells->len > known)
-        note_use(space, space_cell(space, known));
-}
-
-/* ---- Feeds ---- */
-
-static bool is_volatile_input(const InputSpace *space, uint32_t address)
-{
-    uint32_t object = 0;
-    const uint32_t cell = space_memory_cell(space, address, &object);
-    const DataType *type = cell == SPACE_NONE ? NULL : space_cell(space, cell)->type;
-    return type && type->is_volatile;
-}
-
-bool space_may_change(const InputSpace *space, uint32_t address, uint32_t bytes)
-{
-    const ImageSection *section = image_section_at(space->image, address);
-    const Region *region = target_region_at(space->bound->request.target, address);
-    const bool is_buffer = (address - space->spare) / space->buffer_bytes < space->buffer_count;
-    bool changes = section ? section->writable && image_any_volatile(space->image, address, address)
-                   : is_buffer ? is_volatile_input(space, address)
-                               : region && region->kind != REGION_RAM;
-    for (size_t i = 0; i < space->stated_memory_count; i++) {
-        const BindMemory *area = &space->stated_memory[i];
-        if (area->extent.first <= address && address <= area->extent.last &&
-            (area->kind == BIND_MEMORY_STABLE || area->kind == BIND_MEMORY_VOLATILE))
-            changes = area->kind == BIND_MEMORY_VOLATILE;
-    }
-    return changes && address % bytes == 0 && may_vary(space, address);
-}
-
-/* How often the worst path may read the address. */
-static uint64_t predicted_reads(const BoundResult *bound, uint32_t address)
-{
-    uint64_t reads = 0;
-    for (size_t index = 0; bound->bounded && index < bound->flow->node_count; index++) {
-        const FlowNode *node = &bound->flow->nodes[index];
-        const FlowAccess *access = node->data.accesses;
-        for (uint32_t i = 0; bound->worst.nodes[index].runs > 0 && i < node->block->insn_count; i++)
-            for (uint32_t n = 0; n < node->block->insns[i].access_count; n++, access++)
-                if (!access->address.on_stack && range_contains(access->address.range, address))
-                    reads = count_add(reads, bound->worst.nodes[index].runs);
-    }
-    return reads;
-}
-
-static const InputObject *add_feed(InputSpace *space, uint32_t address, uint32_t bytes)
-{
-    const uint64_t predicted = predicted_reads(space->bound, address);
-    const uint32_t count = (uint32_t)CLAMP(predicted, MIN_FEED_READS, MAX_FEED_READS);
-    InputObject *feed = space->feeds->len < MAX_FEEDS
-                            ? add_object(space, PATCH_READS, address, count * bytes + 2)
-                            : NULL;
-    if (!feed)
-        return NULL;
-    feed->read_bytes = bytes;
-    uint32_t object = 0;
-    const uint32_t plain = space_memory_cell(space, address, &object);
-    Cell cell = { .bits = (uint8_t)(8 * bytes) };
-    if (plain != SPACE_NONE && space_cell(space, plain)->bits == cell.bits &&
-        space_cell(space, plain)->type)
-        cell = typed_cell((DataPart){ .size = bytes, .type = space_cell(space, plain)->type });
-    g_autoptr(GHashTable) series_of = g_hash_table_new(NULL, NULL);
-    for (uint32_t i = 0; i < count; i++) {
-        cell.first_bit = 8 * (feed->offset + i * bytes);
-        add_cell(space, cell, series_of, NULL);
-    }
-    const Cell length = { .first_bit = 8 * (feed->offset + count * bytes), .bits = 16 };
-    add_cell(space, length, series_of, feed);
-    Cell *added = space_cell(space, space->cells->len - 1);
-    added->limited = added->is_signed = false; /* what is stated of the values is not of it */
-    limit(added, range_between(0, count));
-    cell_set(added, space->base->data, 0);
-    return feed;
-}
-
-void space_note_reread(InputSpace *space, uint32_t address, uint32_t bytes, uint32_t count)
-{
-    const InputObject *feed = NULL;
-    for (guint i = 0; i < space->feeds->len; i++)
-        if (space_feed(space, i)->at / 4 == address / 4 &&
-            space_feed(space, i)->at < address + bytes &&
-            address < space_feed(space, i)->at + space_feed(space, i)->read_bytes)
-            feed = space_feed(space, i);
-    feed = feed ? feed : add_feed(space, address, bytes);
-    if (feed)
-        note_use(space, space_cell(space, feed->first_cell + MIN(count, feed->cell_count - 1) - 1));
-}
-
-void space_open_feed(const InputSpace *space, const InputObject *object, uint8_t *genome)
-{
-    if (object->kind == PATCH_READS)
-        cell_set(space_feed_length(space, object), genome, object->cell_count - 1);
+        space_note_use(space, space_cell(space, known));
 }
 
 /* ---- What a run does with its inputs ---- */

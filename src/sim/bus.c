@@ -34,6 +34,7 @@ static bool locate(Sim *sim, uint32_t address, bool is_device, FaultKind kind, L
 static uint32_t load_aligned(Sim *sim, uint32_t address, uint32_t bytes)
 {
     uint32_t value = 0;
+    sim->bus_accesses++;
     if (devices_read(sim->devices, address, bytes, &value)) {
         sim->machine.due = 0;
         return value;
@@ -88,6 +89,7 @@ static void store_to_host(Sim *sim, uint32_t value)
 
 static void store_aligned(Sim *sim, uint32_t address, uint32_t bytes, uint32_t value)
 {
+    sim->bus_accesses++;
     if (devices_write(sim->devices, address, bytes, value)) {
         sim->machine.due = 0;
         return;

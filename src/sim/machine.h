@@ -63,6 +63,7 @@ struct Sim {
     SimOutcome outcome;
     char cause[256];
     uint32_t warning_count;
+    uint64_t bus_accesses;
     bool has_unmeasured;
     uint32_t first_unmeasured;
     uint64_t next_progress;

@@ -174,6 +174,11 @@ bool sim_models_device(const Sim *sim, uint32_t address)
     return has_device(sim, address, address);
 }
 
+uint64_t sim_bus_accesses(const Sim *sim)
+{
+    return sim->bus_accesses;
+}
+
 size_t sim_memory_bytes(const Sim *sim)
 {
     return (size_t)sim->memory.pages->len * PAGE_BYTES;

@@ -95,6 +95,9 @@ void sim_feed(Sim *sim, SimFeed feed);
 bool sim_models_device(const Sim *sim, uint32_t address);
 /* Of simulated memory that has been touched. A snapshot or a restore takes time in proportion. */
 size_t sim_memory_bytes(const Sim *sim);
+/* Loads and stores so far that went to more than plain memory, and so took far longer to simulate.
+ */
+uint64_t sim_bus_accesses(const Sim *sim);
 /* The caches and predictor tables, to scramble or overwrite. Ask again before each change. */
 Hardware *sim_hardware(Sim *sim);
 CoreState sim_core_state(const Sim *sim);

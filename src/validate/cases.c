@@ -58,7 +58,8 @@ static Fact fact_of(Arena *arena, const Isa *isa, const Variable *variable, Span
 {
     const Expr *holder =
         variable->kind == PATCH_REGISTER
-            ? expr_new(arena, (Expr){ EXPR_REGISTER, .name = isa->register_name((Reg)variable->at) })
+            ? expr_new(arena,
+                       (Expr){ EXPR_REGISTER, .name = isa->register_name((Reg)variable->at) })
             : expr_memory_at(arena, (Locator){ LOCATOR_ADDRESS, .offset = variable->at },
                              variable->bytes);
     return (Fact){
@@ -119,8 +120,9 @@ static uint64_t analyze(Splitter *splitter, const Variable *variables, const Spa
     const size_t first = stated.count;
     Fact *facts = ARENA_NEW(arena, Fact, first + count);
     for (size_t i = 0; i < first + count; i++)
-        facts[i] = i < first ? stated.facts[i]
-                             : fact_of(arena, request.isa, &variables[i - first], spans[i - first], i);
+        facts[i] = i < first
+                       ? stated.facts[i]
+                       : fact_of(arena, request.isa, &variables[i - first], spans[i - first], i);
     stated.facts = facts;
     stated.count += count;
     request.annotations = &stated;
@@ -158,8 +160,9 @@ static void keep_to_stated(const BindValue *values, size_t count, Variable *vari
 {
     for (const BindValue *value = values; value < values + count; value++) {
         const Range range = value->range;
-        const bool is_negative = range.lo > INT32_MAX && (variable->bytes < 4 || variable->all.low < 0 ||
-                                                          range.lo + range.span < range.lo);
+        const bool is_negative =
+            range.lo > INT32_MAX &&
+            (variable->bytes < 4 || variable->all.low < 0 || range.lo + range.span < range.lo);
         const int64_t low = is_negative ? (int64_t)(int32_t)range.lo : (int64_t)range.lo;
         if (is_place_of(value->place, variable) &&
             range.span < variable->all.high - variable->all.low)
@@ -218,7 +221,8 @@ static void add_arguments(const Splitter *splitter, GArray *candidates)
     for (int i = 0; count == 0 && i < UNTYPED_ARGUMENTS; i++, registers &= registers - 1) {
         const Reg reg = (Reg)__builtin_ctzll(registers);
         add_candidate(splitter, candidates,
-                      (Variable){ isa->register_name(reg), PATCH_REGISTER, reg, .bytes = 4 }, false);
+                      (Variable){ isa->register_name(reg), PATCH_REGISTER, reg, .bytes = 4 },
+                      false);
     }
 }
 
@@ -234,9 +238,11 @@ static void add_global(const Splitter *splitter, GArray *candidates, const Uop *
     if (!global || !section || !section->writable || !is_whole_number(global->type) ||
         image_any_volatile(image, address, address + (uop->bytes - 1)))
         return;
-    const char *name = global->size == uop->bytes ? global->name
-                                                  : image_data_name(image, splitter->arena, address);
-    add_candidate(splitter, candidates, (Variable){ name, PATCH_MEMORY, address, .bytes = uop->bytes },
+    const char *name = global->size == uop->bytes
+                           ? global->name
+                           : image_data_name(image, splitter->arena, address);
+    add_candidate(splitter, candidates,
+                  (Variable){ name, PATCH_MEMORY, address, .bytes = uop->bytes },
                   global->type->is_signed || uop->op == OP_LOAD_SIGNED);
 }
 
@@ -350,8 +356,8 @@ static CaseSplit describe(Arena *arena, const Splitter *splitter, const GArray *
     }
     const char *names = NULL;
     for (size_t i = 0; i < splitter->count; i++)
-        names = arena_printf(arena, "%s%s%s", i ? names : "", i ? ", " : "",
-                             splitter->divided[i].name);
+        names =
+            arena_printf(arena, "%s%s%s", i ? names : "", i ? ", " : "", splitter->divided[i].name);
     return (CaseSplit){ described->wcet, names, described, cases->len };
 }
 
@@ -360,8 +366,9 @@ CaseSplit cases_split(Arena *arena, const SimConfig *config, uint64_t max_cycles
                       const volatile sig_atomic_t *stop)
 {
     g_autoptr(Arena) scratch = arena_new();
-    Splitter splitter = { scratch, config, entry, request, stop,
-                          .slowest = run_label_input(entry->slowest, entry->address) };
+    Splitter splitter = { scratch, config,
+                          entry,   request,
+                          stop,    .slowest = run_label_input(entry->slowest, entry->address) };
     splitter.stage = stage_new(scratch, config, splitter.slowest.place, max_cycles,
                                (DiagPlace){ 0 }, diag_new(scratch));
     if (!splitter.stage || request->is_handler)

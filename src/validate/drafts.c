@@ -10,6 +10,7 @@ enum { MAX_FRAMES = 1 << 16, MAX_SKIPPED_FRAMES = 4 };
 typedef struct {
     uint32_t function, return_address;
     uint32_t last; /* the latest instruction that ran in it */
+    bool is_tail;  /* its return is that of the frame below it too */
 } Frame;
 
 typedef struct {
@@ -89,9 +90,9 @@ static void count_activation(const Watcher *watcher, uint32_t function, bool beg
     }
 }
 
-static void push(Watcher *watcher, uint32_t function, uint32_t return_address)
+static void push(Watcher *watcher, uint32_t function, uint32_t return_address, bool is_tail)
 {
-    const Frame frame = { function, return_address, FLOW_NONE };
+    const Frame frame = { function, return_address, FLOW_NONE, is_tail };
     if (watcher->frames->len == MAX_FRAMES)
         return;
     g_array_append_val(watcher->frames, frame);
@@ -129,6 +130,31 @@ static void count_pass(const Watcher *watcher, const Watched *watched, uint32_t 
     watched->draft->most = MAX(watched->draft->most, *repeats);
 }
 
+static bool follow_return(Watcher *watcher, uint32_t target)
+{
+    const Frame *frames = (const Frame *)(void *)watcher->frames->data;
+    for (guint depth = watcher->frames->len, skipped = 0;
+         depth-- > 1 && skipped++ < MAX_SKIPPED_FRAMES;) {
+        if (frames[depth].return_address != target)
+            continue;
+        while (frames[depth].is_tail)
+            depth--;
+        pop_to(watcher, depth);
+        return true;
+    }
+    return false;
+}
+
+static void follow_transfer(Watcher *watcher, const Insn *insn, uint32_t target)
+{
+    if (insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG)
+        push(watcher, target, insn_end(insn), false);
+    else if (!(insn->control >= CONTROL_JUMP_REG && follow_return(watcher, target)) &&
+             target != top(watcher)->function &&
+             image_function_starting_at(sim_config(watcher->sim)->image, target))
+        push(watcher, target, top(watcher)->return_address, true);
+}
+
 static void retired(void *context, const SimStep *step)
 {
     Watcher *watcher = context;
@@ -139,7 +165,7 @@ static void retired(void *context, const SimStep *step)
         return;
     if (watcher->frames->len == 0) {
         if (watcher->entry->open)
-            push(watcher, watcher->entry->address, FLOW_NONE);
+            push(watcher, watcher->entry->address, FLOW_NONE, false);
         if (insn->address != watcher->entry->address || watcher->frames->len == 0)
             return;
     }
@@ -155,15 +181,8 @@ static void retired(void *context, const SimStep *step)
     top(watcher)->last = insn->address;
     if (!watcher->entry->open)
         pop_to(watcher, 0);
-    else if (step->taken && (insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG))
-        push(watcher, step->next_pc, insn_end(insn));
-    else if (step->taken && insn->control >= CONTROL_JUMP_REG)
-        for (guint depth = watcher->frames->len, skipped = 0;
-             depth-- > 1 && skipped++ < MAX_SKIPPED_FRAMES;)
-            if (g_array_index(watcher->frames, Frame, depth).return_address == step->next_pc) {
-                pop_to(watcher, depth);
-                break;
-            }
+    else if (step->taken)
+        follow_transfer(watcher, insn, step->next_pc);
 }
 
 /* What interrupts a call is no part of it. */

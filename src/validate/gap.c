@@ -336,7 +336,8 @@ const GapAccount *gap_account(Arena *arena, const Image *image, const Target *ta
         GapRow row = edge_row(&scene, edge);
         row.parts[GAP_PATH] -= edge == 0 ? ruled_out(entry->bound) : 0;
         const CfgBlock *block = flow->nodes[edge_node(flow, edge)].block;
-        if (edge != 0 && row.predicted.runs == 0 && row.measured.runs == 0 && row.predicted.cycles == 0)
+        if (edge != 0 && row.predicted.runs == 0 && row.measured.runs == 0 &&
+            row.predicted.cycles == 0)
             continue;
         add_row(&account->total, &row, edge == 0);
         add_row(function_row(&scene, &functions, edge_node(flow, edge)), &row, false);

@@ -54,7 +54,8 @@ static size_t entry_named(const HardwareRuns *runs, const Image *image, const ch
 {
     ImagePlace place;
     if (!image_find_code(image, name, (DiagPlace){ 0 }, NULL, &place)) {
-        if (g_hash_table_size(unknown) < MAX_UNKNOWN_NAMES && g_hash_table_add(unknown, (char *)name))
+        if (g_hash_table_size(unknown) < MAX_UNKNOWN_NAMES &&
+            g_hash_table_add(unknown, (char *)name))
             diag_add(diag, DIAG_WARNING, (DiagPlace){ runs->path, line },
                      "spell it as the ELF file does, or give its address",
                      "'%s' names no one function of the program, so its rows are left out", name);
@@ -105,7 +106,9 @@ bool hardware_runs_read_table(HardwareRuns *runs, const Image *image, uint64_t o
             return refuse_row(runs, row->line, "this line has fewer cycles than the overhead",
                               diag);
         const size_t entry =
-            name_at == ROWS_NO_COLUMN ? 0 : entry_named(runs, image, row_field(row, name_at), row->line, unknown, diag);
+            name_at == ROWS_NO_COLUMN
+                ? 0
+                : entry_named(runs, image, row_field(row, name_at), row->line, unknown, diag);
         if (entry < runs->count)
             hardware_runs_add(runs, entry, cycles - overhead, row->line);
     }

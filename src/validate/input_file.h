@@ -1,5 +1,5 @@
 /* validate/input_file.h - Reads files of calls: those that users write, and witnesses.
- * docs/inputs.md has the format, and report/witness.h writes it. */
+ * docs/input-files.md has the format, and report/witness.h writes it. */
 #pragma once
 #include "sim/sim.h"
 #include "validate/call_input.h"

@@ -8,7 +8,7 @@
 enum { EFFORT_FACTOR = 4, MAX_STEPS = 3, MAX_OFFERS = 8 };
 
 static Tightening *raise_effort(Arena *arena, const ValidatedEntry *entry,
-                          const volatile sig_atomic_t *stop)
+                                const volatile sig_atomic_t *stop)
 {
     BoundRequest harder = entry->bound->request;
     harder.effort = MAX(harder.effort, 1);

@@ -33,8 +33,8 @@ typedef struct {
 } Tightening;
 
 /* The program comes to its calls within `max_cycles`. `stop` may be set by a signal. */
-Tightening *tighten_bound(Arena *arena, const SimConfig *config, uint64_t max_cycles, const ValidatedEntry *entry,
-                          const volatile sig_atomic_t *stop);
+Tightening *tighten_bound(Arena *arena, const SimConfig *config, uint64_t max_cycles,
+                          const ValidatedEntry *entry, const volatile sig_atomic_t *stop);
 /* Once the entry's runs have been held against `tightening->bound`. */
 void tighten_find_offers(Arena *arena, const ValidatedEntry *entry,
                          const volatile sig_atomic_t *stop, Tightening *tightening);

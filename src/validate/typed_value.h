@@ -1,5 +1,5 @@
 /* validate/typed_value.h - A variable's bytes from JSON, and back, by its DWARF type.
- * docs/inputs.md has the notation. */
+ * docs/input-files.md has the notation. */
 #pragma once
 #include <jansson.h>
 

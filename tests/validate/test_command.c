@@ -1,23 +1,8 @@
-#include "support/test.h"
-
-#include "support/snippet.h"
-#include "support/tool.h"
-
-#define REFERENCE "tests/reference/elf/"
+#include "support/validating.h"
 
 static const char *build(Arena *arena, const char *source)
 {
     return snippet_build(arena, (Snippet){ .name = "subject.c", .source = source });
-}
-
-/* The annotation is on line 2. */
-static const char *facts_file(Arena *arena, const char *annotation)
-{
-    return scratch_file(arena, "facts.ffx",
-                        arena_printf(arena,
-                                     "<flowfacts xmlns:cb='urn:cyclebound:annotations:1'>\n"
-                                     "%s</flowfacts>",
-                                     annotation));
 }
 
 static void bounds_stand_beside_the_rtl_cycles(void **state)
@@ -25,7 +10,7 @@ static void bounds_stand_beside_the_rtl_cycles(void **state)
     (void)state;
     g_autoptr(Arena) arena = arena_new();
     static const char arguments[] =
-        "validate " REFERENCE "bigcode.rv32im-O2.elf --target vexriscv --entry task";
+        "validate " REFERENCE_ELF "bigcode.rv32im-O2.elf --target vexriscv --entry task";
     static const char *const modes[] = { "", "--no-claims" };
     for (size_t i = 0; i < G_N_ELEMENTS(modes); i++) {
         json_t *entry = json_at(run_tool_json(arena, 0, "%s %s", arguments, modes[i]), "entries.0");
@@ -46,7 +31,7 @@ static void other_start_states_change_the_time(void **state)
 {
     (void)state;
     g_autoptr(Arena) arena = arena_new();
-    static const char arguments[] = "validate " REFERENCE "fir.rv32im-O2.elf --target vexriscv "
+    static const char arguments[] = "validate " REFERENCE_ELF "fir.rv32im-O2.elf --target vexriscv "
                                     "--entry task --cold --warm --random-starts 4";
     json_t *report = run_tool_json(arena, 0, arguments);
     json_t *starts = json_at(report, "entries.0.starts");
@@ -93,7 +78,7 @@ static void a_wrong_annotation_is_named(void **state)
         g_autoptr(Arena) arena = arena_new();
         const char *arguments = arena_printf(
             arena, "validate %s --target ibex --entry %s --annotations %s", build(arena, annotated),
-            cases[i].entry, facts_file(arena, cases[i].annotation));
+            cases[i].entry, subject_facts(arena, cases[i].annotation));
         run_tool_json(arena, 0, "%s --max-calls 1", arguments);
         json_t *violation =
             json_at(run_tool_json(arena, 1, "%s", arguments), "entries.0.violations.0");
@@ -117,7 +102,7 @@ static void a_wrong_stated_cost_is_named(void **state)
         const char *cost =
             arena_printf(arena, "<cb:cost function='wait' min='5' max='%d'/>", status ? 50 : 5000);
         ToolRun run = run_tool(arena, "validate %s --target ibex --entry task --annotations %s",
-                               elf, facts_file(arena, cost));
+                               elf, subject_facts(arena, cost));
         assert_int_equal(run.status, status);
         assert_contains(status ? run.err : run.out, status ? "not 5 to 50" : "Every run");
     }
@@ -163,7 +148,7 @@ static void runs_are_timed_even_with_no_bound(void **state)
     (void)state;
     g_autoptr(Arena) arena = arena_new();
     json_t *report = run_tool_json(
-        arena, 3, "validate " REFERENCE "listwalk.rv32im-O2.elf --target ibex --entry task");
+        arena, 3, "validate " REFERENCE_ELF "listwalk.rv32im-O2.elf --target ibex --entry task");
     assert_true(json_is_null(json_at(report, "entries.0.wcet")));
     assert_true(json_integer_at(report, "entries.0.observed.runs") > 0);
     assert_int_equal(json_array_size(json_at(report, "entries.0.missing")), 1);
