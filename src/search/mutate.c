@@ -143,13 +143,14 @@ static void set_each(const Stretch *stretch)
 
 static void set_periodic(const Stretch *stretch)
 {
-    uint64_t values[MAX_PERIOD];
+    uint64_t values[MAX_PERIOD] = { 0 };
     const uint32_t period =
         below(stretch->random, 4) ? 1 : 2 + below(stretch->random, MAX_PERIOD - 1);
     for (uint32_t i = 0; i < period; i++)
         values[i] = any_value(stretch->space, stretch->random, cell_at(stretch, 0));
-    for (uint32_t i = 0; i < stretch->count; i++)
-        cell_set(cell_at(stretch, i), stretch->genome, values[i % MAX(period, 1)]);
+    for (uint32_t i = 0, phase = 0; i < stretch->count;
+         i++, phase = phase + 1 < period ? phase + 1 : 0)
+        cell_set(cell_at(stretch, i), stretch->genome, values[phase]);
 }
 
 static void nudge_all(const Stretch *stretch)

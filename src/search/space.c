@@ -317,7 +317,7 @@ static bool add_buffer(InputSpace *space, uint32_t buffer, uint32_t loaded_bytes
                        : NULL,
     };
     const uint32_t size = array.element ? array.element->size : 0;
-    if (size < loaded_bytes || size > space->buffer_bytes)
+    if (size == 0 || size < loaded_bytes || size > space->buffer_bytes)
         return add_untyped(space, address, space->buffer_bytes, loaded_bytes);
     return add_variable(space, address, space->buffer_bytes / size * size, &array);
 }

@@ -67,10 +67,10 @@ static Fact fact_of(Arena *arena, const Isa *isa, const Variable *variable, Span
         .kind = FACT_VALUE,
         .stated_at = { "a case", 0 },
         .description = "a case",
-        .value = { holder,
-                   { { LOCATOR_ADDRESS, .offset = span.low },
-                     { LOCATOR_ADDRESS, .offset = span.high },
-                     1 } },
+        .value = { .holder = holder,
+                   .values = { { LOCATOR_ADDRESS, .offset = span.low },
+                               { LOCATOR_ADDRESS, .offset = span.high },
+                               1 } },
     };
 }
 

@@ -16,9 +16,10 @@ static bool has_members(const DataType *type)
     return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
 }
 
-static bool is_typed_array(const DataType *type)
+static const DataType *element_of(const DataType *type)
 {
-    return type->kind == TYPE_ARRAY && type->element && type->element->size > 0;
+    const DataType *element = type->kind == TYPE_ARRAY ? type->element : NULL;
+    return element && element->size > 0 ? element : &byte_type;
 }
 
 static bool is_scalar(DataPart part)
@@ -42,7 +43,7 @@ uint32_t data_part_child_count(DataPart part)
         return part.type->kind == TYPE_UNION ? MIN(part.type->count, 1) : part.type->count;
     if (is_scalar(part))
         return 0;
-    return is_typed_array(part.type) ? part.size / part.type->element->size : part.size;
+    return part.size / element_of(part.type)->size;
 }
 
 static const TypeMember *member_at(const DataType *type, uint32_t index)
@@ -53,7 +54,7 @@ static const TypeMember *member_at(const DataType *type, uint32_t index)
 DataPart data_part_child(DataPart parent, uint32_t index)
 {
     if (!has_members(parent.type)) {
-        const DataType *element = is_typed_array(parent.type) ? parent.type->element : &byte_type;
+        const DataType *element = element_of(parent.type);
         return (DataPart){ parent.offset + index * element->size, element->size, 0, 0, element };
     }
     const TypeMember *member = member_at(parent.type, index);

@@ -14,8 +14,7 @@ static void a_table_is_read_as_people_save_it(void **state G_GNUC_UNUSED)
 {
     static const char *const tables[] = {
         "function,cycles\ntask,510\nmain,99999\ntask,9010\n",
-        "\xef\xbb\xbf"
-        "Board 7\r\n\r\nCycles;Function\r\n510;task\r\n;\r\n9010;\"task\"\r\n",
+        "\xef\xbb\xbfRun 7\r\n\r\nCycles;Function\r\n510;task\r\n;\r\n9010;\"task\"\r\n",
         "# from gdb\nrun\tCYCCNT\n1\t0x1fe\n2\t9.010E+03\n",
         "510\n9010\n",
     };
