@@ -1,6 +1,7 @@
 /* Holds the results against what the system file asks for, and lists what they rest on. */
 #include <inttypes.h>
 
+#include "image/source.h"
 #include "sched/job.h"
 
 /* ---- Times ---- */
@@ -30,6 +31,19 @@ static uint64_t blocking_of(const Checker *checker, const Job *job)
     return checker->result->schedule->tasks[job - checker->jobs].blocking;
 }
 
+static const char *too_slow_alone(const Checker *checker, const CheckTask *task)
+{
+    const BoundResult *bound = task->bound;
+    if (!bound || bound->worst.function_count == 0)
+        return "it is too slow even alone";
+    const BoundShare *heaviest = bound->worst.functions;
+    return arena_printf(checker->arena,
+                        "it is too slow even alone, and %.0f%% of its code's time is in %s; "
+                        "--format html shows where",
+                        100 * (double)heaviest->self_cycles / (double)MAX(bound->wcet, 1),
+                        image_address_name(checker->image, checker->arena, heaviest->function));
+}
+
 static const char *deadline_remedy(const Checker *checker, const Job *job)
 {
     const CheckTask *task = job->task;
@@ -37,7 +51,7 @@ static const char *deadline_remedy(const Checker *checker, const Job *job)
     const char *clock = checker->result->lowest_clock_hz == 0 ? "" : "; or raise the clock";
     const char *what = "shorten the more urgent tasks and interrupts, or lengthen their periods";
     if (task->cost + task->jitter > task->deadline)
-        what = "it is too slow even alone: 'cyclebound analyze' shows where its time goes";
+        what = too_slow_alone(checker, task);
     else if (response->cycles == COUNT_UNBOUNDED ? blocking_of(checker, job) > task->deadline
                                                  : response->blocking > response->interference)
         what = "shorten what blocks it: the masked stretches, critical sections and jobs that "

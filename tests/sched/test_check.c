@@ -347,6 +347,8 @@ static void a_job_lasts_from_one_wait_to_the_next(void **state)
     json_t *report = check(arena, 0, elf, TASK("endless", " waits-in='vTaskDelay'/>"));
     assert_in_range(json_integer_at(report, "tasks.0.wcet"), 20 * 5, 20 * 9);
     assert_true(json_integer_at(report, "stacks.0.own") >= 8);
+    assert_error(arena, 1, elf, TASK("locks", " deadline='900'/>"),
+                 "of its code's time is in locks");
     assert_error(arena, 3, elf, TASK("endless", "/>"), "no bound for endless");
     assert_error(arena, 2, elf, TASK("endless", " waits-in='my_wait'/>"), "but does so in 0");
 }
