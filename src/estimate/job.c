@@ -26,7 +26,7 @@ const Poly *job_with_arguments(const Job *job, const SurveyedBlock *call, const 
             const Term *term = symbols_at(symbols, id);
             if (term->kind != TERM_ARGUMENT || term->function != call->callee)
                 continue;
-            const Poly *value = call->arguments[term->reg];
+            const Poly *value = call->arguments[term->place];
             const Poly *known = symbols_settle(symbols, job->scratch, value, largest);
             all = poly_substitute(job->scratch, all, id, value);
             some = known ? poly_substitute(job->scratch, some, id, known) : some;

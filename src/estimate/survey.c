@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "image/variables.h"
+#include "estimate/arguments.h"
 
 /* A larger step is that of a value shifted up to test its low bits, which does wrap. */
 enum { MAX_STEP = 1 << 20 };
@@ -113,10 +113,7 @@ static void pass_call(Surveyor *self, const CfgBlock *block, SurveyedBlock *foun
     Conduct conduct = { .changes = survey_unsaved(isa) };
     if (found->call == CALLS_KNOWN) {
         conduct = self->request->conduct_of(self->request->context, found->callee);
-        found->arguments = ARENA_NEW(self->arena, const Poly *, REG_ARCH_COUNT);
-        for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++)
-            found->arguments[reg] =
-                values->registers[reg].signs ? NULL : values->registers[reg].poly;
+        found->arguments = arguments_at_call(self->evaluator, values);
     }
     values_call(self->evaluator, values, block->address, conduct.changes);
     self->survey.conduct.changes |= conduct.changes;
@@ -167,7 +164,7 @@ static void route(Surveyor *self, Scope *scope, Departure departure)
     if (scope->loop != CFG_NONE && to == scope->first)
         there = &scope->back;
     if (*there)
-        values_join(*there, departure.values);
+        values_join(self->evaluator, *there, departure.values);
     else
         *there = ARENA_COPY(self->arena, Values, departure.values, 1);
 }
@@ -206,18 +203,6 @@ static GArray *open_loop(Surveyor *self, const CfgLoop *loop, Values *values)
     return all;
 }
 
-typedef struct {
-    const Symbols *symbols;
-    SymbolId pass;
-} Inside;
-
-/* Whether it may differ from pass to pass in a way that is not known. */
-static bool varies(const void *context, SymbolId id)
-{
-    const Inside *inside = context;
-    return id > inside->pass && symbols_at(inside->symbols, id)->kind < TERM_ARGUMENT;
-}
-
 static bool is_opaque(const void *symbols, SymbolId id)
 {
     return symbols_at(symbols, id)->kind == TERM_OPAQUE;
@@ -228,23 +213,22 @@ static const Poly *value_by_pass(const Surveyor *self, const Carried *carried, c
                                  SymbolId pass)
 {
     Arena *arena = self->arena;
-    const Inside inside = { self->evaluator->symbols, pass };
+    const Symbols *symbols = self->evaluator->symbols;
     const Poly *passes = poly_symbol(arena, pass);
     const Poly *step = poly_subtract(arena, next, poly_symbol(arena, carried->symbol));
-    if (step && !poly_find(step, varies, &inside))
+    if (step && !symbols_vary(symbols, step, pass))
         return poly_add(arena, carried->first, poly_sum(arena, step, pass, passes));
-    if (!next || poly_find(next, varies, &inside))
+    if (!next || symbols_vary(symbols, next, pass))
         return NULL;
     /* It trails another counter, as a row's pointer does the row's end. How it starts may depend
      * on a loop further out, of which nothing is known yet. */
     const Poly *trailing = poly_substitute(arena, next, pass, poly_offset(arena, passes, -1));
     const Poly *mismatch = symbols_expand(
-        inside.symbols, arena,
+        symbols, arena,
         poly_subtract(arena, poly_substitute(arena, trailing, pass, poly_constant(arena, 0)),
                       carried->first));
     const bool moves = !poly_equal(trailing, next);
-    return mismatch && (mismatch->count == 0 ||
-                        (moves && poly_find(mismatch, is_opaque, inside.symbols)))
+    return mismatch && (mismatch->count == 0 || (moves && poly_find(mismatch, is_opaque, symbols)))
                ? trailing
                : NULL;
 }
@@ -274,12 +258,11 @@ static void define_carried(Surveyor *self, const GArray *all, Values *back, Symb
 static const Poly *first_pass_where(const Surveyor *self, Quantity test, SymbolId pass)
 {
     Arena *arena = self->arena;
-    const Inside inside = { self->evaluator->symbols, pass };
-    const Poly *value =
-        evaluator_word(self->evaluator, symbols_expand(inside.symbols, arena, test.poly));
+    const Symbols *symbols = self->evaluator->symbols;
+    const Poly *value = evaluator_word(self->evaluator, symbols_expand(symbols, arena, test.poly));
     const Poly *step = poly_slope(arena, value, pass);
     if (!step || step->count != 1 || fabs(step->terms[0].factor) > MAX_STEP ||
-        poly_find(value, varies, &inside))
+        symbols_vary(symbols, value, pass))
         return NULL;
     const bool falls = step->terms[0].factor < 0;
     const uint8_t behind = falls ? SIGN_POSITIVE : SIGN_NEGATIVE;
@@ -318,27 +301,9 @@ static bool tests_every_pass(const Survey *survey, const CfgLoop *loop, uint32_t
     return !avoided;
 }
 
-static const Poly *count_of_exit(const Surveyor *self, uint32_t index, const Departure *exit)
+static bool is_choice(const void *symbols, SymbolId id)
 {
-    const CfgLoop *loop = &self->survey.cfg->loops[index];
-    Quantity test = self->survey.blocks[exit->from].condition;
-    if (!test.signs || self->survey.cfg->blocks[exit->from].loop != index)
-        return NULL;
-    test.signs ^= exit->way.taken ? 0 : SIGN_ANY;
-    const Poly *count = first_pass_where(self, test, self->survey.loops[index].pass);
-    return count && tests_every_pass(&self->survey, loop, exit->from) ? count : NULL;
-}
-
-/* An exit whose test is the same in every pass is taken in the first, if at all. */
-static const Poly *uncounted_last_pass(const Surveyor *self, uint32_t index, const Departure *exit)
-{
-    const Inside inside = { self->evaluator->symbols, self->survey.loops[index].pass - 1 };
-    const Poly *test =
-        symbols_expand(inside.symbols, self->arena, self->survey.blocks[exit->from].condition.poly);
-    return test && !poly_find(test, varies, &inside) &&
-                   tests_every_pass(&self->survey, &self->survey.cfg->loops[index], exit->from)
-               ? poly_constant(self->arena, 0)
-               : evaluator_opaque(self->evaluator);
+    return symbols_at(symbols, id)->choices[0] != NULL;
 }
 
 /* A count that rests on nothing opaque is better, and then a constant, and then the lower. */
@@ -351,6 +316,57 @@ static bool is_better_count(const Surveyor *self, const Poly *count, const Poly 
         return poly_constant_part(count) < poly_constant_part(best);
     return poly_is_constant(count) ||
            (poly_find(best, is_opaque, symbols) && !poly_find(count, is_opaque, symbols));
+}
+
+static const Poly *count_of_exit(const Surveyor *self, uint32_t index, const Departure *exit)
+{
+    const CfgLoop *loop = &self->survey.cfg->loops[index];
+    Quantity test = self->survey.blocks[exit->from].condition;
+    if (!test.signs || self->survey.cfg->blocks[exit->from].loop != index)
+        return NULL;
+    test.signs ^= exit->way.taken ? 0 : SIGN_ANY;
+    const Poly *count = first_pass_where(self, test, self->survey.loops[index].pass);
+    return count && tests_every_pass(&self->survey, loop, exit->from) ? count : NULL;
+}
+
+/* A count up to the lesser of two limits becomes two counts. The greater of a count and 1 is taken
+ * for a guard against sizes at which the loop does not run. */
+static void resolve_choices(const Surveyor *self, SurveyedLoop *loop)
+{
+    const Symbols *symbols = self->evaluator->symbols;
+    loop->repeats = symbols_expand(symbols, self->arena, loop->repeats);
+    for (SymbolId id = 0; (id = poly_find(loop->repeats, is_choice, symbols)) != 0;) {
+        const Term *choice = symbols_at(symbols, id);
+        const double slope = poly_constant_part(poly_slope(self->arena, loop->repeats, id));
+        const Poly *counts[2];
+        for (size_t i = 0; i < 2; i++)
+            counts[i] =
+                symbols_expand(symbols, self->arena,
+                               poly_substitute(self->arena, loop->repeats, id, choice->choices[i]));
+        const bool better = is_better_count(self, counts[1], counts[0]);
+        if (slope != 0 && choice->is_lesser == (slope > 0)) {
+            loop->repeats = counts[better];
+            loop->limit = counts[!better];
+            loop->limit_exit = loop->exit;
+            loop->leaves_early = true;
+        } else {
+            const bool is_guard = slope != 0 && poly_is_constant(counts[better]) &&
+                                  poly_constant_part(counts[better]) <= 1;
+            loop->repeats = is_guard ? counts[!better] : NULL;
+        }
+    }
+}
+
+/* An exit whose test is the same in every pass is taken in the first, if at all. */
+static const Poly *uncounted_last_pass(const Surveyor *self, uint32_t index, const Departure *exit)
+{
+    const Symbols *symbols = self->evaluator->symbols;
+    const Poly *test =
+        symbols_expand(symbols, self->arena, self->survey.blocks[exit->from].condition.poly);
+    return test && !symbols_vary(symbols, test, self->survey.loops[index].pass - 1) &&
+                   tests_every_pass(&self->survey, &self->survey.cfg->loops[index], exit->from)
+               ? poly_constant(self->arena, 0)
+               : evaluator_opaque(self->evaluator);
 }
 
 static void fix_pass(const Surveyor *self, const Poly **value, SymbolId pass, const Poly *last)
@@ -377,6 +393,10 @@ static void close_loop(Surveyor *self, const Scope *scope, Scope *outer)
     for (guint i = 0; i < exits; i++) {
         const Departure *exit = &g_array_index(scope->departures, Departure, i);
         const bool counted = poly_equal(counts[i], loop->repeats);
+        if (counts[i] && !counted) {
+            loop->limit = counts[i];
+            loop->limit_exit = exit->from;
+        }
         const Poly *last = counted ? loop->repeats : uncounted_last_pass(self, scope->loop, exit);
         loop->leaves_early |=
             !counted && (exit->way.to == CFG_NONE || cfg->blocks[exit->way.to].can_return);
@@ -419,6 +439,10 @@ static void walk(Surveyor *self, Scope *scope)
             run_block(self, b, values);
             for (uint32_t i = 0; i < survey_way_count(&self->survey, b); i++) {
                 const Way way = survey_way(&self->survey, b, i);
+                const Quantity test = self->survey.blocks[b].condition;
+                if (test.signs)
+                    values->held =
+                        (Quantity){ test.poly, way.taken ? test.signs : test.signs ^ SIGN_ANY };
                 if (way.open)
                     route(self, scope, (Departure){ b, way, values });
             }
@@ -428,52 +452,12 @@ static void walk(Surveyor *self, Scope *scope)
 
 /* ---- The function ---- */
 
-/* Where DWARF has a parameter on the stack, as without optimisation, its number tells its register.
- */
-static void name_arguments(const Surveyor *self, const char *names[REG_ARCH_COUNT])
-{
-    const Isa *isa = self->evaluator->isa;
-    size_t count = 0;
-    const ImageLocal *locals =
-        image_locals_at(self->evaluator->image, self->arena, self->survey.cfg->address, &count);
-    RegSet next = isa->abi.arguments;
-    for (const ImageLocal *local = locals; local < locals + count; local++) {
-        Reg reg = REG_SINK;
-        if (!local->is_parameter || local->instance->caller)
-            continue;
-        if (local->type->size > 4 || local->type->kind == TYPE_FLOAT)
-            next = 0;
-        if (local->location.kind == LOCATION_REGISTER)
-            isa->dwarf_register(local->location.reg, &reg);
-        else if (next &&
-                 (local->location.kind == LOCATION_CFA || local->location.kind == LOCATION_BASED))
-            reg = (Reg)__builtin_ctzll(next);
-        if (reg < REG_ARCH_COUNT && !names[reg])
-            names[reg] = local->name;
-        next &= next - 1;
-    }
-}
-
 static Values *entry_values(Arena *lasting, Surveyor *self)
 {
     const Evaluator *evaluator = self->evaluator;
     const Abi *abi = &evaluator->isa->abi;
-    const char *names[REG_ARCH_COUNT] = { 0 };
     Values *values = ARENA_NEW(self->arena, Values, 1);
-    name_arguments(self, names);
-    for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++) {
-        if (!(abi->arguments & REG_BIT(reg)))
-            continue;
-        const Term term = {
-            TERM_ARGUMENT,
-            names[reg] ? arena_strdup(lasting, names[reg]) : evaluator->isa->register_name(reg),
-            .function = self->survey.cfg->address,
-            .function_name = self->request->name,
-            .reg = reg,
-        };
-        values->registers[reg].poly =
-            poly_symbol(self->arena, symbols_add(evaluator->symbols, term));
-    }
+    arguments_enter(lasting, evaluator, self->survey.cfg->address, self->request->name, values);
     const ImageSymbol *gp = image_symbol_named(evaluator->image, "__global_pointer$");
     if (gp && abi->gp != REG_ZERO)
         values->registers[abi->gp].poly = poly_constant(self->arena, (int32_t)gp->address);
@@ -497,6 +481,8 @@ Survey survey_function(Arena *lasting, const SurveyRequest *request)
     Scope whole = { CFG_NONE, 0, cfg->block_count, NULL, arena_array(arena, sizeof(Departure)) };
     route(&self, &whole, (Departure){ .way = { .to = 0 }, .values = entry_values(lasting, &self) });
     walk(&self, &whole);
+    for (uint32_t l = 0; l < cfg->loop_count; l++)
+        resolve_choices(&self, &self.survey.loops[l]);
 
     /* Routines that save or restore registers for their callers move sp. */
     for (guint i = 0; i < whole.departures->len; i++) {

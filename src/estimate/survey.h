@@ -26,7 +26,7 @@ typedef struct {
     Quantity condition; /* under which it is left by a transfer */
     CallKind call;
     uint32_t callee;
-    const Poly **arguments; /* by register, with CALLS_KNOWN */
+    const Poly **arguments; /* as estimate/arguments.h numbers them, with CALLS_KNOWN */
     uint32_t frame_bytes;   /* at its end */
     const Poly **addresses; /* of its loads and stores, in order */
 } SurveyedBlock;
@@ -35,7 +35,9 @@ typedef struct {
     SymbolId pass;       /* symbols from this one on were made inside it; 0 if it is not reached */
     const Poly *repeats; /* NULL if no exit is counted */
     uint32_t exit;       /* the block with that exit or, failing that, the last with any */
-    bool leaves_early;   /* it has another exit too */
+    const Poly *limit;   /* a second count, if there is one, of which the lower holds */
+    uint32_t limit_exit;
+    bool leaves_early; /* it has another exit too */
 } SurveyedLoop;
 
 typedef struct {

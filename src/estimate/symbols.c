@@ -50,15 +50,19 @@ const TermValue *symbols_given(const Symbols *symbols, const char *name)
 
 const Poly *symbols_named(Symbols *symbols, Arena *arena, Term term)
 {
-    const TermValue *given = symbols_given(symbols, term.name);
+    const TermValue *given = term.kind == TERM_VARIABLE ? NULL : symbols_given(symbols, term.name);
+    const char *key = term.function_name
+                          ? arena_printf(arena, "%s:%s", term.function_name, term.name)
+                          : term.name;
     /* A variable is in many values that no formula rests on, so it gets its value last. */
-    if (given && term.kind != TERM_VARIABLE)
+    if (given)
         return poly_constant(arena, given->value);
-    SymbolId id = GPOINTER_TO_UINT(g_hash_table_lookup(symbols->by_name, term.name));
+    SymbolId id = GPOINTER_TO_UINT(g_hash_table_lookup(symbols->by_name, key));
     if (!id) {
         term.name = arena_strdup(symbols->arena, term.name);
         id = symbols_add(symbols, term);
-        g_hash_table_insert(symbols->by_name, (gpointer)term.name, GUINT_TO_POINTER(id));
+        g_hash_table_insert(symbols->by_name, arena_strdup(symbols->arena, key),
+                            GUINT_TO_POINTER(id));
     }
     return poly_symbol(arena, id);
 }
@@ -82,6 +86,62 @@ const Poly *symbols_expand(const Symbols *symbols, Arena *arena, const Poly *pol
     return poly;
 }
 
+typedef struct {
+    const Symbols *symbols;
+    SymbolId pass;
+} Inside;
+
+static bool is_made_inside(const void *context, SymbolId id)
+{
+    const Inside *inside = context;
+    const Term *term = symbols_at(inside->symbols, id);
+    return id >= inside->pass && (term->kind < TERM_ARGUMENT || term->stored);
+}
+
+/* A choice is as steady as what it chooses from. */
+static bool varies(const void *context, SymbolId id)
+{
+    const Inside *inside = context;
+    const Term *term = symbols_at(inside->symbols, id);
+    if (id > inside->pass && term->choices[0]) {
+        g_autoptr(Arena) arena = arena_new();
+        const Poly *first = symbols_expand(inside->symbols, arena, term->choices[0]);
+        const Poly *second = symbols_expand(inside->symbols, arena, term->choices[1]);
+        return !first || !second || poly_find(first, is_made_inside, inside) ||
+               poly_find(second, is_made_inside, inside);
+    }
+    return id > inside->pass && is_made_inside(context, id);
+}
+
+bool symbols_vary(const Symbols *symbols, const Poly *poly, SymbolId pass)
+{
+    return poly_find(poly, varies, &(Inside){ symbols, pass }) != 0;
+}
+
+static bool is_alias(const void *symbols, SymbolId id)
+{
+    return symbols_at(symbols, id)->alias != 0;
+}
+
+static bool is_steady_alias(const void *symbols, SymbolId id)
+{
+    return is_alias(symbols, id) && !symbols_at(symbols, id)->stored;
+}
+
+static const Poly *resolved(const Symbols *symbols, Arena *arena, const Poly *poly,
+                            bool (*wanted)(const void *, SymbolId))
+{
+    poly = symbols_expand(symbols, arena, poly);
+    for (SymbolId id = 0; (id = poly_find(poly, wanted, symbols)) != 0;)
+        poly = poly_substitute(arena, poly, id, poly_symbol(arena, symbols_at(symbols, id)->alias));
+    return poly;
+}
+
+const Poly *symbols_unalias(const Symbols *symbols, Arena *arena, const Poly *poly)
+{
+    return resolved(symbols, arena, poly, is_steady_alias);
+}
+
 static bool is_small(const void *symbols, SymbolId id)
 {
     return symbols_at(symbols, id)->kind == TERM_SMALL;
@@ -89,7 +149,7 @@ static bool is_small(const void *symbols, SymbolId id)
 
 const Poly *symbols_settle(const Symbols *symbols, Arena *arena, const Poly *poly, bool largest)
 {
-    poly = symbols_expand(symbols, arena, poly);
+    poly = resolved(symbols, arena, poly, is_alias);
     if (poly_find(poly, is_opaque, symbols))
         return NULL;
     for (SymbolId id = 0; (id = poly_find(poly, is_small, symbols)) != 0;) {
@@ -137,7 +197,7 @@ double symbols_nominal(const Symbols *symbols, const Poly *poly)
 const char *symbols_name(const Symbols *symbols, Arena *arena, SymbolId id, uint32_t function)
 {
     const Term *term = symbols_at(symbols, id);
-    if (term->kind == TERM_ARGUMENT && term->function != function)
+    if (term->function_name && term->function != function)
         return arena_printf(arena, "%s:%s", term->function_name, term->name);
     return term->name ? term->name : "?";
 }

@@ -1,6 +1,7 @@
 /* estimate/symbols.h - What the symbols of an estimate's polynomials stand for. */
 #pragma once
 #include "estimate/poly.h"
+#include "image/variables.h"
 #include "isa/uop.h"
 
 typedef enum {
@@ -22,10 +23,18 @@ typedef struct {
     const char *name;
     double nominal, most;
     const Poly *definition; /* needed only while its function is being estimated */
-    uint32_t function;      /* of an argument, as are the next two */
+    /* Of an argument, and of what is read through one. */
+    uint32_t function;
     const char *function_name;
-    Reg reg;
-    bool carried; /* it is a value at a loop's head, which may yet get a definition */
+    unsigned place;       /* of an argument, as estimate/arguments.h numbers them */
+    const DataType *type; /* may be NULL */
+
+    SymbolId alias; /* of one read of a variable: the variable */
+    bool stored;    /* of that: the function stores to it too */
+    bool carried;   /* it is a value at a loop's head, which may yet get a definition */
+    /* An opaque one may be the lesser or the greater of two. They last as a definition does. */
+    const Poly *choices[2];
+    bool is_lesser;
 } Term;
 
 typedef struct {
@@ -48,10 +57,15 @@ const TermValue *symbols_given(const Symbols *symbols, const char *name);
 /* The one symbol of that name, or the value given for it. Copies the name. */
 const Poly *symbols_named(Symbols *symbols, Arena *arena, Term term);
 
+/* Whether it may differ from pass to pass of that loop in a way that is not known. */
+bool symbols_vary(const Symbols *symbols, const Poly *poly, SymbolId pass);
+
 /* With each symbol that has a definition replaced by it. */
 const Poly *symbols_expand(const Symbols *symbols, Arena *arena, const Poly *poly);
-/* The same, with each TERM_SMALL at the end of its range that makes the result largest or smallest.
- * NULL if something opaque is left. */
+/* The same, with one symbol for all reads of a variable that the function does not store to. */
+const Poly *symbols_unalias(const Symbols *symbols, Arena *arena, const Poly *poly);
+/* The same for every variable, and with each TERM_SMALL at the end of its range that makes the
+ * result largest or smallest. NULL if something opaque is left. */
 const Poly *symbols_settle(const Symbols *symbols, Arena *arena, const Poly *poly, bool largest);
 /* With the values given for arguments, as they are named in a formula of that function. */
 const Poly *symbols_apply(const Symbols *symbols, Arena *arena, const Poly *poly,

@@ -57,19 +57,12 @@ static bool is_new_stream(Counter *self, const Poly *address, uint32_t *rivals)
     return true;
 }
 
-static bool made_in_loop(const void *context, SymbolId id)
-{
-    const Counter *self = context;
-    return id > self->pass &&
-           symbols_at(self->survey->evaluator->symbols, id)->kind < TERM_ARGUMENT;
-}
-
 static void count_access(Counter *self, uint32_t block, const Poly *address)
 {
     const uint32_t loop = self->survey->cfg->blocks[block].loop;
     const uint32_t line_bytes = self->cache->line_bytes;
     Slot slot;
-    address = symbols_expand(self->survey->evaluator->symbols, self->arena, address);
+    address = symbols_unalias(self->survey->evaluator->symbols, self->arena, address);
     if (evaluator_slot(self->survey->evaluator, address, &slot)) {
         if (slot.on_stack || is_cached(self->target, PORT_DATA, slot.address))
             g_hash_table_add(self->fixed, GSIZE_TO_POINTER((gsize)(slot.address / line_bytes) * 2 +
@@ -83,9 +76,10 @@ static void count_access(Counter *self, uint32_t block, const Poly *address)
         self->traffic.data_misses[block] += rivals == self->cache->ways ? 1 + rivals : 1;
         return;
     }
-    const Poly *stride = self->pass && !poly_find(address, made_in_loop, self)
-                             ? poly_slope(self->arena, address, self->pass)
-                             : NULL;
+    const Poly *stride =
+        self->pass && !symbols_vary(self->survey->evaluator->symbols, address, self->pass)
+            ? poly_slope(self->arena, address, self->pass)
+            : NULL;
     const double share =
         poly_is_constant(stride) ? fmin(fabs(poly_constant_part(stride)) / line_bytes, 1) : 1;
     self->traffic.data_misses[block] += share;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "image/variables.h"
+#include "estimate/variables.h"
 
 #define WORD 4294967296.0
 
@@ -17,6 +17,8 @@ Evaluator evaluator_new(Arena *arena, const Image *image, const Isa *isa, Symbol
                         isa,
                         symbols,
                         symbols_add(symbols, (Term){ 0 }),
+                        arena_array(arena, sizeof(SymbolId)),
+                        arena_hash_table(arena, NULL, NULL),
                         arena_array(arena, sizeof(Remainder)) };
 }
 
@@ -132,6 +134,31 @@ static const Poly *by_constant(const Evaluator *self, Op op, const Poly *a, uint
     }
 }
 
+static const Poly *extreme(const Evaluator *evaluator, const Poly *a, const Poly *b, bool lesser)
+{
+    return poly_symbol(
+        evaluator->arena,
+        symbols_add(evaluator->symbols, (Term){ .choices = { a, b }, .is_lesser = lesser }));
+}
+
+/* `test ? a : b`, if the test is which of the two is less; else NULL. */
+static const Poly *chosen(const Evaluator *self, Quantity test, Quantity a, Quantity b)
+{
+    const bool below = test.signs & SIGN_NEGATIVE;
+    if (!a.poly || !b.poly || a.signs || b.signs || !test.poly || poly_is_constant(test.poly) ||
+        below == ((test.signs & SIGN_POSITIVE) != 0))
+        return NULL;
+    const Poly *apart = poly_subtract(self->arena, a.poly, b.poly);
+    if (!apart || poly_is_constant(apart))
+        return NULL;
+    const double scale =
+        apart->terms[apart->count - 1].factor / test.poly->terms[test.poly->count - 1].factor;
+    const Poly *rest = poly_mix(self->arena, 1, apart, -scale, test.poly);
+    return poly_is_constant(rest) && fabs(poly_constant_part(rest)) <= fabs(scale)
+               ? extreme(self, a.poly, b.poly, below == (scale > 0))
+               : NULL;
+}
+
 static const Poly *arithmetic(const Evaluator *self, Op op, const Poly *a, const Poly *b)
 {
     if (op == OP_ADD)
@@ -140,6 +167,8 @@ static const Poly *arithmetic(const Evaluator *self, Op op, const Poly *a, const
         return poly_subtract(self->arena, a, b);
     if (op == OP_MUL)
         return poly_multiply(self->arena, a, b);
+    if (op >= OP_MIN && op <= OP_MAXU)
+        return extreme(self, a, b, op == OP_MIN || op == OP_MINU);
     if (poly_is_constant(b))
         return by_constant(self, op, a, word_of(b));
     return op == OP_AND && poly_is_constant(a) ? masked(self, b, word_of(a)) : NULL;
@@ -253,34 +282,28 @@ static void store(const Evaluator *self, Values *values, Slot slot)
         values->slots[values->slot_count++] = slot;
 }
 
-static const Poly *first_value(const Evaluator *self, const Slot *slot, bool is_signed)
-{
-    const ImageSection *section =
-        slot->on_stack ? NULL : image_section_at(self->image, slot->address);
-    uint32_t word = 0;
-    if (!section)
-        return evaluator_opaque(self);
-    if (!section->writable && image_read(self->image, slot->address, slot->bytes, &word))
-        return word_constant(
-            self, is_signed && slot->bytes < 4 ? op_apply(OP_SEXT, word, 8U * slot->bytes) : word);
-    const char *name = image_data_name(self->image, self->arena, slot->address);
-    return symbols_named(self->symbols, self->arena, (Term){ TERM_VARIABLE, .name = name });
-}
-
 static const Poly *load(const Evaluator *self, Values *values, const Uop *uop, const Poly *address)
 {
     Slot place = { .bytes = uop->bytes };
-    if (!evaluator_slot(self, address, &place) ||
-        (!place.on_stack &&
-         image_any_volatile(self->image, place.address, place.address + uop->bytes - 1)))
+    if (!evaluator_slot(self, address, &place))
+        return variables_read(self, address, uop->bytes);
+    if (!place.on_stack &&
+        image_any_volatile(self->image, place.address, place.address + uop->bytes - 1))
         return NULL;
     const Slot *known = values_slot(values, &place);
     if (known)
         return known->value;
-    place.value = first_value(self, &place, uop->op == OP_LOAD_SIGNED);
-    if (place.on_stack)
+    if (place.on_stack) {
+        place.value = evaluator_opaque(self);
         store(self, values, place);
-    return place.value;
+        return place.value;
+    }
+    const ImageSection *section = image_section_at(self->image, place.address);
+    uint32_t word = 0;
+    if (!section || section->writable || !image_read(self->image, place.address, uop->bytes, &word))
+        return variables_read(self, address, uop->bytes);
+    const bool extends = uop->op == OP_LOAD_SIGNED && uop->bytes < 4;
+    return word_constant(self, extends ? op_apply(OP_SEXT, word, 8U * uop->bytes) : word);
 }
 
 /* ---- Instructions ---- */
@@ -318,6 +341,7 @@ static Quantity access(Stepper *self, const Uop *uop, const Poly *address, bool 
     Slot place = { .bytes = uop->bytes };
     if (uop->op != OP_STORE)
         return (Quantity){ load(self->evaluator, self->values, uop, address), 0 };
+    variables_note_store(self->evaluator, address, uop->bytes);
     if (evaluator_slot(self->evaluator, address, &place)) {
         place.value = sure ? number_of(read_operand(self, uop->b, 0)) : NULL;
         place.value = place.value ? place.value : evaluator_opaque(self->evaluator);
@@ -350,24 +374,35 @@ Effect values_step(const Evaluator *evaluator, Values *values, const Insn *insn,
                 break;
             sure = false;
         }
-        *home_of(&self, uop->dst) = sure || uop->dst >= REG_TEMP ? result : (Quantity){ 0 };
+        Quantity *home = home_of(&self, uop->dst);
+        *home = sure || uop->dst >= REG_TEMP
+                    ? result
+                    : (Quantity){ chosen(evaluator, effect.condition, result, *home), 0 };
     }
     return effect;
 }
 
-void values_join(Values *values, const Values *other)
+void values_join(const Evaluator *evaluator, Values *values, const Values *other)
 {
+    const bool are_arms = (values->held.signs ^ other->held.signs) == SIGN_ANY &&
+                          poly_equal(values->held.poly, other->held.poly);
+    const Quantity test = are_arms ? values->held : (Quantity){ 0 };
+    values->held = (Quantity){ 0 };
     for (size_t reg = 0; reg < REG_ARCH_COUNT; reg++) {
         Quantity *own = &values->registers[reg];
         if (own->signs != other->registers[reg].signs ||
             !poly_equal(own->poly, other->registers[reg].poly))
-            *own = (Quantity){ 0 };
+            *own = (Quantity){ chosen(evaluator, test, *own, other->registers[reg]), 0 };
     }
     size_t kept = 0;
     for (const Slot *slot = values->slots; slot < values->slots + values->slot_count; slot++) {
         const Slot *twin = values_slot((Values *)other, slot);
-        if (twin && poly_equal(twin->value, slot->value))
-            values->slots[kept++] = *slot;
+        Slot joined = *slot;
+        if (twin && !poly_equal(twin->value, slot->value))
+            joined.value =
+                chosen(evaluator, test, (Quantity){ slot->value, 0 }, (Quantity){ twin->value, 0 });
+        if (twin && joined.value)
+            values->slots[kept++] = joined;
     }
     values->slot_count = kept;
 }

@@ -34,6 +34,7 @@ typedef struct {
     Quantity registers[REG_ARCH_COUNT];
     Slot slots[MAX_SLOTS];
     size_t slot_count;
+    Quantity held; /* on the way here, the latest branch's condition or its opposite */
 } Values;
 
 typedef struct {
@@ -48,6 +49,8 @@ typedef struct {
     const Isa *isa;
     Symbols *symbols;
     SymbolId sp;        /* at the entry */
+    GArray *reads;      /* the symbols that estimate/variables.h has given */
+    GHashTable *stored; /* the variables that it has seen a store to */
     GArray *remainders; /* that have been given symbols */
 } Evaluator;
 
@@ -68,8 +71,8 @@ const Poly *evaluator_word(const Evaluator *evaluator, const Poly *poly);
  * values as they are for the instruction after it. */
 Effect values_step(const Evaluator *evaluator, Values *values, const Insn *insn,
                    const Poly **addresses);
-/* Keeps what both agree on. */
-void values_join(Values *values, const Values *other);
+/* Keeps what both agree on, and what is the lesser or the greater of two values. */
+void values_join(const Evaluator *evaluator, Values *values, const Values *other);
 /* Forgets what a call at `address` may change. */
 void values_call(const Evaluator *evaluator, Values *values, uint32_t address, RegSet changed);
 /* NULL if there is none. */

@@ -145,16 +145,25 @@ static const DataType *append_part(GString *name, const DataType *type, uint32_t
     return NULL;
 }
 
+const char *data_type_path(Arena *arena, const DataType *type, uint32_t offset,
+                           const DataType **part)
+{
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (; type; type = append_part(path, type, &offset))
+        *part = type;
+    if (offset > 0) {
+        g_string_append_printf(path, "+%" PRIu32, offset);
+        *part = NULL;
+    }
+    return arena_strdup(arena, path->str);
+}
+
 const char *image_data_name(const Image *image, Arena *arena, uint32_t address)
 {
     const ImageGlobal *global = image_global_at(image, address);
+    const DataType *part = NULL;
     if (!global)
         return image_address_name(image, arena, address);
-    g_autoptr(GString) name = g_string_new(global->name);
-    uint32_t offset = address - global->address;
-    for (const DataType *type = global->type; type;)
-        type = append_part(name, type, &offset);
-    if (offset > 0)
-        g_string_append_printf(name, "+%" PRIu32, offset);
-    return arena_strdup(arena, name->str);
+    return arena_printf(arena, "%s%s", global->name,
+                        data_type_path(arena, global->type, address - global->address, &part));
 }

@@ -80,6 +80,10 @@ typedef struct {
 
 /* Follows `path`, such as ".b[3]" or "", into a type. Returns NULL, or what is wrong with it. */
 const char *data_type_select(Arena *arena, const DataType *type, const char *path, DataPart *part);
+/* The way to the innermost part at `offset`: ".b[3]", ".b[3]+1" or "". `*part` is its type, or NULL
+ * unless it starts there. */
+const char *data_type_path(Arena *arena, const DataType *type, uint32_t offset,
+                           const DataType **part);
 /* The innermost part that holds the address: "a.b[3]", "a.b[3]+1", else image_address_name(). */
 const char *image_data_name(const Image *image, Arena *arena, uint32_t address);
 

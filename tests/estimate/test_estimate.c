@@ -119,6 +119,40 @@ static void a_missing_fact_becomes_a_term(void **state G_GNUC_UNUSED)
     assert_int_equal(run_tool(arena, "estimate %s -t ibex -p size", elf).status, 2);
 }
 
+static const char named_sizes[] =
+    "#define KEEP __attribute__((noinline, used))\n"
+    "struct buffer { int *data; struct { int length; } *shape; volatile int status; };\n"
+    "volatile int sink; int mode;\n"
+    "KEEP void member(struct buffer *b) { int s = 0;\n"
+    "  for (int i = 0; i < b->shape->length; i++) s += b->data[i]; sink = s; }\n"
+    "KEEP void device(struct buffer *b) { for (int i = b->status; i > 0; i--) sink = i; }\n"
+    "KEEP void sixth(int a, int b, int c, int d, int e, int n) { while (n--) sink = a + b + c + d "
+    "+ e; }\n"
+    "KEEP void fixed(void) { sixth(sink, sink, sink, sink, sink, 100); sink = 0; }\n"
+    "KEEP void clamp(int n) { for (n = n > 32 ? 32 : n; n > 0; n--) sink = n; }\n"
+    "KEEP void update(void) { mode = sink; }\n"
+    "KEEP void changed(void) { int old = mode; update(); if (mode != old) fixed(); }\n";
+
+static void sizes_are_found_in_members_and_on_the_stack(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf =
+        snippet_build(arena, (Snippet){ "sizes.c", named_sizes, ARM_GCC, .flags = "-fno-ipa-cp" });
+    json_t *report = run_tool_json(arena, 0, "estimate %s -t cortex-m3", elf);
+    json_t *given =
+        run_tool_json(arena, 0, "estimate %s -t cortex-m3 -p n=100 -p 'b->shape->length=3'", elf);
+    assert_contains(json_string_at(function_named(report, "member"), "high_formula"),
+                    "*b->shape->length");
+    assert_contains(json_string_at(function_named(report, "device"), "high_formula"), "*loop@");
+    assert_in_range(function_value(given, "member", "high"), 3 * 4, 3 * 20);
+    assert_in_range(function_value(report, "fixed", "high"), function_value(given, "sixth", "high"),
+                    function_value(given, "sixth", "high") + 50);
+    assert_in_range(function_value(report, "clamp", "high"), 32 * 3, 32 * 9);
+    assert_true(function_value(report, "clamp", "low") < 32);
+    assert_true(function_value(report, "changed", "high") >
+                function_value(report, "fixed", "high"));
+}
+
 /* Jump tables, library code and the rest: where the answer is a number, it covers the runs. */
 static void the_reference_programs_run_within_their_ranges(void **state G_GNUC_UNUSED)
 {
@@ -200,6 +234,7 @@ int main(void)
         cmocka_unit_test(formulas_are_at_most_five_percent_above_the_runs),
         cmocka_unit_test(formulas_use_the_names_of_the_source),
         cmocka_unit_test(a_missing_fact_becomes_a_term),
+        cmocka_unit_test(sizes_are_found_in_members_and_on_the_stack),
         cmocka_unit_test(the_reference_programs_run_within_their_ranges),
         cmocka_unit_test(misses_and_energy_are_near_those_of_a_run),
         cmocka_unit_test(the_listing_gives_stalls_passes_and_chains),

@@ -8,7 +8,7 @@
 
 #define MEASURES                                                                                   \
     "-m ijk -m ikj -m jki -m tiled -m transpose -m stencil -m fir -m strided -m triangle "         \
-    "-m by_calls"
+    "-m ragged -m by_calls"
 
 static const char *const caches[] = {
     "vexriscv",

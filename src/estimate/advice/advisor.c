@@ -44,7 +44,7 @@ GArray *advisor_accesses(const Advisor *advisor, uint32_t first, uint32_t end)
                 if (!uop_is_access(uop))
                     continue;
                 const BlockAccess access = {
-                    insn, symbols_expand(job->estimator->symbols, advisor->arena, *address++),
+                    insn, symbols_unalias(job->estimator->symbols, advisor->arena, *address++),
                     uop->op == OP_STORE, b,
                     (double)job->pace.blocks[b].insns[i].cycles / insn->access_count
                 };
@@ -55,22 +55,10 @@ GArray *advisor_accesses(const Advisor *advisor, uint32_t first, uint32_t end)
     return all;
 }
 
-typedef struct {
-    const Symbols *symbols;
-    SymbolId pass;
-} Inside;
-
-static bool is_made_inside(const void *context, SymbolId id)
-{
-    const Inside *inside = context;
-    return id >= inside->pass && symbols_at(inside->symbols, id)->kind < TERM_ARGUMENT;
-}
-
 bool advisor_is_invariant(const Advisor *advisor, uint32_t loop, const Poly *address)
 {
-    const Inside inside = { advisor->job->estimator->symbols,
-                            advisor->job->survey.loops[loop].pass };
-    return address && !poly_find(address, is_made_inside, &inside);
+    const SymbolId pass = advisor->job->survey.loops[loop].pass;
+    return address && !symbols_vary(advisor->job->estimator->symbols, address, pass - 1);
 }
 
 bool advisor_has_calls(const Advisor *advisor, const CfgLoop *loop)

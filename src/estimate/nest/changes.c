@@ -5,6 +5,7 @@
 
 /* What an access adds to a pass, with the arithmetic that comes with it. */
 enum { ACCESS_CYCLES = 2 };
+enum { MAX_LIMITS = 64, MAX_SPLIT_ACCESSES = 1024 };
 
 typedef struct Change Change;
 struct Change {
@@ -21,6 +22,9 @@ struct Change {
     NestNode (*rebuild)(Change *self);
     SymbolId depth;
     uint32_t tile;
+    const NestNode *limited; /* loses its limit, which becomes its count if that `limit_holds` */
+    bool limit_holds;
+    double turn; /* the pass of `loop` from which on it is the other way round */
     const Poly *passes[NEST_MAX_DEPTH + 1]; /* the old ones by the new; NULL where they stay */
 };
 
@@ -99,6 +103,11 @@ static NestNode copy(Change *self, const NestNode *node, SymbolId depth)
     NestNode loop = *node;
     GArray *body = new_body();
     loop.repeats = poly_map(self->arena, node->repeats, new_pass, self);
+    loop.limit = node == self->limited ? NULL : poly_map(self->arena, node->limit, new_pass, self);
+    if (node == self->limited && self->limit_holds) {
+        loop.repeats = poly_map(self->arena, node->limit, new_pass, self);
+        loop.tested = node->limit_tested;
+    }
     copy_body(self, node, depth, body);
     finish(self, &loop, body);
     return loop;
@@ -239,4 +248,88 @@ static NestNode fuse(Change *self)
 Nest nest_fused(Arena *arena, const Nest *nest, const NestNode *first)
 {
     return changed((Change){ arena, nest, .loop = first, .rebuild = fuse });
+}
+
+/* ---- Limits ---- */
+
+/* Two loops in a row, inside one of a single pass that takes their place. */
+static NestNode split(Change *self)
+{
+    const NestNode *whole = self->loop;
+    GArray *halves = new_body();
+    for (SymbolId depth = self->depth; depth < NEST_MAX_DEPTH; depth++)
+        self->passes[depth] = poly_symbol(self->arena, depth + 1);
+    for (int half = 0; half < 2; half++) {
+        GArray *body = new_body();
+        NestNode loop = *whole;
+        copy_body(self, whole, self->depth + 1, body);
+        finish(self, &loop, body);
+        loop.repeats = half ? poly_offset(self->arena, whole->repeats, -self->turn)
+                            : poly_constant(self->arena, self->turn - 1);
+        loop.tested = half ? whole->tested : loop.count;
+        g_array_append_val(halves, loop);
+        self->passes[self->depth] = poly_offset(self->arena, self->passes[self->depth], self->turn);
+        self->limit_holds = !self->limit_holds;
+    }
+    return loop_of(self, &(NestNode){ .function = whole->function, .loop = whole->loop }, 1,
+                   halves);
+}
+
+/* Leaves the way to it in `loops`, by depth. */
+static const NestNode *find_limited(const NestNode *node, SymbolId depth, const NestNode **loops)
+{
+    const NestNode *found = node->limit ? node : NULL;
+    for (uint32_t i = 0; !found && i < node->count; i++) {
+        loops[depth] = node;
+        found = find_limited(&node->body[i], depth + 1, loops);
+    }
+    return found;
+}
+
+static unsigned depth_of(const NestNode *node)
+{
+    unsigned deepest = 0;
+    for (uint32_t i = 0; i < node->count; i++) {
+        const unsigned inner = depth_of(&node->body[i]);
+        deepest = MAX(deepest, inner);
+    }
+    return deepest + !node->address;
+}
+
+static Change change_for_limit(Arena *arena, const Nest *nest, const NestNode *limited,
+                               const NestNode *const *loops)
+{
+    /* Of two equal counts, the one that is tested sooner holds. */
+    const Poly *spare = poly_offset(arena, poly_subtract(arena, limited->limit, limited->repeats),
+                                    limited->limit_tested < limited->tested ? -0.5 : 0.5);
+    const double first = poly_constant_part(spare);
+    Change change = { arena, nest, .limited = limited,
+                      .limit_holds = poly_is_constant(spare) && first < 0 };
+    if (!spare || spare->count != 2 || first == 0 || poly_degree(spare) != 1)
+        return change;
+    const NestNode *outer = loops[spare->terms[1].symbols[0]];
+    if (!poly_is_constant(outer->repeats))
+        return change;
+    change.turn = ceil(-first / spare->terms[1].factor);
+    if (change.turn <= 0 || change.turn > poly_constant_part(outer->repeats)) {
+        change.limit_holds = first < 0;
+    } else if (depth_of(&nest->root) < NEST_MAX_DEPTH && nest->access_count < MAX_SPLIT_ACCESSES) {
+        change.limit_holds = first < 0;
+        change.loop = outer;
+        change.rebuild = split;
+    }
+    return change;
+}
+
+Nest nest_without_limits(Arena *arena, const Nest *nest)
+{
+    Nest result = *nest;
+    const NestNode *loops[NEST_MAX_DEPTH + 2] = { 0 };
+    for (int round = 0; round < MAX_LIMITS; round++) {
+        const NestNode *limited = find_limited(&result.root, 1, loops);
+        if (!limited)
+            break;
+        result = changed(change_for_limit(arena, &result, limited, loops));
+    }
+    return result;
 }

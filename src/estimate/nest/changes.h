@@ -3,6 +3,10 @@
 #pragma once
 #include "estimate/nest/nest.h"
 
+/* Where a limit takes over from some pass of an outer loop on, as in a last tile that is cut short,
+ * that loop becomes two. Any other limit is dropped. */
+Nest nest_without_limits(Arena *arena, const Nest *nest);
+
 /* With unused bytes before a fixed array, so that it and the rest of its section move up. */
 Nest nest_with_gap(Arena *arena, const Nest *nest, uint32_t array, uint32_t bytes);
 /* With unused bytes behind each row of an array. */

@@ -38,7 +38,10 @@ struct NestNode {
     NestNode *body;
     uint32_t count;
     uint32_t tested; /* so many nodes come before its exit, and run once more than it repeats */
-    double cycles;   /* of one pass while the caches hit, without its inner loops */
+    /* A second count and its exit, of which the lower holds; only until nest_without_limits(). */
+    const Poly *limit;
+    uint32_t limit_tested;
+    double cycles; /* of one pass while the caches hit, without its inner loops */
     const CfgFunction *function;
     uint32_t loop; /* in that */
 };

@@ -1,5 +1,7 @@
 #include "estimate/nest/sketch.h"
 
+#include "estimate/arguments.h"
+
 typedef struct {
     Arena *arena;
     const Evaluator *evaluator;
@@ -11,13 +13,11 @@ static const Poly *kept(const Keeper *self, const Poly *poly)
                      symbols_expand(self->evaluator->symbols, self->evaluator->arena, poly));
 }
 
-/* Only those in `wanted` are kept, or all if `count` is too large for a set. */
-static const Poly **kept_list(const Keeper *self, const Poly *const *polys, size_t count,
-                              RegSet wanted)
+static const Poly **kept_list(const Keeper *self, const Poly *const *polys, size_t count)
 {
     const Poly **list = polys ? ARENA_NEW(self->arena, const Poly *, count) : NULL;
     for (size_t i = 0; list && i < count; i++)
-        list[i] = i >= REG_ARCH_COUNT || (wanted & REG_BIT(i)) ? kept(self, polys[i]) : NULL;
+        list[i] = kept(self, polys[i]);
     return list;
 }
 
@@ -31,13 +31,13 @@ Sketch *sketch_new(Arena *arena, const Survey *survey)
     Remainder *remainders = ARENA_COPY(arena, Remainder, known->data, known->len);
     for (uint32_t b = 0; b < cfg->block_count; b++) {
         blocks[b].condition.poly = kept(&self, blocks[b].condition.poly);
-        blocks[b].addresses =
-            kept_list(&self, blocks[b].addresses, cfg->blocks[b].access_count, ~(RegSet)0);
-        blocks[b].arguments = kept_list(&self, blocks[b].arguments, REG_ARCH_COUNT,
-                                        survey->evaluator->isa->abi.arguments);
+        blocks[b].addresses = kept_list(&self, blocks[b].addresses, cfg->blocks[b].access_count);
+        blocks[b].arguments = kept_list(&self, blocks[b].arguments, ARGUMENT_COUNT);
     }
-    for (uint32_t l = 0; l < cfg->loop_count; l++)
+    for (uint32_t l = 0; l < cfg->loop_count; l++) {
         loops[l].repeats = kept(&self, loops[l].repeats);
+        loops[l].limit = kept(&self, loops[l].limit);
+    }
     for (guint i = 0; i < known->len; i++) {
         remainders[i].dividend = kept(&self, remainders[i].dividend);
         remainders[i].remainder = kept(&self, remainders[i].remainder);

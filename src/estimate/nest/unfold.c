@@ -3,7 +3,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "estimate/arguments.h"
 #include "estimate/nest/arrays.h"
+#include "estimate/nest/changes.h"
 #include "estimate/placement.h"
 
 enum { MAX_ACCESSES = 2048, MAX_BLOCKS = 8192, MAX_FRAMES = 32 };
@@ -76,6 +78,12 @@ static const Poly *bound_remainder(const Frame *frame, SymbolId id)
     return NULL;
 }
 
+static bool is_before_loops(const Frame *frame, SymbolId id)
+{
+    const Unfolder *self = frame->unfolder;
+    return frame->first_depth == 2 && (self->depth == 1 || id < self->passes[2]);
+}
+
 static const Poly *bound_symbol(const void *context, SymbolId id)
 {
     const Frame *frame = context;
@@ -90,11 +98,11 @@ static const Poly *bound_symbol(const void *context, SymbolId id)
     } else if (term->kind == TERM_SMALL) {
         value = bound_remainder(frame, id);
     } else if (term->kind == TERM_ARGUMENT && frame->arguments) {
-        value = frame->arguments[term->reg];
-    } else if (term->kind != TERM_OPAQUE) {
-        value = given_or_free(self, id);
-    } else if (frame->first_depth == 2 && (self->depth == 1 || id < self->passes[2])) {
-        value = poly_symbol(self->arena, FREE + id); /* It was made outside every loop. */
+        value = frame->arguments[term->place];
+    } else if (term->kind != TERM_OPAQUE && (!term->stored || is_before_loops(frame, id))) {
+        value = given_or_free(self, term->alias ? term->alias : id);
+    } else if (is_before_loops(frame, id)) {
+        value = poly_symbol(self->arena, FREE + id);
     }
     return value ? value : poly_symbol(self->arena, UNKNOWN);
 }
@@ -226,9 +234,9 @@ static void add_call(const Frame *frame, uint32_t block, NestNode *node, GArray 
         self->result.wild |= self->depth > 1;
         return;
     }
-    const Poly *arguments[REG_ARCH_COUNT];
-    for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++)
-        arguments[reg] = bound(frame, call->arguments[reg]);
+    const Poly *arguments[ARGUMENT_COUNT];
+    for (size_t i = 0; i < ARGUMENT_COUNT; i++)
+        arguments[i] = bound(frame, call->arguments[i]);
     Frame inner = { self,
                     callee,
                     arguments,
@@ -295,6 +303,7 @@ static void add_loop(Frame *frame, uint32_t index, GArray *outer)
     const Sketch *sketch = frame->sketch;
     const uint32_t header = sketch->cfg->loops[index].header;
     NestNode node = { .repeats = bound(frame, sketch->loops[index].repeats),
+                      .limit = bound(frame, sketch->loops[index].limit),
                       .tested = UINT32_MAX,
                       .function = sketch->cfg,
                       .loop = index };
@@ -302,6 +311,8 @@ static void add_loop(Frame *frame, uint32_t index, GArray *outer)
         self->result.uses_values |= poly_is_constant(sketch->stated_repeats[index]);
         node.repeats = bound(frame, sketch->stated_repeats[index]);
     }
+    if (poly_find(node.limit, is_no_pass, NULL))
+        node.limit = NULL;
     if (self->depth == NEST_MAX_DEPTH) {
         self->failed = true;
         return;
@@ -342,6 +353,8 @@ static void add_blocks(Frame *frame, uint32_t loop, NestNode *node, GArray *body
             add_block(frame, b, node, body);
             if (loop != CFG_NONE && b == sketch->loops[loop].exit)
                 node->tested = body->len;
+            if (loop != CFG_NONE && b == sketch->loops[loop].limit_exit)
+                node->limit_tested = body->len;
         }
     }
 }
@@ -379,6 +392,9 @@ Unfolded unfold(Arena *arena, const Sketch *sketch, const Evaluator *evaluator,
     close_loop(&root, body);
     const Nest nest = { root, (const NestAccess *)(void *)self.accesses->data, self.accesses->len,
                         (const NestArray *)(void *)self.arrays.list->data, self.arrays.list->len };
-    self.result.nest = self.failed ? NULL : ARENA_COPY(arena, Nest, &nest, 1);
+    if (!self.failed) {
+        const Nest split = nest_without_limits(arena, &nest);
+        self.result.nest = ARENA_COPY(arena, Nest, &split, 1);
+    }
     return self.result;
 }

@@ -1,7 +1,7 @@
 /* Loop nests over N by N matrices. main() runs each once, from a cache that holds none of them. */
 #define KERNEL __attribute__((noinline, used))
 #define FOR_EACH(i, first, end) for (int i = (first); i < (end); i++)
-enum { TILE = 8, TAPS = 48, FLUSHED_WORDS = 8192 };
+enum { TILE = 8, RAGGED = 14, TAPS = 48, FLUSHED_WORDS = 8192 };
 
 int a[N][N], b[N][N], c[N][N], taps[TAPS];
 volatile int other[FLUSHED_WORDS];
@@ -40,6 +40,17 @@ KERNEL void tiled(void)
             FOR_EACH (i, 0, N)
                 FOR_EACH (k, kk, kk + TILE)
                     FOR_EACH (j, jj, jj + TILE)
+                        c[i][j] += a[i][k] * b[k][j];
+}
+
+/* Its last tiles are cut short. */
+KERNEL void ragged(void)
+{
+    for (int jj = 0; jj < N; jj += RAGGED)
+        for (int kk = 0; kk < N; kk += RAGGED)
+            FOR_EACH (i, 0, N)
+                FOR_EACH (k, kk, kk + RAGGED < N ? kk + RAGGED : N)
+                    for (int j = jj; j < jj + RAGGED && j < N; j++)
                         c[i][j] += a[i][k] * b[k][j];
 }
 
@@ -104,7 +115,7 @@ KERNEL void by_calls(void)
             c[i][j] = dot(a[i], b[j], N);
 }
 
-void (*volatile const kernels[])(void) = { ijk,     ikj, jki,     tiled,    transpose,
+void (*volatile const kernels[])(void) = { ijk,     ikj, jki,     tiled,    ragged,  transpose,
                                            stencil, fir, strided, triangle, by_calls };
 
 int main(void)
