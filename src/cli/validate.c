@@ -95,13 +95,15 @@ static void diagnose(ValidateJob *job)
         bool measured = false;
         for (size_t source = 0; source < report->hardware_count; source++)
             measured |= report->hardware[source]->calls[i].observed.runs > 0;
-        if (job->findings[i].search && entry->observed.runs == 0 && entry->violation_count == 0)
+        const SearchResult *search = job->findings[i].search;
+        if (search && entry->observed.runs == 0 && entry->violation_count == 0)
             diag_add(
                 cli->diag, DIAG_CHECK_FAILED, image_diag_place(report->image, entry->address),
                 "let the program call it first, annotate its inputs' ranges, or give its devices "
                 "in --stimulus",
-                "the search found no input on which %s returns and keeps to its annotations",
-                entry->name);
+                "the search found no input on which %s returns and keeps to its annotations%s%s",
+                entry->name, search->failure ? "; its first run " : "",
+                search->failure ? search->failure : "");
         else if (entry->observed.runs > 0 || entry->violation_count > 0 || !measured)
             validate_diagnose(report->image, entry, &job->options, cli->diag);
         job->findings[i].gap = gap_account(cli->arena, report->image, report->target, entry);

@@ -132,15 +132,17 @@ Probed probe_run(Probe *probe, const uint8_t *genome, const Hardware *hardware, 
     const uint64_t cycles = sim_cycles(sim);
     const uint64_t instructions = sim_instructions(sim);
     const uint64_t bus_accesses = sim_bus_accesses(sim);
-    const SimEnd end =
-        sim_run(sim, count_add(cycles, count_add(max_cycles, LIMIT_SLACK_CYCLES))).end;
+    const SimOutcome outcome =
+        sim_run(sim, count_add(cycles, count_add(max_cycles, LIMIT_SLACK_CYCLES)));
+    const SimEnd end = outcome.end;
 
     Probed run = { end == SIM_LIMIT ? PROBE_TOO_LONG : PROBE_LOST,
                    sim_cycles(sim) - cycles,
                    0,
                    probe->counts,
                    probe->slots,
-                   probe->slot_count };
+                   probe->slot_count,
+                   outcome.cause };
     if (end == SIM_RETURNED && !probe->interrupted)
         run.end = PROBE_RETURNED;
     run.work = work + sim_instructions(sim) - instructions + WORK_PER_COUNT * probe->branches +

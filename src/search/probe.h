@@ -16,6 +16,7 @@ typedef struct {
     const uint32_t *counts; /* by slot */
     const uint16_t *slots;  /* those that are not 0 */
     size_t slot_count;
+    const char *cause; /* of a fault, or NULL; valid as long */
 } Probed;
 
 Probe *probe_new(Arena *arena, const SimConfig *config, const InputSpace *space);

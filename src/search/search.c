@@ -1,5 +1,8 @@
 #include "search/search.h"
 
+#include <inttypes.h>
+
+#include "image/source.h"
 #include "search/lane.h"
 #include "search/mutate.h"
 
@@ -474,6 +477,20 @@ static void conclude(Search *search)
     }
 }
 
+static const char *first_failure(const Search *search)
+{
+    const Field *field = &search->field;
+    const Probed run = probe_run(search->probe, field->space->base->data, NULL, field->max_cycles);
+    if (run.end == PROBE_RETURNED)
+        return "broke an annotation or an assumption";
+    if (run.end == PROBE_TOO_LONG)
+        return arena_printf(search->arena, "had not returned after %" PRIu64 " cycles", run.cycles);
+    return arena_printf(
+        search->arena, "ended at %s: %s",
+        image_address_name(search->config.image, search->arena, sim_pc(probe_sim(search->probe))),
+        run.cause ? run.cause : "it exited, or was interrupted");
+}
+
 static SearchEnd why_ended(const Search *search)
 {
     const ValidatedEntry *entry = search->entry;
@@ -590,6 +607,8 @@ const SearchResult *search_entry(Arena *arena, const SimConfig *config, const St
     }
     conclude(search);
     search->result.end = why_ended(search);
+    if (!search->field.champions[GOAL_SLOWEST].genome)
+        search->result.failure = first_failure(search);
     list_inputs(search);
     search->result.exclusions =
         arena_take_array(arena, search->exclusions, &search->result.exclusion_count);

@@ -44,6 +44,7 @@ typedef struct {
     uint64_t questions;   /* put to the solver */
     uint64_t solver_best; /* the cycles of the slowest input that the solver gave; 0 if none */
     uint64_t slowest;     /* so far */
+    const char *failure;  /* if it found no run: what became of the first that it tried */
     const SearchInput *inputs;
     size_t input_count;
     const SearchExclusion *exclusions;

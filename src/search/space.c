@@ -188,7 +188,7 @@ Cell cell_of_type(DataPart part)
     if (type->kind == TYPE_FLOAT && (cell.bits == 32 || cell.bits == 64))
         cell.kind = CELL_FLOAT;
     if (type->kind == TYPE_POINTER && cell.bits == 32)
-        cell.kind = CELL_POINTER;
+        cell.kind = type->pointee && type->pointee->is_code ? CELL_CODE_POINTER : CELL_POINTER;
     if (type->is_boolean && cell.bits <= 32)
         cell_limit(&cell, range_between(0, 1));
     return cell;
@@ -353,8 +353,8 @@ static void add_argument(InputSpace *space, PatchKind kind, uint32_t at)
     }
     g_autoptr(GHashTable) series_of = g_hash_table_new(NULL, NULL);
     space_add_cell(space, cell, series_of, NULL);
-    if (cell.kind == CELL_POINTER && space->stage->place.call == 0)
-        space_note_pointer(space, space->cells->len - 1, CELL_POINTER);
+    if (cell.kind >= CELL_POINTER && space->stage->place.call == 0)
+        space_note_pointer(space, space->cells->len - 1, cell.kind);
 }
 
 bool space_may_vary(const InputSpace *space, uint32_t address)

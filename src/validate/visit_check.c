@@ -147,7 +147,14 @@ void visit_check_begin(VisitCheck *check)
     enter_root(check, 0, FLOW_NONE);
 }
 
-/* The current visit's way along a flow edge: the one that goes on at `node`, if several do. */
+static bool leads_to(const FlowResult *flow, const VisitEdge *way, uint32_t node)
+{
+    return way->to != FLOW_NONE && flow->visits[way->to].node == node;
+}
+
+/* The current visit's way along a flow edge: the one that goes on at `node`, if several do.
+ * A nest that is unrolled in the order of its counter may have two such. Only the counter would
+ * tell them apart, so the trail ends there. */
 static const VisitEdge *find_way(VisitCheck *check, uint32_t edge, uint32_t node)
 {
     const FlowResult *flow = check->scene->flow;
@@ -155,18 +162,23 @@ static const VisitEdge *find_way(VisitCheck *check, uint32_t edge, uint32_t node
     /* A shared root's return names no flow edge, as that depends on the caller. */
     bool returns = flow->edges[edge].kind == FLOW_EDGE_RETURN;
     const VisitEdge *found = NULL;
-    for (const VisitEdge *way = visit->edges; way < visit->edges + visit->edge_count; way++)
-        if ((way->edge == edge || (returns && way->edge == FLOW_NONE)) &&
-            (!found || (way->to != FLOW_NONE && flow->visits[way->to].node == node)))
-            found = way;
+    bool forks = false;
+    for (const VisitEdge *way = visit->edges; way < visit->edges + visit->edge_count; way++) {
+        if ((way->edge != edge && !(returns && way->edge == FLOW_NONE)) ||
+            (found && !leads_to(flow, way, node)))
+            continue;
+        forks |= found && leads_to(flow, found, node) && found->to != way->to;
+        found = way;
+    }
     CLAIM_CHECK(check->scene->log, CLAIM_VISIT, found, NULL,
                 cfg_last_insn(flow->nodes[visit->node].block)->address,
                 "control went a way that was held to be impossible in this pass (unrolled copy "
                 "%" PRIu32 ")",
                 check->visit);
-    if (!found)
-        check->visit = FLOW_NONE;
-    return found;
+    if (found && !forks)
+        return found;
+    check->visit = FLOW_NONE;
+    return NULL;
 }
 
 bool visit_check_expects(const VisitCheck *check, uint32_t edge)

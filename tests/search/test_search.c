@@ -147,6 +147,11 @@ static void it_says_what_it_can_with_no_bound_or_no_input(void **state G_GNUC_UN
     ToolRun run = run_tool(arena, "validate %s -e poll --search --budget 5e7", subject);
     assert_int_equal(run.status, 3);
     assert_contains(run.out, "The true WCET is at least");
+    run = run_tool(arena,
+                   "validate %s -t stm32f103 -e wide --search --no-program-runs --sp 0x30000000",
+                   subject);
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "its first run ended at");
     json_t *steady = run_tool_json(arena, 0, "validate %s -e steady --search", subject);
     assert_in_range(json_integer_at(steady, "entries.0.search.runs"), 1, 2);
 }

@@ -143,6 +143,29 @@ static void calls_that_no_bound_speaks_of_are_not_counted(void **state)
     assert_contains(run.err, "unused was never called");
 }
 
+/* Its passes take one or two off the counter, so the unrolled graph forks after each call. */
+static void a_fork_in_the_unrolled_graph_is_no_fault(void **state)
+{
+    (void)state;
+    g_autoptr(Arena) arena = arena_new();
+    const Snippet threaded = {
+        .name = "subject.c",
+        .source = SUBJECT_PRELUDE
+        "ENTRY void task(unsigned code) { static void *const ops[] = { &&a, &&b, &&c, &&end };\n"
+        "  int fuel = 12;\n"
+        "next: if (!fuel--) return;\n"
+        "  unsigned op = code & 3; code = code >> 2 | code << 30; goto *ops[op];\n"
+        "a: work(1); goto next; b: work(3); goto next; c: fuel -= fuel > 0; work(9); goto next;\n"
+        "end: return; }\n"
+        "int main(void) { task(0); task(0xaaaaaaaa); task(0x12121212); return 0; }\n",
+        .toolchain = RV32_CLANG,
+        .flags = "-O1",
+    };
+    json_t *report = run_tool_json(arena, 0, "validate %s --target ibex --entry task",
+                                   snippet_build(arena, threaded));
+    assert_int_equal(json_integer_at(report, "entries.0.observed.runs"), 3);
+}
+
 static void runs_are_timed_even_with_no_bound(void **state)
 {
     (void)state;
@@ -163,6 +186,7 @@ int main(void)
         cmocka_unit_test(a_wrong_stated_cost_is_named),
         cmocka_unit_test(a_broken_assumption_is_named),
         cmocka_unit_test(calls_that_no_bound_speaks_of_are_not_counted),
+        cmocka_unit_test(a_fork_in_the_unrolled_graph_is_no_fault),
         cmocka_unit_test(runs_are_timed_even_with_no_bound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
