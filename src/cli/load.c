@@ -44,9 +44,9 @@ bool cli_load_files(Cli *cli, const char *const *paths, CliProgram *program)
     if (!paths[1] && !link_is_input(paths[0]))
         return cli_load_program(cli, program);
     *program = (CliProgram){ .target = cli_load_target(cli), .from_objects = true };
-    if (program->target)
-        program->image =
-            link_objects(cli->arena, paths, placement_assumed(program->target), cli->diag);
+    if (!program->target)
+        return false;
+    program->image = link_objects(cli->arena, paths, placement_assumed(program->target), cli->diag);
     if (program->image)
         program->isa = isa_select(cli->arena, program->target->isa, program->target->name,
                                   program->image, cli->diag);

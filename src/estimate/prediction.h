@@ -2,7 +2,7 @@
 #pragma once
 #include "estimate/job.h"
 
-enum { PREDICTION_WORK = 1 << 20 }; /* accesses */
+enum { PREDICTION_WORK = 1 << 21 }; /* accesses */
 
 /* Fills in the summary's sketch, and the job's nest and misses. */
 void prediction_make(Job *job);

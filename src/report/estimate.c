@@ -28,6 +28,7 @@ static const char *const assumptions[] = {
     "goes either way equally often.",
     "High is the longest path from cold caches. Where its data misses are a formula, they allow "
     "for no reuse by an outer loop.",
+    "Arrays behind pointers with no --param start a cache line, and lie so as not to conflict.",
     "Counters do not wrap, only a loop's own code changes them, and a formula holds for sizes at "
     "which its loops run.",
 };
@@ -235,6 +236,10 @@ void report_estimate_text(FILE *out, const EstimateReport *report)
     fputs("\nAssumptions\n", out);
     for (size_t i = 0; i < G_N_ELEMENTS(assumptions); i++)
         text_print_wrapped(out, "  - ", assumptions[i]);
+    if (report->target->energy_count == 0)
+        text_print_wrapped(
+            out, "  - ",
+            "Energy needs the target's costs, as in --set energy.CYCLES=12.5 picojoules.");
     if (report->from_objects)
         text_print_wrapped(out, "  - ", placement_text(arena, report));
 }

@@ -1,15 +1,26 @@
 /* The advice of `estimate`. In the text, each is a note in the form that editors understand. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "report/estimate_parts.h"
 #include "report/place.h"
 #include "report/text.h"
 
-enum { MAX_SHOWN = 20 };
+enum { MAX_SHOWN = 20, MAX_FORMULA_BYTES = 60 };
 
 static SourcePosition position_of(const Image *image, const Advice *advice)
 {
     return advice->position.line > 0 ? advice->position : place_position(image, advice->address);
+}
+
+static const char *cycles_text(Arena *arena, const Amount *cycles)
+{
+    const char *number = text_plural(arena, cycles->value, "cycle");
+    if (cycles->is_number)
+        return number;
+    if (strlen(cycles->text) <= MAX_FORMULA_BYTES)
+        return arena_printf(arena, "%s cycles", cycles->text);
+    return arena_printf(arena, "%s, with %d for each term,", number, TERM_NOMINAL);
 }
 
 static void write_one(FILE *out, Arena *arena, const Image *image, const RankedAdvice *ranked)
@@ -20,14 +31,10 @@ static void write_one(FILE *out, Arena *arena, const Image *image, const RankedA
                             ? arena_printf(arena, "%s:%" PRIu32, position.file->name, position.line)
                             : image_address_name(image, arena, advice->address);
     text_print(out, "%s: note: %s\n", text_safe(arena, place), text_safe(arena, advice->change));
-    text_print_wrapped(
-        out, "  ",
-        text_safe(arena,
-                  arena_printf(arena, "saves %s %s cycles in a call of %s: %s",
-                               advice->analyzed ? "about" : "up to",
-                               ranked->cycles.is_number ? text_count(arena, ranked->cycles.value)
-                                                        : ranked->cycles.text,
-                               ranked->function, advice->evidence)));
+    const char *saving =
+        arena_printf(arena, "saves %s %s in a call of %s: %s", advice->analyzed ? "about" : "up to",
+                     cycles_text(arena, &ranked->cycles), ranked->function, advice->evidence);
+    text_print_wrapped(out, "  ", text_safe(arena, saving));
 }
 
 void estimate_write_advice(FILE *out, const EstimateReport *report)

@@ -14,8 +14,8 @@ static const char *const caches[] = {
     "vexriscv",
     "generic-rv32 --set dcache.ways=2 --set dcache.size=4K",
     "generic-rv32 --set dcache.ways=4 --set dcache.size=4K --set dcache.write=back",
-    "generic-rv32 --set dcache.size=2K --set dcache.ways=4 --set dcache.line=16 "
-    "--set dcache.write=back --set dcache.policy=fifo",
+    ("generic-rv32 --set dcache.size=2K --set dcache.ways=4 --set dcache.line=16 "
+     "--set dcache.write=back --set dcache.policy=fifo"),
 };
 
 static const char *nests_elf(Arena *arena, int size, const char *flags)
@@ -60,6 +60,16 @@ static void small_nests_are_within_two_percent(void **state G_GNUC_UNUSED)
 static void sampled_nests_are_within_two_percent(void **state G_GNUC_UNUSED)
 {
     assert_true(compare(104, "", caches[1], false) <= 0.02);
+}
+
+static void the_wcet_of_a_small_nest_has_no_more_misses(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *program = arena_printf(arena, "%s -t vexriscv -e ijk", nests_elf(arena, 32, ""));
+    json_t *events = json_at(run_tool_json(arena, 0, "analyze %s", program), "entries.0.events");
+    assert_int_equal(
+        json_integer_at(row_where(events, "event", "dcache_misses"), "max"),
+        function_value(run_tool_json(arena, 0, "estimate %s", program), "ijk", "dcache_misses"));
 }
 
 static const char kernels[] =
@@ -126,8 +136,8 @@ static void the_work_does_not_grow_with_the_trip_counts(void **state G_GNUC_UNUS
     assert_int_equal(json_integer_at(fits, "misses"), 125);
     assert_in_range(json_integer_at(streams, "misses") / 2000000000, 511, 512);
     assert_int_equal(json_integer_at(streams, "arrays.0.cold"), 512);
-    assert_in_range(json_integer_at(fits, "work"), 1, 1 << 20);
-    assert_in_range(json_integer_at(streams, "work"), 1, 1 << 20);
+    assert_in_range(json_integer_at(fits, "work"), 1, 1 << 21);
+    assert_in_range(json_integer_at(streams, "work"), 1, 1 << 21);
 }
 
 int main(int count, char **arguments)
@@ -138,6 +148,7 @@ int main(int count, char **arguments)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_nests_are_within_two_percent),
         cmocka_unit_test(sampled_nests_are_within_two_percent),
+        cmocka_unit_test(the_wcet_of_a_small_nest_has_no_more_misses),
         cmocka_unit_test(misses_are_told_apart_by_array_and_kind),
         cmocka_unit_test(terms_are_asked_for_and_pointers_placed),
         cmocka_unit_test(the_work_does_not_grow_with_the_trip_counts),

@@ -267,7 +267,7 @@ void find_in_layout(const Advisor *advisor)
     Planner self = { advisor, job->unfolded.nest, target_cache(advisor->target, PORT_DATA, 0),
                      job->misses.accesses,
                      .avoidable = total->of[MISS_CAPACITY] + total->of[MISS_CONFLICT] };
-    if (self.avoidable < fmax(MIN_MISSES, MIN_GAIN * miss_sum(total)))
+    if (!self.cache || self.avoidable < fmax(MIN_MISSES, MIN_GAIN * miss_sum(total)))
         return;
     self.before = outcome_of(&self, self.nest);
     try_arrays(&self);
