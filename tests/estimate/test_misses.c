@@ -68,7 +68,7 @@ static void the_wcet_of_a_small_nest_has_no_more_misses(void **state G_GNUC_UNUS
     const char *program = arena_printf(arena, "%s -t vexriscv -e ijk", nests_elf(arena, 32, ""));
     json_t *events = json_at(run_tool_json(arena, 0, "analyze %s", program), "entries.0.events");
     assert_int_equal(
-        json_integer_at(row_where(events, "event", "dcache_misses"), "max"),
+        json_integer_at(row_where(events, "id", "dcache_misses"), "max"),
         function_value(run_tool_json(arena, 0, "estimate %s", program), "ijk", "dcache_misses"));
 }
 
