@@ -56,7 +56,8 @@ static gint compare_tenants(gconstpointer left, gconstpointer right)
                                 : (a->first > b->first) - (a->first < b->first);
 }
 
-static GArray *list_tenants(const Capper *capper)
+/* Those that reach at most 1 / `part` of the sets. */
+static GArray *list_tenants(const Capper *capper, uint32_t part)
 {
     const Probes *probes = capper->usage->probes;
     GArray *tenants = g_array_new(FALSE, FALSE, sizeof(Tenant));
@@ -68,22 +69,29 @@ static GArray *list_tenants(const Capper *capper)
                                 probe_table(probes, probe_of(capper, item), item % CACHE_LEVELS),
                                 lines.first, lines.first + (lines.count - 1) * lines.step };
         if (lines.granule_shift == 0 && lines.count > 0 &&
-            tenant.last - tenant.first <= probes->tables[tenant.table].spec->sets / 2)
+            tenant.last - tenant.first <= probes->tables[tenant.table].spec->sets / part)
             g_array_append_val(tenants, tenant);
     }
     g_array_sort(tenants, compare_tenants);
     return tenants;
 }
 
-/* Tenants that share lines share a cap. */
-static void cap_tenants(Capper *capper, const Rivals *rivals)
+/* Tenants that share lines share a cap, but not arrays that only meet in one. */
+static bool belongs_to(const Tenant *tenant, const Tenant *all)
 {
-    g_autoptr(GArray) tenants = list_tenants(capper);
+    const bool only_meets =
+        all->first < all->last && all->last == tenant->first && tenant->first < tenant->last;
+    return tenant->table == all->table && tenant->first <= all->last && !only_meets;
+}
+
+static void cap_tenants(Capper *capper, const Rivals *rivals, uint32_t part)
+{
+    g_autoptr(GArray) tenants = list_tenants(capper, part);
     for (guint next = 0; next < tenants->len;) {
         Tenant all = g_array_index(tenants, Tenant, next);
         for (; next < tenants->len; next++) {
             const Tenant *tenant = &g_array_index(tenants, Tenant, next);
-            if (tenant->table != all.table || tenant->first > all.last)
+            if (!belongs_to(tenant, &all))
                 break;
             all.last = MAX(all.last, tenant->last);
             g_array_append_val(capper->items, tenant->item);
@@ -113,6 +121,8 @@ void evictions_cap(const Usage *usage, const Rivals *rivals, uint64_t *known, Ca
     g_autoptr(GArray) items = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     Capper capper = { .usage = usage, .caps = caps, .items = items };
     capper.known = known;
-    cap_tenants(&capper, rivals);
+    /* Small ones go first by themselves, since a large one may tie them into too large a group. */
+    cap_tenants(&capper, rivals, 2);
+    cap_tenants(&capper, rivals, 1);
     cap_streams(&capper, rivals_streams(rivals));
 }

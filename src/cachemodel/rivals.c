@@ -6,7 +6,7 @@
 #define STACK UINT32_MAX
 
 /* Only so many streams are told apart as rivals. The lesser ones are added up. */
-enum { MAIN_STREAMS = 16, MAX_LINES = 256 };
+enum { MAIN_STREAMS = 16, MAX_LINES = 256, MAX_SPANS = 1024 };
 
 /* Bounds on some misses: in all, in one set, and on the sets that have any. */
 typedef struct {
@@ -33,13 +33,21 @@ typedef struct {
     uint64_t misses;
 } LineUse;
 
+/* The accesses that may each be to any of several lines in a row, at known addresses. */
+typedef struct {
+    gint64 key; /* first and count */
+    uint32_t first, count;
+    uint64_t misses, misses_in_a_set;
+} SpanUse;
+
 typedef struct {
     const Geometry *geometry;
     GHashTable *streams;      /* by family */
     GHashTable *sets, *lines; /* the latter are of known addresses */
-    GPtrArray *by_size;       /* the streams; once finished, the largest first */
-    Load sweeps, strays;      /* that are in no stream */
-    Load lesser;              /* the streams beyond the main ones */
+    GHashTable *spans;
+    GPtrArray *by_size;  /* the streams; once finished, the largest first */
+    Load sweeps, strays; /* that are in no stream */
+    Load lesser;         /* the streams beyond the main ones */
     uint64_t flushes;
 } TableRivals;
 
@@ -73,6 +81,7 @@ Rivals *rivals_new(Arena *arena, const Probes *probes)
             .streams = new_table(arena, NULL, NULL),
             .sets = new_table(arena, hash_key, g_int64_equal),
             .lines = new_table(arena, hash_key, g_int64_equal),
+            .spans = new_table(arena, hash_key, g_int64_equal),
             .by_size = arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
         };
     return rivals;
@@ -162,6 +171,18 @@ static Lines lines_in_stream(const Geometry *geometry, const RivalAccess *access
     return (Lines){ .first = lines.first >> shift, .count = (uint32_t)MIN(count, UINT32_MAX) };
 }
 
+static void use_span(Rivals *rivals, const RivalAccess *access, Lines lines)
+{
+    GHashTable *spans = rivals->tables[access->table].spans;
+    if (lines.count == 1 || g_hash_table_size(spans) == MAX_SPANS)
+        return;
+    SpanUse *use = record_for(rivals->arena, spans, set_key(lines.first, lines.count), sizeof *use);
+    use->first = lines.first;
+    use->count = lines.count;
+    use->misses = count_add(use->misses, access->misses);
+    use->misses_in_a_set = count_add(use->misses_in_a_set, access->misses_in_a_set);
+}
+
 void rivals_note(Rivals *rivals, const RivalAccess *access)
 {
     TableRivals *table = &rivals->tables[access->table];
@@ -181,6 +202,8 @@ void rivals_note(Rivals *rivals, const RivalAccess *access)
     stream->load.total = count_add(stream->load.total, access->misses);
     groups_unite(&rivals->counts.groups, stream->first_item, access->item);
     rivals->budget -= lines.count - 1;
+    if (family == ADDRESSES)
+        use_span(rivals, access, lines);
     for (uint32_t i = 0; i < lines.count; i++)
         use_line(rivals, stream, access, (lines.first + i) & UINT32_MAX >> geometry->line_shift);
 }
@@ -244,6 +267,31 @@ void rivals_finish(Rivals *rivals)
     groups_link(&rivals->counts.groups);
 }
 
+static uint32_t overlap(int64_t a, uint32_t a_count, int64_t b, uint32_t b_count)
+{
+    return (uint32_t)MAX(MIN(a + a_count, b + b_count) - MAX(a, b), 0);
+}
+
+/* Adding up set by set counts an access to a span once for each set that it shares with these
+ * lines, though each miss is in only one. Returns the excess. */
+static uint64_t counted_again(const TableRivals *table, uint32_t first, uint32_t count)
+{
+    const uint32_t sets = table->geometry->spec->sets;
+    uint64_t excess = 0;
+    GHashTableIter spans;
+    g_hash_table_iter_init(&spans, table->spans);
+    for (gpointer item = NULL; count > 1 && g_hash_table_iter_next(&spans, &item, NULL);) {
+        const SpanUse *span = item;
+        const int64_t ahead = geometry_set(table->geometry, span->first - first);
+        const uint32_t rival_lines = overlap(0, count, ahead, span->count) +
+                                     overlap(0, count, ahead - sets, span->count) -
+                                     overlap(first, count, span->first, span->count);
+        const uint64_t counted = count_mul(rival_lines, span->misses_in_a_set);
+        excess = count_add(excess, counted - MIN(counted, span->misses));
+    }
+    return excess;
+}
+
 uint64_t rivals_line_misses(const Rivals *rivals, uint32_t table_index, uint32_t first,
                             uint32_t count)
 {
@@ -260,7 +308,7 @@ uint64_t rivals_line_misses(const Rivals *rivals, uint32_t table_index, uint32_t
             return COUNT_UNBOUNDED;
         misses = count_add(misses, (all ? all->misses : 0) - (own ? own->misses : 0));
     }
-    return misses;
+    return misses == COUNT_UNBOUNDED ? misses : misses - counted_again(table, first, count);
 }
 
 const StreamCounts *rivals_streams(const Rivals *rivals)

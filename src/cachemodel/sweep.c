@@ -161,24 +161,35 @@ static uint64_t lines_in_passing(const Geometry *geometry, const Sweep *other, u
                : MIN(most, divide_up(lines.count - before_set, geometry->spec->sets));
 }
 
-/* Whether a line of `set` can be evicted during the `passes` passes that `own` spends in it. */
-static bool is_contested(const FoldUse *use, const Sweep *own, uint32_t set, uint64_t passes)
+/* In how many of `passes` passes `other` can be in any one line. */
+static uint64_t passes_in_a_line(const Geometry *geometry, const Sweep *other, uint64_t passes)
+{
+    const uint64_t step = magnitude(other->access->step);
+    return step == 0 ? passes : MIN(passes, divide_up(geometry->spec->line_bytes, step));
+}
+
+/* How often a line of `set` can miss again during the `passes` passes that `own` spends in it. That
+ * takes more lines than the set keeps, and each time an access to another of them. */
+static uint64_t repeated_misses(const FoldUse *use, const Sweep *own, uint32_t set, uint64_t passes)
 {
     const Geometry *geometry = use->fixed.geometry;
-    uint64_t lines = 1 + (uint64_t)footprint_pressure(&use->fixed, set);
+    uint64_t lines = footprint_pressure(&use->fixed, set);
+    uint64_t intrusions = lines > 0 ? COUNT_UNBOUNDED : 0;
     for (guint i = 0; i < use->sweeps->len; i++) {
         const Sweep *other = &g_array_index(use->sweeps, Sweep, i);
         const FlowAccess *a = own->access;
         const FlowAccess *b = other->access;
         const uint32_t offsets = other->offset - own->offset;
-        if (a == b)
-            lines += lines_in_step(geometry, offsets);
-        else if (a->family != 0 && a->family == b->family && a->step == b->step)
-            lines += lines_in_step(geometry, b->origin - a->origin + offsets);
-        else
-            lines = count_add(lines, lines_in_passing(geometry, other, set, passes));
+        const bool in_step =
+            a == b || (a->family != 0 && a->family == b->family && a->step == b->step);
+        const uint64_t more = in_step ? lines_in_step(geometry, b->origin - a->origin + offsets)
+                                      : lines_in_passing(geometry, other, set, passes);
+        lines = count_add(lines, more);
+        intrusions =
+            count_add(intrusions, count_mul(more, passes_in_a_line(geometry, other, passes)));
     }
-    return lines > geometry_set_rules(geometry, set).must_ways;
+    const uint32_t ways = geometry_set_rules(geometry, set).must_ways;
+    return lines < ways ? 0 : ways == 0 ? passes - 1 : MIN(passes - 1, intrusions);
 }
 
 SweepMisses sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, const Probe *probe,
@@ -210,12 +221,19 @@ SweepMisses sweep_misses(Sweeps *sweeps, uint32_t root, const Visit *visit, cons
 
     const bool placed = own.lines.granule_shift == 0 && own.lines.step == 1;
     const uint32_t reachable_sets = placed ? MIN(own.lines.count, sets) : sets;
-    uint64_t contested = 0;
-    for (uint32_t i = 0; i < reachable_sets; i++)
-        contested += is_contested(use, &own, geometry_set(geometry, own.lines.first + i), passes);
+    uint64_t in_all_sets = 0;
+    uint64_t in_worst_set = 0;
+    for (uint32_t i = 0; i < reachable_sets; i++) {
+        const uint64_t again =
+            repeated_misses(use, &own, geometry_set(geometry, own.lines.first + i), passes);
+        in_all_sets += again;
+        in_worst_set = MAX(in_worst_set, again);
+    }
     sweeps->budget -= (int64_t)reachable_sets * (use->sweeps->len + 1);
-    const uint64_t contested_lines = MIN(lines, contested * divide_up(lines, sets));
-    misses.in_all = count_mul(sweeps->entries[visit->fold],
-                              count_add(lines, count_mul(contested_lines, passes - 1)));
+    const uint64_t repeated =
+        MIN(count_mul(lines, in_worst_set), count_mul(divide_up(lines, sets), in_all_sets));
+    misses.in_a_set = count_mul(sweeps->entries[visit->fold],
+                                count_mul(divide_up(lines, sets), in_worst_set + 1));
+    misses.in_all = count_mul(sweeps->entries[visit->fold], count_add(lines, repeated));
     return misses;
 }

@@ -47,6 +47,11 @@ static const char source[] =
     "KEPT unsigned shares_passes(unsigned n) { unsigned t = 0, i = 0;\n"
     "    for (int k = 0; k < 8; k++) for (; i < 64 && large[i * 32] != n; i++) t++;\n"
     "    return t; }\n"
+    "struct { int a[24][24], b[24][24]; } ALIGNED pair;\n"
+    "KEPT int products(void) { int t = 0;\n"
+    "    for (int r = 0; r < 40 * 24; r++) for (int j = 0; j < 24; j++)\n"
+    "        for (int k = 0; k < 24; k++) t += pair.a[r % 24][k] * pair.b[k][j];\n"
+    "    return t; }\n"
     "KEPT void flushes(void) { for (int i = 0; i < 9; i++) __asm__(\".word 0x100f\"); }\n"
     "KEPT void spins(void) { for (int i = 0; i < 3000000; i++) __asm__ volatile(\"\"); }\n";
 
@@ -107,6 +112,12 @@ static void so_does_one_too_long_to_unroll(void **state)
     Arena *arena = *state;
     assert_in_range(most_misses(arena, "long_sweep", ""), 20 * 6250, 20 * 6253);
     assert_in_range(most_misses(arena, "long_pair", ""), 20 * 6000, 20 * 6006);
+}
+
+static void a_column_disturbs_a_row_once_in_each_set(void **state)
+{
+    /* The matrices share 16 sets. Their loads run 1.1 million times, over 144 lines. */
+    assert_in_range(most_misses(*state, "products", "--set dcache.size=4K"), 144, 160000);
 }
 
 static int64_t misses_of_two_passes(Arena *arena, const char *policy)
@@ -264,6 +275,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sweep_misses_once_per_line),
         cmocka_unit_test(so_does_one_too_long_to_unroll),
+        cmocka_unit_test(a_column_disturbs_a_row_once_in_each_set),
         cmocka_unit_test(a_second_pass_hits_as_far_as_the_policy_allows),
         cmocka_unit_test(a_table_misses_only_at_first),
         cmocka_unit_test(arrays_that_evict_each_other_are_named),

@@ -115,9 +115,9 @@ static void add_function(GString *out, GRand *random, const char *name, int inde
     if (helpers == HELPERS && index == 0)
         g_string_append_printf(out, "for (int i = 0; i < LONG; i++) t += %s;\n",
                                PICK_TEXT(random, "vast[i]", "vast[i] + vast[i + 4096]",
-                                         "vast[LONG - i] + table[t & 63]", "(vast[i] += more[3])",
-                                         "vast[i] + local[0]", "((char *)p)[i & 255] + more[7]",
-                                         "vast[i] + deep(0)"));
+                                         "vast[i] + vast[9 * i]", "vast[LONG - i] + table[t & 63]",
+                                         "(vast[i] += more[3])", "vast[i] + local[0]",
+                                         "((char *)p)[i & 255] + more[7]", "vast[i] + deep(0)"));
     for (int i = 1 + pick(random, helpers == HELPERS ? 4 : 2); i > 0; i--)
         add_statement(out, random, helpers == HELPERS ? 0 : 1, helpers);
     if (helpers > 0 && pick(random, 3) == 0)
@@ -136,7 +136,7 @@ static const char *build_program(Arena *arena, GRand *random, const Family *fami
                            family->flush_code, family->flush_data, prelude);
     g_string_append_printf(out, "#define ROM_ALIAS %u\n#define RAM_ALIAS %u\n", family->rom_alias,
                            family->ram_alias);
-    g_string_append(out, "unsigned char vast[LONG + 4100];\n");
+    g_string_append(out, "unsigned char vast[9 * LONG + 4100];\n");
     for (int i = 0; i < HELPERS; i++)
         add_function(out, random, "helper", i, i);
     for (int i = 0; i < ENTRIES; i++)
