@@ -178,6 +178,28 @@ static const Poly *carry(Surveyor *self, GArray *all, Carried carried)
     return poly_symbol(self->arena, carried.symbol);
 }
 
+/* Without optimisation a pointer lives in the frame. Unless the loop stores there, it stays what it
+ * is, so that what is read through it keeps its name. */
+static bool is_steady_pointer(const Surveyor *self, const CfgLoop *loop, const Values *values,
+                              const Slot *slot)
+{
+    const Poly *value = slot->value;
+    const DataType *type =
+        value && value->count == 1
+            ? symbols_at(self->evaluator->symbols, value->terms[0].symbols[0])->type
+            : NULL;
+    if (!slot->on_stack || !type || type->kind != TYPE_POINTER ||
+        type->pointee->type->kind != TYPE_STRUCT)
+        return false;
+    for (uint32_t b = loop->header; b < loop->end; b++) {
+        const CfgBlock *block = &self->survey.cfg->blocks[b];
+        for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++)
+            if (values_may_store(self->evaluator, values, insn, slot))
+                return false;
+    }
+    return true;
+}
+
 static GArray *open_loop(Surveyor *self, const CfgLoop *loop, Values *values)
 {
     const Isa *isa = self->evaluator->isa;
@@ -199,7 +221,8 @@ static GArray *open_loop(Surveyor *self, const CfgLoop *loop, Values *values)
         *value = (Quantity){ carried.first ? carry(self, all, carried) : NULL, 0 };
     }
     for (Slot *slot = values->slots; slot < values->slots + values->slot_count; slot++)
-        slot->value = carry(self, all, (Carried){ 0, REG_SINK, *slot, slot->value });
+        if (!is_steady_pointer(self, loop, values, slot))
+            slot->value = carry(self, all, (Carried){ 0, REG_SINK, *slot, slot->value });
     return all;
 }
 

@@ -242,6 +242,22 @@ Slot *values_slot(Values *values, const Slot *place)
     return NULL;
 }
 
+bool values_may_store(const Evaluator *evaluator, const Values *values, const Insn *insn,
+                      const Slot *slot)
+{
+    for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++) {
+        Slot base;
+        if (uop->op != OP_STORE)
+            continue;
+        if (uop->a >= REG_ARCH_COUNT
+                ? (insn->reads & REG_BIT(evaluator->isa->abi.sp)) != 0
+                : evaluator_slot(evaluator, values->registers[uop->a].poly, &base) &&
+                      base.on_stack && base.address + uop->imm == slot->address)
+            return true;
+    }
+    return false;
+}
+
 static void forget(Values *values, bool on_stack, uint32_t first, uint32_t bytes)
 {
     size_t kept = 0;

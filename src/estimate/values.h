@@ -75,5 +75,8 @@ Effect values_step(const Evaluator *evaluator, Values *values, const Insn *insn,
 void values_join(const Evaluator *evaluator, Values *values, const Values *other);
 /* Forgets what a call at `address` may change. */
 void values_call(const Evaluator *evaluator, Values *values, uint32_t address, RegSet changed);
+/* Whether it stores to the slot by a register that holds a place on the stack, or may by sp. */
+bool values_may_store(const Evaluator *evaluator, const Values *values, const Insn *insn,
+                      const Slot *slot);
 /* NULL if there is none. */
 Slot *values_slot(Values *values, const Slot *place);

@@ -130,6 +130,9 @@ static const char named_sizes[] =
     "+ e; }\n"
     "KEEP void fixed(void) { sixth(sink, sink, sink, sink, sink, 100); sink = 0; }\n"
     "KEEP void clamp(int n) { for (n = n > 32 ? 32 : n; n > 0; n--) sink = n; }\n"
+    "struct node { struct node *next; int count; };\n"
+    "KEEP void chain(struct node *p) { for (; p; p = p->next) for (int i = 0; i < p->count; i++) "
+    "sink = i; }\n"
     "KEEP void update(void) { mode = sink; }\n"
     "KEEP void changed(void) { int old = mode; update(); if (mode != old) fixed(); }\n";
 
@@ -149,6 +152,16 @@ static void sizes_are_found_in_members_and_on_the_stack(void **state G_GNUC_UNUS
                     function_value(given, "sixth", "high") + 50);
     assert_in_range(function_value(report, "clamp", "high"), 32 * 3, 32 * 9);
     assert_true(function_value(report, "clamp", "low") < 32);
+    for (Toolchain each = RV32_GCC; each <= ARM_CLANG; each++) {
+        json_t *plain = run_tool_json(
+            arena, 0, "estimate %s -t %s",
+            snippet_build(arena, (Snippet){ "sizes.c", named_sizes, each, .flags = "-O0" }),
+            each < ARM_GCC ? "ibex" : "cortex-m3");
+        assert_contains(json_string_at(function_named(plain, "member"), "high_formula"),
+                        "*b->shape->length");
+        assert_null(
+            strstr(json_string_at(function_named(plain, "chain"), "high_formula"), "p->count"));
+    }
     assert_true(function_value(report, "changed", "high") >
                 function_value(report, "fixed", "high"));
 }

@@ -72,6 +72,21 @@ static void the_wcet_of_a_small_nest_has_no_more_misses(void **state G_GNUC_UNUS
         function_value(run_tool_json(arena, 0, "estimate %s", program), "ijk", "dcache_misses"));
 }
 
+static void the_stack_is_placed_by_its_pointer(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = nests_elf(arena, 24, "-O0");
+    const int64_t sp =
+        test_symbol(test_load_image(arena, elf), "__stack_top") -
+        function_value(run_tool_json(arena, 0, "estimate %s -t ibex", elf), "main", "stack");
+    const int64_t run =
+        json_integer_at(run_tool_json(arena, 0, "simulate %s -t vexriscv -m ikj", elf),
+                        "measured.0.calls.0.dcache_misses");
+    json_t *report =
+        run_tool_json(arena, 0, "estimate %s -t vexriscv -e ikj -p sp=%ld", elf, (long)sp);
+    assert_in_range(function_value(report, "ikj", "dcache_misses"), run - 2, run + 2);
+}
+
 static const char kernels[] =
     "#define KEEP __attribute__((noipa))\n"
     "struct { int x[256], gap[768], y[256]; } pair __attribute__((aligned(32)));\n"
@@ -149,6 +164,7 @@ int main(int count, char **arguments)
         cmocka_unit_test(small_nests_are_within_two_percent),
         cmocka_unit_test(sampled_nests_are_within_two_percent),
         cmocka_unit_test(the_wcet_of_a_small_nest_has_no_more_misses),
+        cmocka_unit_test(the_stack_is_placed_by_its_pointer),
         cmocka_unit_test(misses_are_told_apart_by_array_and_kind),
         cmocka_unit_test(terms_are_asked_for_and_pointers_placed),
         cmocka_unit_test(the_work_does_not_grow_with_the_trip_counts),

@@ -58,7 +58,9 @@ uint32_t arrays_at(Arrays *arrays, uint32_t address)
     NestArray array = { section->name, ARRAY_FIXED, section->address, section->size,
                         .reach = section->address + section->size - 1 };
     if (symbol && symbol->size > 0) {
-        array.name = symbol->name;
+        array.name = symbol->kind == SYMBOL_FUNCTION
+                         ? arena_printf(arrays->arena, "(literals of %s)", symbol->name)
+                         : symbol->name;
         array.address = symbol->address;
         array.bytes = symbol->size;
     }
