@@ -172,7 +172,8 @@ TraceSink *filter_level(Arena *arena, const TraceInfo *info, TraceLevel level, T
 
 /* ---- The first or the last events ---- */
 
-enum { MAX_RING_BYTES = 1 << 30 };
+/* The events that close a run do not count among its last, so a ring has room for these too. */
+enum { MAX_RING_BYTES = 1 << 30, MAX_CLOSING_EVENTS = 1 << 12 };
 
 typedef struct {
     TraceEvent event;
@@ -200,10 +201,15 @@ static size_t kept_bytes(size_t metric_count)
     return sizeof(Kept) + metric_count * sizeof(uint64_t);
 }
 
+static uint64_t ring_size(const Limiter *limiter)
+{
+    return limiter->count + MAX_CLOSING_EVENTS;
+}
+
 static Kept *kept_at(const Limiter *limiter, uint64_t number)
 {
     return (Kept *)(void *)(limiter->ring +
-                            number % limiter->count * kept_bytes(limiter->metric_count));
+                            number % ring_size(limiter) * kept_bytes(limiter->metric_count));
 }
 
 static void release(const Limiter *limiter, Kept *kept)
@@ -212,20 +218,29 @@ static void release(const Limiter *limiter, Kept *kept)
     g_clear_pointer(&kept->owned, g_free);
 }
 
+static void release_all(const Limiter *limiter)
+{
+    const uint64_t oldest = limiter->seen - MIN(limiter->seen, ring_size(limiter));
+    uint64_t end = limiter->seen;
+    while (end > oldest + limiter->count && trace_may_close_run(&kept_at(limiter, end - 1)->event))
+        end--;
+    for (uint64_t i = oldest; i < limiter->seen; i++) {
+        window_hold(limiter->window, i + limiter->count < end);
+        release(limiter, kept_at(limiter, i));
+    }
+}
+
 /* The window sees what falls out of the ring while it is shut, and so knows the open calls. */
 static void take_last(TraceSink *sink, const TraceEvent *event)
 {
     Limiter *limiter = (Limiter *)sink;
     if (event->kind == TRACE_END) {
-        window_hold(limiter->window, false);
-        for (uint64_t i = limiter->seen - MIN(limiter->seen, limiter->count); i < limiter->seen;
-             i++)
-            release(limiter, kept_at(limiter, i));
+        release_all(limiter);
         trace_send(window_sink(limiter->window), event);
         return;
     }
     Kept *kept = kept_at(limiter, limiter->seen);
-    if (limiter->seen++ >= limiter->count)
+    if (limiter->seen++ >= ring_size(limiter))
         release(limiter, kept);
     kept->event = *event;
     kept->event.spent = memcpy(kept->spent, event->spent, limiter->metric_count * sizeof(uint64_t));
@@ -256,14 +271,15 @@ TraceSink *filter_last(Arena *arena, const TraceInfo *info, uint64_t count, Trac
 {
     Limiter *limiter = new_limiter(arena, info, count, next);
     limiter->sink.take = take_last;
-    limiter->ring = arena_adopt(arena, g_malloc0_n(count, kept_bytes(info->metric_count)), g_free);
+    limiter->ring =
+        arena_adopt(arena, g_malloc0_n(ring_size(limiter), kept_bytes(info->metric_count)), g_free);
     window_hold(limiter->window, true);
     return &limiter->sink;
 }
 
 uint64_t filter_last_limit(const TraceInfo *info)
 {
-    return MAX_RING_BYTES / kept_bytes(info->metric_count);
+    return MAX_RING_BYTES / kept_bytes(info->metric_count) - MAX_CLOSING_EVENTS;
 }
 
 /* ---- Inlined functions ---- */

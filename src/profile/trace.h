@@ -102,6 +102,12 @@ static inline void trace_send(TraceSink *sink, const TraceEvent *event)
     sink->take(sink, event);
 }
 
+/* Whether it is of the kinds with which a run, at its end, leaves the calls that are still open. */
+static inline bool trace_may_close_run(const TraceEvent *event)
+{
+    return event->kind == TRACE_SWITCH || (event->kind == TRACE_LEAVE && event->partial);
+}
+
 /* Sends the events that a TRACE_BURST stands for. False for any other kind. */
 static inline bool trace_expand(TraceSink *sink, const TraceEvent *event)
 {

@@ -106,7 +106,9 @@ static void account(Window *window, const TraceEvent *event)
             top->cut = true;
         return;
     }
-    announce_frames(window, event->time - event->spent[0], NULL);
+    /* A task that has not run in the window stays out of it. */
+    if (event->spent[0] > 0 || !trace_may_close_run(event))
+        announce_frames(window, event->time - event->spent[0], NULL);
     outlet_spend(&window->out, event->spent);
     TraceEvent passed = *event;
     if (event->kind == TRACE_CODE || event->kind == TRACE_BURST || event->kind == TRACE_MARK ||

@@ -93,7 +93,7 @@ static void only_the_first_or_last_events_are_kept(void **state G_GNUC_UNUSED)
     json_t *last =
         json_at(run_tool_json(arena, 0, "profile %s --trace %s -v listing", elf, path), "listing");
     size_t kept = json_array_size(last);
-    assert_int_equal(kept, 100 - 3); /* and leaving inlines, main and _start */
+    assert_int_equal(kept, 100 - 2); /* and leaving inlines and main */
     assert_true(
         json_equal(json_array_get(last, 0), json_array_get(all, json_array_size(all) - kept)));
     assert_contains(run_tool(arena, "profile %s --trace %s --format folded", elf, path).out,
@@ -106,6 +106,18 @@ static void assert_refused(Arena *arena, const char *elf, const char *path, cons
     assert_int_equal(run.status, 2);
     assert_contains(run.err, cause);
     assert_string_equal(run.out, "");
+}
+
+static void the_last_events_are_not_those_of_waiting_tasks(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = profile_program(arena, "kernel.c", "ibex", "", NULL);
+    const char *path = record(arena, elf, "-t ibex --level instructions --last 2");
+    json_t *report = run_tool_json(arena, 0, "profile %s --trace %s", elf, path);
+    assert_true(json_integer_at(report, "totals.cycles") >= 2);
+    json_t *functions = json_at(report, "functions");
+    for (size_t i = 0; i < json_array_size(functions); i++)
+        assert_true(json_integer_at(json_array_get(functions, i), "inclusive") > 0);
 }
 
 static void a_wrong_or_cut_trace_is_refused(void **state G_GNUC_UNUSED)
@@ -158,6 +170,7 @@ int main(void)
         cmocka_unit_test(each_level_replays_its_views_exactly),
         cmocka_unit_test(a_trace_of_instructions_is_compact_and_can_be_reduced),
         cmocka_unit_test(only_the_first_or_last_events_are_kept),
+        cmocka_unit_test(the_last_events_are_not_those_of_waiting_tasks),
         cmocka_unit_test(a_wrong_or_cut_trace_is_refused),
         cmocka_unit_test(no_damage_breaks_the_nesting_of_calls),
     };
