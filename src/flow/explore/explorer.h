@@ -29,6 +29,11 @@ struct Pass {
     GArray *guards; /* if not NULL, gets the Conditions under which the pass stays in the loop */
 };
 
+typedef struct {
+    const Odometer *odometer; /* NULL if there is none */
+    Value origin;
+} Gauge;
+
 struct Frame {
     StackUser user;
     Frame *caller;
@@ -41,9 +46,8 @@ struct Frame {
     bool stale; /* its CFG has changed, or how it is called: it must be run again */
     States **pending;
     Pass *pass;
-    const Odometer *odometer; /* of the nest that it is in, or NULL */
-    Value odometer_origin;
-    NestUnrolling *unrolling; /* of the nest that it is in, or NULL */
+    Gauge gauges[ODOMETERS_PER_NEST]; /* of the nests that it is in */
+    NestUnrolling *unrolling;         /* of the nest that it is in, or NULL */
     bool hurried; /* it is in a nest that would not unroll, and that its odometer bounds */
 };
 
@@ -222,9 +226,11 @@ void roots_note_cost(Explorer *x, uint32_t function, uint64_t work, uint64_t wei
 /* Runs a loop from the states pending in it, and sends on those that leave it. */
 void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop);
 
-/* Widens `reading` by the frame's odometer in states at the start of a block. */
-void loops_read_odometer(const Frame *frame, uint32_t block, const States *states,
-                         LogReading *reading);
+/* ---- clocks.c ---- */
+
+/* Reads the frame's odometers in the states at the start of a block. */
+void clocks_read_odometers(const Frame *frame, uint32_t block, const States *states,
+                           LogReading readings[ODOMETERS_PER_NEST]);
 
 /* ---- nest.c ---- */
 

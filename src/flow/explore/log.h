@@ -19,7 +19,7 @@ typedef struct {
     uint32_t first_access, first_operand;
     uint32_t may_run, may_skip;
     uint32_t stack_bytes; /* below the root's sp; UINT32_MAX if there is no telling */
-    LogReading reading;   /* at its start, in a nest that has an odometer */
+    LogReading readings[ODOMETERS_PER_NEST]; /* at its start, of the odometers of its nest */
 } LogVisit;
 
 /* A step is one state's part in a visit, and a link leads from one step to another. */
@@ -84,8 +84,8 @@ typedef struct {
     const Fact *fact;       /* that gave `max` */
     LogShare share;
     LogWorkload workload;
-    const Odometer *odometer;
-    LogReading first_reading;
+    const Odometer *odometers[ODOMETERS_PER_NEST]; /* NULL for one that does not count here */
+    LogReading first_readings[ODOMETERS_PER_NEST];
 } LogEpisode;
 
 typedef struct {

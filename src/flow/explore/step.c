@@ -504,11 +504,8 @@ void step_block(Explorer *x, Frame *frame, const CfgBlock *block, States *states
             observe_registers(x, frame, block, state);
     }
 
-    if (frame->odometer) {
-        LogReading *reading = &LOG_VISIT(x->log, s.visit)->reading;
-        *reading = (LogReading){ INT32_MAX, INT32_MIN };
-        loops_read_odometer(frame, (uint32_t)(block - frame->function->blocks), states, reading);
-    }
+    clocks_read_odometers(frame, (uint32_t)(block - frame->function->blocks), states,
+                          LOG_VISIT(x->log, s.visit)->readings);
 
     States *next = states_new();
     const guint entered = states->len;

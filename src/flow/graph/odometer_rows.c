@@ -18,21 +18,22 @@ static uint32_t block_of(const FlowResult *flow, uint32_t node)
                       flow->contexts[flow->nodes[node].context].function->blocks);
 }
 
-static void note_episode(const Graph *graph, const Episode *episode, Nest *nest,
+static void note_episode(const Graph *graph, const Episode *episode, int nth, Nest *nest,
                          LogReading *readings)
 {
     const FlowResult *flow = graph->flow;
     const LogEpisode *logged = episode->logged;
-    nest->broken |=
-        !logged->odometer || flow->contexts[flow->scopes[episode->scope].context].shared;
+    nest->broken |= (nest->odometer && nest->odometer != logged->odometers[nth]) ||
+                    !logged->odometers[nth] ||
+                    flow->contexts[flow->scopes[episode->scope].context].shared;
     if (nest->broken)
         return;
     if (!nest->odometer)
-        *nest = (Nest){ logged->odometer, false, logged->first_reading };
-    widen(&nest->entry, logged->first_reading);
+        *nest = (Nest){ logged->odometers[nth], false, logged->first_readings[nth] };
+    widen(&nest->entry, logged->first_readings[nth]);
     for (uint32_t v = episode->first; v < episode->end; v++) {
         uint32_t node = flow->visits[v].node;
-        LogReading reading = graph->logged_visits[v]->reading;
+        LogReading reading = graph->logged_visits[v]->readings[nth];
         if (flow->nodes[node].context != flow->scopes[episode->scope].context)
             continue;
         nest->broken |= reading.least < -ODOMETER_REACH || reading.most > ODOMETER_REACH;
@@ -78,7 +79,7 @@ static void write_row(RowWriter *writer, const FlowLoop *loop, const Nest *nest,
     row_end(writer, FLOW_ROW_LOOP_TOTAL, loop->header_address, NULL);
 }
 
-void rows_of_odometers(Arena *arena, const Graph *graph, GArray *rows)
+static void write_nth_rows(Arena *arena, const Graph *graph, int nth, GArray *rows)
 {
     const FlowResult *flow = graph->flow;
     g_autofree Nest *nests = g_new0(Nest, flow->loop_count);
@@ -91,7 +92,7 @@ void rows_of_odometers(Arena *arena, const Graph *graph, GArray *rows)
     for (const Episode *episode = graph->episodes; episode < graph->episodes + graph->episode_count;
          episode++)
         if (episode->logged->loop)
-            note_episode(graph, episode, &nests[flow->scopes[episode->scope].loop], readings);
+            note_episode(graph, episode, nth, &nests[flow->scopes[episode->scope].loop], readings);
 
     g_autoptr(GArray) terms = g_array_new(FALSE, FALSE, sizeof(FlowTerm));
     RowWriter writer = { arena, flow, rows, terms, false };
@@ -99,4 +100,10 @@ void rows_of_odometers(Arena *arena, const Graph *graph, GArray *rows)
         for (int sign = -1; nests[l].odometer && !nests[l].broken && sign <= 1; sign += 2)
             write_row(&writer, &flow->loops[l], &nests[l], readings,
                       first_node[flow->scopes[flow->loops[l].scope].context], sign);
+}
+
+void rows_of_odometers(Arena *arena, const Graph *graph, GArray *rows)
+{
+    for (int nth = 0; nth < ODOMETERS_PER_NEST; nth++)
+        write_nth_rows(arena, graph, nth, rows);
 }

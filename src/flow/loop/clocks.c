@@ -8,52 +8,97 @@ static Value odometer_value(const OdometerReading *reading, const State *state, 
     return value_plus(state->registers[reg], -reading->offsets[reg]);
 }
 
-void loops_read_odometer(const Frame *frame, uint32_t block, const States *states,
-                         LogReading *reading)
+static void widen_reading(const Gauge *gauge, uint32_t block, const States *states,
+                          LogReading *reading)
 {
     const OdometerReading *where =
-        &frame->odometer->readings[block - frame->odometer->loop->header];
+        &gauge->odometer->readings[block - gauge->odometer->loop->header];
     for (guint i = 0; i < states->len; i++) {
         const State *state = states_at(states, i);
-        Linear distance =
-            linear_difference(odometer_value(where, state, (Reg)__builtin_ctzll(where->registers)),
-                              frame->odometer_origin);
+        Linear distance = linear_difference(
+            odometer_value(where, state, (Reg)__builtin_ctzll(where->registers)), gauge->origin);
         Range range = knowledge_sum_range(&state->known, &distance);
         *reading = (LogReading){ MIN(reading->least, range_smin(range)),
                                  MAX(reading->most, range_smax(range)) };
     }
 }
 
-/* It counts only if the registers that are to hold it agree wherever the nest is entered. */
-bool loop_start_odometer(Loop *l, LogEpisode *episode)
+void clocks_read_odometers(const Frame *frame, uint32_t block, const States *states,
+                           LogReading readings[ODOMETERS_PER_NEST])
 {
-    const Odometer *odometer = l->record->odometer;
-    Frame *frame = l->frame;
-    if (!odometer || frame->odometer)
-        return false;
-    episode->first_reading = (LogReading){ INT32_MAX, INT32_MIN };
+    for (int n = 0; n < ODOMETERS_PER_NEST; n++) {
+        readings[n] = (LogReading){ INT32_MAX, INT32_MIN };
+        if (frame->gauges[n].odometer)
+            widen_reading(&frame->gauges[n], block, states, &readings[n]);
+    }
+}
+
+/* An odometer counts only if the registers that are to hold it agree wherever the nest is entered.
+ */
+static Gauge start_gauge(const Loop *l, const Odometer *odometer, LogReading *reading)
+{
+    Gauge gauge = { 0 };
+    *reading = (LogReading){ INT32_MAX, INT32_MIN };
     for (uint32_t b = l->loop->header; b < l->loop->end; b++) {
         const OdometerReading *where = &odometer->readings[b - l->loop->header];
-        for (guint i = 0; frame->pending[b] && i < frame->pending[b]->len; i++) {
-            State *state = states_at(frame->pending[b], i);
+        const States *pending = l->frame->pending[b];
+        for (guint i = 0; pending && i < pending->len; i++) {
+            State *state = states_at(pending, i);
             Reg first = (Reg)__builtin_ctzll(where->registers);
             state_read(&l->x->machine, state, first);
-            if (!frame->odometer)
-                frame->odometer_origin = odometer_value(where, state, first);
-            frame->odometer = odometer;
-            for (RegSet rest = where->registers; rest; rest &= rest - 1) {
+            if (!gauge.odometer)
+                gauge = (Gauge){ odometer, odometer_value(where, state, first) };
+            for (RegSet rest = where->registers; rest; rest &= rest - 1)
                 if (!value_equal(odometer_value(where, state, (Reg)__builtin_ctzll(rest)),
-                                 odometer_value(where, state, first))) {
-                    frame->odometer = NULL;
-                    return false;
-                }
-            }
+                                 odometer_value(where, state, first)))
+                    return (Gauge){ 0 };
         }
-        if (frame->pending[b] && frame->odometer)
-            loops_read_odometer(frame, b, frame->pending[b], &episode->first_reading);
+        if (pending && gauge.odometer)
+            widen_reading(&gauge, b, pending, reading);
     }
-    episode->odometer = odometer;
-    return true;
+    return gauge;
+}
+
+/* Whether the odometer of a nest around this one is the same counter. */
+static bool is_gauged(const Loop *l, const Odometer *odometer)
+{
+    for (int n = 0; n < ODOMETERS_PER_NEST; n++) {
+        const Odometer *outer = l->frame->gauges[n].odometer;
+        if (outer && (outer->readings[l->loop->header - outer->loop->header].registers &
+                      odometer->readings[0].registers))
+            return true;
+    }
+    return false;
+}
+
+void loop_start_odometers(Loop *l, LogEpisode *episode)
+{
+    Gauge *gauges = l->frame->gauges;
+    const Odometer *odometer = l->record->odometers;
+    for (int n = 0; n < ODOMETERS_PER_NEST; n++) {
+        while (odometer && is_gauged(l, odometer))
+            odometer = odometer->next;
+        if (!odometer || gauges[n].odometer)
+            continue;
+        gauges[n] = start_gauge(l, odometer, &episode->first_readings[n]);
+        episode->odometers[n] = gauges[n].odometer;
+        odometer = odometer->next;
+    }
+}
+
+void loop_stop_odometers(const Loop *l)
+{
+    for (Gauge *gauge = l->frame->gauges; gauge < l->frame->gauges + ODOMETERS_PER_NEST; gauge++)
+        if (gauge->odometer && gauge->odometer->loop == l->loop)
+            gauge->odometer = NULL;
+}
+
+static bool is_running(const Frame *frame, const Odometer *odometer)
+{
+    for (int n = 0; odometer && n < ODOMETERS_PER_NEST; n++)
+        if (frame->gauges[n].odometer == odometer)
+            return true;
+    return false;
 }
 
 /* A counter may rest while an inner loop runs, even one that shares the header, or seem to. */
@@ -97,7 +142,8 @@ static void log_flattened(const Loop *nest, const CfgLoop *loop, const LogMark *
 
 static bool find_clock(const Loop *l, NestClock *clock)
 {
-    const Odometer *odometer = l->record->odometer;
+    const Odometer *first = l->record->odometers;
+    const Odometer *odometer = first && first->tested ? first : NULL;
     const NestClock *learnt = g_hash_table_lookup(l->x->request->lessons->clocks, loop_key(l));
     if (odometer && (learnt || (odometer->left_from_within && !odometer->rests)))
         *clock = (NestClock){ odometer, .direction = odometer->direction };
@@ -138,8 +184,8 @@ bool loop_unroll_nest(Loop *l)
         !nest_unroll(x, l->frame, l->loop, &clock, work, l->later.exits)) {
         log_undo(x->log, &mark);
         l->record->failed_nests = MIN(l->record->failed_nests + 1, 2);
-        l->frame->hurried = clock.odometer && clock.odometer == l->frame->odometer &&
-                            clock.odometer->ends_from_within;
+        l->frame->hurried =
+            is_running(l->frame, clock.odometer) && clock.odometer->ends_from_within;
         return false;
     }
     for (uint32_t i = 1; i < count; i++)

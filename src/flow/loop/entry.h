@@ -12,7 +12,7 @@ enum {
 typedef struct {
     uint64_t unrolled_work; /* when it last ended by itself */
     uint32_t failed_rescues, failed_proofs, failed_nests;
-    const Odometer *odometer;
+    const Odometer *odometers;
 } LoopRecord;
 
 /* How far unrolling has come. */
@@ -110,8 +110,9 @@ void loop_judge_annotations(Loop *l, LogEpisode *episode, bool never_left);
 
 /* ---- clocks.c ---- */
 
-/* Returns whether the frame now has the nest's odometer. */
-bool loop_start_odometer(Loop *l, LogEpisode *episode);
+/* Gives the frame as many of the nest's odometers as it has room for. */
+void loop_start_odometers(Loop *l, LogEpisode *episode);
+void loop_stop_odometers(const Loop *l);
 /* Returns whether the next exploration will unroll the loop in the order of one of its counters. */
 bool loop_learn_clock(const Loop *l, const Invariant *invariant);
 /* False, with nothing run, if the loop has no clock or does not end by it. */

@@ -16,7 +16,7 @@ static LoopRecord *record_of(Explorer *x, const Frame *frame, const CfgLoop *loo
     LoopRecord *record = g_hash_table_lookup(x->loop_records, loop);
     if (!record) {
         record = ARENA_NEW(x->scratch, LoopRecord, 1);
-        record->odometer = odometer_find(x->arena, frame->function, loop, &x->machine.isa->abi);
+        record->odometers = odometer_find(x->arena, frame->function, loop, &x->machine.isa->abi);
         g_hash_table_insert(x->loop_records, (gpointer)loop, record);
     }
     return record;
@@ -50,7 +50,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
                           .context = frame->context,
                           .loop = loop,
                           .first_visit = log_count(x->log, LOG_VISITS) };
-    bool has_odometer = loop_start_odometer(&l, &opened);
+    loop_start_odometers(&l, &opened);
     x->episode = l.episode = log_add(x->log, LOG_EPISODES, &opened);
     l.entry = entry_state(&l);
     loop_read_annotations(&l);
@@ -68,8 +68,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
     episode->workload = l.workload;
     loop_judge_annotations(&l, episode, l.first.exits->len + l.later.exits->len == 0);
     x->episode = opened.parent;
-    if (has_odometer)
-        frame->odometer = NULL;
+    loop_stop_odometers(&l);
     x->work_limit = limit;
 
     arrivals_move(x, frame, l.first.exits, l.later.exits);

@@ -143,7 +143,8 @@ static bool may_rest(const Odometer *odometer)
 
 static int merit(const Odometer *odometer)
 {
-    return 2 * (odometer->left_from_within && !odometer->rests) + odometer->ends_from_within;
+    return 4 * odometer->tested + 2 * (odometer->left_from_within && !odometer->rests) +
+           odometer->ends_from_within;
 }
 
 static void find_moving_loops(Arena *arena, Odometer *odometer)
@@ -169,6 +170,28 @@ static void find_moving_loops(Arena *arena, Odometer *odometer)
     odometer->direction = total < 0 ? -1 : 1;
 }
 
+/* Chains to the first those of the others that bound further loops, as when a partition's two
+ * indices each have a loop of their own. */
+static void chain(Odometer *first, const GPtrArray *others)
+{
+    uint32_t count = cfg_nest_size(first->function, first->loop);
+    g_autofree bool *covered = g_memdup2(first->runs_in, count * sizeof *covered);
+    Odometer *last = first;
+    for (guint i = 0, length = 1; i < others->len && length < ODOMETERS_PER_NEST; i++) {
+        Odometer *other = g_ptr_array_index(others, i);
+        bool adds = false;
+        for (uint32_t l = 1; l < count; l++) {
+            adds |= other->runs_in[l] && !covered[l];
+            covered[l] |= other->runs_in[l];
+        }
+        if (adds) {
+            last->next = other;
+            last = other;
+            length++;
+        }
+    }
+}
+
 const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const CfgLoop *loop,
                               const Abi *abi)
 {
@@ -180,14 +203,14 @@ const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const C
         for (uint32_t i = 0; i < b->insn_count; i++)
             written |= b->insns[i].writes;
     g_autofree OdometerReading *readings = g_new(OdometerReading, count);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
     Odometer *best = NULL;
     for (RegSet seeds = written & function->blocks[loop->header].live_in & ~abi->flags; seeds;
          seeds &= seeds - 1) {
         memset(readings, 0, count * sizeof *readings);
         readings[0].registers = seeds & -seeds;
-        Odometer odometer = { function, loop, abi, readings, .ends_from_within = false };
+        Odometer odometer = { function, loop, abi, readings, .tested = false };
         bool moves_within = false;
-        bool tested = false;
         if (!propagate(&odometer, readings, &moves_within) || !moves_within)
             continue;
         for (uint32_t b = loop->header; b < loop->end; b++) {
@@ -196,15 +219,17 @@ const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const C
             odometer.ends_from_within |= here && is_inner;
             odometer.left_from_within |=
                 is_inner && is_tested_at_exit(&odometer, b, stepped_in(&function->blocks[b]));
-            tested |= here || odometer.left_from_within;
+            odometer.tested |= here || odometer.left_from_within;
         }
         odometer.rests = may_rest(&odometer);
-        if (tested && (!best || merit(&odometer) > merit(best))) {
-            odometer.readings = ARENA_COPY(arena, OdometerReading, readings, count);
-            best = ARENA_COPY(arena, Odometer, &odometer, 1);
-        }
+        odometer.readings = ARENA_COPY(arena, OdometerReading, readings, count);
+        find_moving_loops(arena, &odometer);
+        Odometer *kept = ARENA_COPY(arena, Odometer, &odometer, 1);
+        g_ptr_array_insert(found, kept->tested ? 0 : -1, kept);
+        if (!best || merit(kept) > merit(best))
+            best = kept;
     }
     if (best)
-        find_moving_loops(arena, best);
+        chain(best, found);
     return best;
 }

@@ -12,20 +12,26 @@ typedef struct {
     uint32_t offsets[REG_ARCH_COUNT];
 } OdometerReading;
 
-typedef struct {
+typedef struct Odometer Odometer;
+struct Odometer {
     const CfgFunction *function;
     const CfgLoop *loop;
     const Abi *abi;
     const OdometerReading *readings; /* by block, from the header on */
+    bool tested;                     /* an exit of the nest depends on it, so it may be its clock */
     bool ends_from_within;           /* an inner loop leaves the whole nest by testing it */
     bool left_from_within;           /* or by testing anything else that it counts */
     bool rests;                      /* some way round the whole nest leaves it as it was */
     int direction;                   /* 1 if it counts up, else -1 */
 
-    const bool *runs_in; /* by loop, from `loop` on: whether an edge within it moves the counter */
-} Odometer;
+    const bool *runs_in;  /* by loop, from `loop` on: whether an edge within it moves the counter */
+    const Odometer *next; /* one that runs in an inner loop that the ones before it do not */
+};
 
-/* NULL if there is none that an inner loop moves. Callees are taken to save what they must. */
+enum { ODOMETERS_PER_NEST = 3 };
+
+/* The nest's odometers, starting with the one that best tells how far a run has come. NULL if there
+ * is none that an inner loop moves. Callees are taken to save what they must. */
 const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const CfgLoop *loop,
                               const Abi *abi);
 /* How far it moves from the start of one block of the nest to the start of the next. */

@@ -110,6 +110,32 @@ SHAPE(bursts_are_clamped_after_a_test)
     }
 }
 
+SHAPE(slides_a_window)
+{
+    u32 sum = 0;
+    for (u32 low = 0, high = 0; high < 48; high++) {
+        sum += bytes[high];
+        while (sum > 200 && low <= high)
+            sum -= bytes[low++];
+        port = low;
+    }
+}
+
+/* On Thumb, both halves leave the search's block by one edge, for different passes. */
+SHAPE(searches_around_a_loop)
+{
+    const u32 flags = in[1];
+    for (u32 round = 0, more = 1; more; more = ++round < 16 && (flags & 128)) {
+        for (u32 middle, low = 0, high = (round << round) & 15;
+             middle = (low + high) / 2, low < high;
+             left[middle] < (s32)in[0] ? (low = middle + 1) : (high = middle)) {
+#pragma GCC unroll 1
+            for (u32 i = 5; i > 0; i--)
+                port = i;
+        }
+    }
+}
+
 int main(void)
 {
     static const u8 fills[] = { 0, 1, 2, 3, 7, ROOM - 1, 255 };
@@ -119,6 +145,7 @@ int main(void)
         CALL(state_machine, 2);
         skips_and_scans_words();
         copies_records();
+        slides_a_window();
         bursts_are_clamped_after_a_test();
     }
     for (s32 i = 0; i < 16; i++) {
@@ -126,6 +153,9 @@ int main(void)
         right[i] = 2 * i + 1;
     }
     merges();
+    CALL(searches_around_a_loop, 1, 128);
+    CALL(searches_around_a_loop, 6, 128);
+    CALL(searches_around_a_loop, 13, 128);
     pops_what_it_pushed();
     CALL(drains_a_ring, 5, 6);
     CALL(drains_a_ring, 5, 5);
