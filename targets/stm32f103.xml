@@ -6,6 +6,8 @@
     APB1 at no less than half the core's clock and APB2 at all of it.</evidence>
   <core model="cortex-m3" isa="armv7-m" prefetch="on" priority-bits="4"/>
   <clock frequency="72MHz" max="72MHz"/>
+  <chip masters="DMA controllers"/>
+  <control address="0x40022000" reset="0x30" region="flash" wait-states="0x7" prefetch="0x10"/>
   <region name="flash" start="0x08000000" size="1M" kind="rom" width="8" hz-per-wait-state="24MHz"
           write-wait-states="0"/>
   <region name="boot" start="0" alias-of="flash"/>

@@ -7,6 +7,9 @@
     at no less than half.</evidence>
   <core model="cortex-m4" isa="armv7e-m+fp" prefetch="on" priority-bits="4"/>
   <clock frequency="168MHz" max="180MHz"/>
+  <chip masters="DMA controllers, Ethernet and USB"/>
+  <control address="0x40023c00" region="flash" wait-states="0xf" prefetch="0x100" icache="0x200"
+           dcache="0x400"/>
   <cache name="icache" size="1K" ways="full" line="16" policy="lru"/>
   <cache name="dcache" size="128" ways="full" line="16" policy="lru" write="through"
          write-allocate="no"/>

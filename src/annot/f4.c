@@ -107,7 +107,7 @@ static bool read_access(Reader *reader, TokenCursor *cursor, Fact *fact)
     Area area = { .start = read_address(cursor), .end_included = true };
     tokens_expect(cursor, "..");
     area.end = read_address(cursor);
-    fact->access = (AccessFact){ ARENA_COPY(reader->arena, Area, &area, 1), 1 };
+    fact->access = (AccessFact){ ARENA_COPY(reader->arena, Area, &area, 1), .count = 1 };
     fact->context = read_context(reader, cursor);
     return true;
 }

@@ -40,6 +40,8 @@ const char *locator_text(Arena *arena, Locator locator)
         return arena_printf(arena, "%s:%u:%u", locator.name, locator.line, locator.column);
     case LOCATOR_LOOP_NUMBER:
         return arena_printf(arena, "%s.L%" PRId64, locator.name, locator.offset);
+    case LOCATOR_FILES:
+        return arena_printf(arena, "each unknown address in %s", locator.name);
     case LOCATOR_RETRY:
         return "each exclusive store";
     case LOCATOR_NONE:

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/count.h"
 #include "base/diag.h"
+#include "image/source.h"
 
 #define FFX_EXTENSION_NAMESPACE "urn:cyclebound:annotations:1"
 #define FFX_EXTENSION_DECLARATION "xmlns:cb=\"" FFX_EXTENSION_NAMESPACE "\""
@@ -13,6 +14,7 @@ typedef enum {
     LOCATOR_SYMBOL,      /* `name` + `offset` */
     LOCATOR_LINE,        /* `name` is the source file, or a tail of its path */
     LOCATOR_LOOP_NUMBER, /* loop `offset` of the function `name`, as in AIS's "name.L1" */
+    LOCATOR_FILES,       /* `name` has patterns of source files */
     LOCATOR_RETRY,       /* every loop that repeats only when its exclusive store fails */
 } LocatorKind;
 
@@ -65,6 +67,9 @@ typedef struct {
 typedef struct {
     const Area *areas;
     size_t count;
+    /* With LOCATOR_FILES: it speaks of each access in this code whose address is not known. */
+    const AddressRange *code;
+    size_t code_count;
 } AccessFact;
 
 /* From `low` to `high`, both included, in steps of `stride`. Numbers are LOCATOR_ADDRESS. */

@@ -67,6 +67,7 @@ void ffx_read_memory_value(Element *element);
 void ffx_read_state(Element *element);
 void ffx_read_access(Element *element);
 void ffx_read_loops(Element *element);
+void ffx_read_pointers(Element *element);
 void ffx_read_library(Element *element);
 void ffx_read_parameter(Element *element);
 void ffx_read_document(Reader *reader, FfxScope scope, const char *path, const char *text);

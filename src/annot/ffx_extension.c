@@ -144,7 +144,7 @@ static void read_access(Element *element)
     Fact fact = ffx_fact(element, FACT_ACCESS);
     fact.at = ffx_locator(element, true);
     const Area area = { .start = symbol_locator(ffx_required(element, "within")) };
-    fact.access = (AccessFact){ ARENA_COPY(element->reader->arena, Area, &area, 1), 1 };
+    fact.access = (AccessFact){ ARENA_COPY(element->reader->arena, Area, &area, 1), .count = 1 };
     ffx_add(element, fact);
 }
 
@@ -208,6 +208,7 @@ void ffx_read_extension(Element *element)
         { "flow", read_flow },
         { "retries", read_retries },
         { "loops", ffx_read_loops },
+        { "pointers", ffx_read_pointers },
         { "library", ffx_read_library },
         { "parameter", ffx_read_parameter },
     };

@@ -1,4 +1,4 @@
-/* Facts that name loops by their function and their text, and so outlive a library's releases; and
+/* Facts that name code by its file, function and text, and so outlive a library's releases; and
  * the built-in files of such facts. */
 #include "annot/ffx.h"
 #include "base/embedded.h"
@@ -115,6 +115,48 @@ void ffx_read_loops(Element *element)
     if (!element->scope.library && !element->broken && reader->facts->len == facts_before)
         diag_add(reader->diag, DIAG_WARNING, search.fact.stated_at,
                  "check its source, function and text", "this <loops> matches no loop");
+}
+
+static bool is_in_functions(const Image *image, uint32_t address, const char *patterns)
+{
+    const SourceInstance *instance = image_instance_at(image, address);
+    return !patterns || (instance && matches(patterns, instance->name));
+}
+
+static GArray *find_code(const Image *image, const char *sources, const char *functions)
+{
+    GArray *code = g_array_new(FALSE, FALSE, sizeof(AddressRange));
+    const SourceFile *file = NULL;
+    bool wanted = false;
+    size_t count = 0;
+    const SourceRow *rows = image_rows(image, &count);
+    for (const SourceRow *row = rows; row < rows + count; row++) {
+        if (row->position.file != file)
+            wanted = row->position.file && matches(sources, row->position.file->base_name);
+        file = row->position.file;
+        if (wanted && row->end > row->address && is_in_functions(image, row->address, functions))
+            g_array_append_vals(code, &(AddressRange){ row->address, row->end }, 1);
+    }
+    return code;
+}
+
+void ffx_read_pointers(Element *element)
+{
+    Arena *arena = element->reader->arena;
+    Fact fact = ffx_fact(element, FACT_ACCESS);
+    fact.at = (Locator){ .kind = LOCATOR_FILES, .name = ffx_required(element, "source") };
+    fact.optional = element->scope.library != NULL;
+    const char *functions = ffx_text(element, "function");
+    const char *within = ffx_required(element, "within");
+    Area *area = ARENA_NEW(arena, Area, 1);
+    if (within && !reader_area(within, area))
+        ffx_fail(element, "write a variable, or ADDRESS+SIZE", "`%s` is no area of memory", within);
+    if (element->broken)
+        return;
+    fact.access = (AccessFact){ area, .count = 1 };
+    fact.access.code = arena_take_array(
+        arena, find_code(element->reader->image, fact.at.name, functions), &fact.access.code_count);
+    ffx_add(element, fact);
 }
 
 void ffx_read_parameter(Element *element)

@@ -43,6 +43,20 @@ static void check_source_dirs(Reader *reader)
                          "this is not a folder");
 }
 
+static void add_written_memory(Reader *reader, const BusMaster *master, const char *text)
+{
+    Fact fact = { .kind = FACT_MEMORY,
+                  .stated_at = master->place,
+                  .justification = arena_printf(reader->arena, "%s writes it.", master->name),
+                  .optional = true,
+                  .memory.kind = MEMORY_VOLATILE };
+    if (reader_area(text, &fact.memory.area))
+        reader_add(reader, fact);
+    else
+        reader_error(reader, master->place, "write a variable, or ADDRESS+SIZE",
+                     "%s cannot write '%s'", master->name, text);
+}
+
 const Annotations *annot_load(Arena *arena, const Image *image, const AnnotRequest *request,
                               Diag *diag)
 {
@@ -55,6 +69,9 @@ const Annotations *annot_load(Arena *arena, const Image *image, const AnnotReque
     check_source_dirs(&reader);
     for (const char *const *path = request->files; path && *path; path++)
         read_file(&reader, arena_strdup(arena, *path));
+    for (size_t i = 0; request->target && i < request->target->master_count; i++)
+        for (const char *const *text = request->target->masters[i].writes; *text; text++)
+            add_written_memory(&reader, &request->target->masters[i], *text);
     ais_read_section(&reader);
     if (request->pragmas || (request->source_dirs && request->source_dirs[0]))
         pragma_read_sources(&reader);

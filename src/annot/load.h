@@ -3,6 +3,7 @@
 #pragma once
 #include "annot/fact.h"
 #include "image/image.h"
+#include "target/target.h"
 
 enum { ANNOT_MAX_FILE_BYTES = 16 << 20 };
 
@@ -12,6 +13,7 @@ typedef struct {
     const char *const *source_dirs; /* where to look for the sources first; implies `pragmas` */
     bool pragmas;                   /* read flow-fact pragmas in the sources that DWARF names */
     uint64_t clock_hz;              /* turns times into cycles; 0 if it is not known */
+    const Target *target;           /* what its masters write is volatile; may be NULL */
 } AnnotRequest;
 
 /* Call it even with no files: the ELF may hold annotations of its own. NULL after a

@@ -4,6 +4,7 @@
 
 #include "annot/expr.h"
 #include "base/file.h"
+#include "target/quantity.h"
 
 enum { MAX_ERRORS = 20 };
 
@@ -133,6 +134,21 @@ LoopFact reader_unbounded_loop(void)
 Locator reader_number(int64_t number)
 {
     return (Locator){ .kind = LOCATOR_ADDRESS, .offset = number };
+}
+
+bool reader_area(const char *text, Area *area)
+{
+    *area = (Area){ .start = { .kind = LOCATOR_SYMBOL, .name = text } };
+    if (!g_ascii_isdigit(text[0]))
+        return true;
+    g_auto(GStrv) parts = g_strsplit(text, "+", 2);
+    uint64_t address = 0;
+    uint64_t size = 0;
+    if (!parts[1] || !quantity_parse_size(parts[0], &address) ||
+        !quantity_parse_size(parts[1], &size) || size == 0 || MAX(address, size) > UINT32_MAX)
+        return false;
+    *area = (Area){ reader_number((int64_t)address), .size = (uint32_t)size };
+    return true;
 }
 
 const ContextStep *reader_step(Reader *reader, const ContextStep *outer, bool is_call, Locator at)

@@ -35,6 +35,8 @@ void reader_skip_statement(TokenCursor *cursor);
 
 LoopFact reader_unbounded_loop(void);
 Locator reader_number(int64_t number);
+/* A variable, or ADDRESS+SIZE. It keeps `text`. */
+bool reader_area(const char *text, Area *area);
 const ContextStep *reader_step(Reader *reader, const ContextStep *outer, bool is_call, Locator at);
 /* After the '(' of "(BASE, STRIDE, COUNT)", which holds COUNT + 1 values. */
 ValueSet reader_progression(TokenCursor *cursor, Locator base);

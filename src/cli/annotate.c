@@ -58,7 +58,8 @@ static const Annotations *load_annotations(Cli *cli, const CliProgram *program, 
     const AnnotRequest request = { .files = (const char *const *)files->pdata,
                                    .source_dirs = (const char *const *)options->source_dirs,
                                    .pragmas = options->pragmas,
-                                   .clock_hz = program->target ? program->target->clock_hz : 0 };
+                                   .clock_hz = program->target ? program->target->clock_hz : 0,
+                                   .target = program->target };
     return annot_load(cli->arena, program->image, &request, cli->diag);
 }
 

@@ -21,50 +21,18 @@ typedef struct {
 
 /* ---- Drafting ---- */
 
-/* Paths in a system file start from its own folder. */
-static const char *path_from_output(Cli *cli, const char *path)
-{
-    const char *output = cli->options.output;
-    if (!output || g_path_is_absolute(path))
-        return path;
-    g_autofree char *folder = g_path_get_dirname(output);
-    g_autofree char *from = g_canonicalize_filename(folder, NULL);
-    g_autofree char *to = g_canonicalize_filename(path, NULL);
-    g_auto(GStrv) from_parts = g_strsplit(from, "/", -1);
-    g_auto(GStrv) to_parts = g_strsplit(to, "/", -1);
-    size_t common = 0;
-    while (from_parts[common] && to_parts[common] &&
-           strcmp(from_parts[common], to_parts[common]) == 0)
-        common++;
-    g_autoptr(GString) up = g_string_new(NULL);
-    for (size_t i = common; from_parts[i] && *from_parts[i]; i++)
-        g_string_append(up, "../");
-    g_autofree char *down = g_strjoinv("/", to_parts + common);
-    return arena_printf(cli->arena, "%s%s", up->str, down);
-}
-
-/* A draft is filled in by hand, so none may be lost. `path` may be NULL. */
-static bool is_new(Cli *cli, const char *path)
-{
-    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return true;
-    diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "remove it, or choose another name",
-             "a draft would replace this file");
-    return false;
-}
-
 static void draft(Cli *cli)
 {
     CliProgram program;
-    if (!is_new(cli, cli->options.output) || !cli_load_program(cli, &program))
+    if (!cli_draft_is_new(cli, cli->options.output) || !cli_load_program(cli, &program))
         return;
     TargetRequest target = cli_target_request(cli);
     if (g_file_test(target.name, G_FILE_TEST_IS_REGULAR))
-        target.name = path_from_output(cli, target.name);
+        target.name = cli_path_from_output(cli, target.name);
     FILE *out = cli_output(cli);
     if (out)
-        report_system_draft(out, path_from_output(cli, cli->options.elf), &target, program.target,
-                            program.image, program.isa);
+        report_system_draft(out, cli_path_from_output(cli, cli->options.elf), &target,
+                            program.target, program.image, program.isa);
 }
 
 /* ---- Checking ---- */
@@ -202,7 +170,7 @@ static void check(Cli *cli, const Options *options)
     if (!cli_parse_count(cli, "--effort", options->effort, CLI_MAX_EFFORT, &effort) ||
         !cli_parse_count(cli, "--simulate", options->phasings, MAX_PHASINGS, &phasings) ||
         !cli_parse_count(cli, "--seed", options->seed, UINT32_MAX, &seed) ||
-        !parse_copies(cli, options->also, copies) || !is_new(cli, options->annotate))
+        !parse_copies(cli, options->also, copies) || !cli_draft_is_new(cli, options->annotate))
         return;
     const System *system = system_load(cli->arena, cli->options.operands[0], cli->diag);
     if (!system)

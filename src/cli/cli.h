@@ -79,6 +79,10 @@ FILE *cli_output(Cli *cli);
 /* A file that takes the place of `path` when the command ends, unless that is with DIAG_BAD_INPUT
  * or a write failed. "-" is standard output. Neither close it nor check each write. */
 FILE *cli_create(Cli *cli, const char *path);
+/* `path` as the file of --output must name it: from its own folder. */
+const char *cli_path_from_output(Cli *cli, const char *path);
+/* False, after reporting an error, if a draft at `path` would replace a file. It may be NULL. */
+bool cli_draft_is_new(Cli *cli, const char *path);
 /* Prints the diagnostics so far, which otherwise wait for cli_output() or the command's end. */
 void cli_show_diagnostics(Cli *cli);
 /* Completes or discards the files, and flushes standard output. */

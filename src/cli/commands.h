@@ -13,3 +13,4 @@ extern const CliCommand estimate_command;
 extern const CliCommand diff_command;
 extern const CliCommand cachesim_command;
 extern const CliCommand targets_command;
+extern const CliCommand import_command;

@@ -3,9 +3,11 @@
 #include "annot/load.h"
 #include "cfg/cfg.h"
 #include "estimate/placement.h"
+#include "image/extend.h"
 #include "image/place.h"
 #include "isa/catalog.h"
 #include "isa/thumb/vectors.h"
+#include "target/device_map.h"
 
 TargetRequest cli_target_request(const Cli *cli)
 {
@@ -27,12 +29,39 @@ const Target *cli_load_target(Cli *cli)
     return target_load(cli->arena, &request, cli->diag);
 }
 
+static const Image *name_registers(Cli *cli, const Image *image, const char *path)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    const DeviceMap *map = device_map_load(scratch, path, cli->diag);
+    if (!map)
+        return NULL;
+    ImageSymbol *labels = ARENA_NEW(scratch, ImageSymbol, map->registers->len);
+    for (guint i = 0; i < map->registers->len; i++) {
+        const DeviceRegister *word = &g_array_index(map->registers, DeviceRegister, i);
+        labels[i] = (ImageSymbol){ arena_printf(cli->arena, "%s.%s", word->peripheral, word->name),
+                                   .address = word->address, .size = sizeof(uint32_t) };
+    }
+    return image_add_labels(cli->arena, image, labels, map->registers->len);
+}
+
+/* With what the target says that the chip holds besides. */
+static const Image *complete_image(Cli *cli, const Image *image, const Target *target)
+{
+    for (size_t i = 0; image && i < target->image_count; i++)
+        image = image_add_file(cli->arena, image, target->images[i].path, target->images[i].address,
+                               cli->diag);
+    return image && target->svd ? name_registers(cli, image, target->svd) : image;
+}
+
 bool cli_load_program(Cli *cli, CliProgram *program)
 {
     *program = (CliProgram){ .image = image_load(cli->arena, cli->options.elf, cli->diag) };
     if (program->image)
         program->target = cli_load_target(cli);
-    if (program->target)
+    if (!program->target)
+        return false;
+    program->image = complete_image(cli, program->image, program->target);
+    if (program->image)
         program->isa = isa_select(cli->arena, program->target->isa, program->target->name,
                                   program->image, cli->diag);
     return program->isa != NULL;
@@ -61,6 +90,7 @@ const Annotations *cli_load_annotations(Cli *cli, const CliProgram *program)
         .source_dirs = options->source_dirs[0] ? (const char *const *)options->source_dirs : NULL,
         .pragmas = options->pragmas,
         .clock_hz = program->target ? program->target->clock_hz : 0,
+        .target = program->target,
     };
     return annot_load(cli->arena, program->image, &request, cli->diag);
 }

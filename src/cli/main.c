@@ -8,9 +8,19 @@
 
 static const CliCommand *const commands[] = {
     /* In the order of --help. */
-    &analyze_command, &annotate_command, &validate_command, &check_command,
-    &verify_command,  &simulate_command, &profile_command,  &estimate_command,
-    &diff_command,    &cachesim_command, &targets_command,  NULL,
+    &analyze_command,
+    &annotate_command,
+    &validate_command,
+    &check_command,
+    &verify_command,
+    &simulate_command,
+    &profile_command,
+    &estimate_command,
+    &diff_command,
+    &cachesim_command,
+    &targets_command,
+    &import_command,
+    NULL,
 };
 
 typedef enum { EXIT_DONE, EXIT_CHECK_FAILED, EXIT_BAD_INPUT, EXIT_NO_BOUND } ExitStatus;

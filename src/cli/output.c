@@ -152,3 +152,34 @@ void cli_close_files(Cli *cli)
     g_ptr_array_set_size(cli->files, 0);
     signals_forget_files();
 }
+
+const char *cli_path_from_output(Cli *cli, const char *path)
+{
+    const char *output = cli->options.output;
+    if (!output || g_path_is_absolute(path))
+        return path;
+    g_autofree char *folder = g_path_get_dirname(output);
+    g_autofree char *from = g_canonicalize_filename(folder, NULL);
+    g_autofree char *to = g_canonicalize_filename(path, NULL);
+    g_auto(GStrv) from_parts = g_strsplit(from, "/", -1);
+    g_auto(GStrv) to_parts = g_strsplit(to, "/", -1);
+    size_t common = 0;
+    while (from_parts[common] && to_parts[common] &&
+           strcmp(from_parts[common], to_parts[common]) == 0)
+        common++;
+    g_autoptr(GString) up = g_string_new(NULL);
+    for (size_t i = common; from_parts[i] && *from_parts[i]; i++)
+        g_string_append(up, "../");
+    g_autofree char *down = g_strjoinv("/", to_parts + common);
+    return arena_printf(cli->arena, "%s%s", up->str, down);
+}
+
+/* A draft is filled in by hand, so none may be lost. `path` may be NULL. */
+bool cli_draft_is_new(Cli *cli, const char *path)
+{
+    if (!path || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "remove it, or choose another name",
+             "a draft would replace this file");
+    return false;
+}

@@ -34,6 +34,7 @@ typedef struct {
     const Fact *expr_fact;
     uint64_t wait_cycles; /* what it waits for comes at most this long after it is entered */
     const Fact *wait_fact;
+    uint64_t working_passes; /* on top of that, where a wait is merged with a counted loop */
     /* The outermost loop that repeats the same source loops, which may be this one, and their most
      * passes per entry into it. NULL if no fact about the source bounds them. */
     const CfgLoop *whole;
@@ -67,6 +68,8 @@ typedef struct {
     const Fact *targets_fact;
     Range addresses; /* of its loads and stores */
     const Fact *addresses_fact;
+    Range unknown_addresses; /* of those for which the analysis finds no narrow range */
+    const Fact *unknown_addresses_fact;
     uint64_t min_cycles, max_cycles; /* of a system call, a sleep or a callee, not analyzed */
     const Fact *cost_fact;
     const Fact *infeasible_fact;

@@ -102,6 +102,8 @@ typedef enum {
     FLOW_BY_ANNOTATION,
 } FlowOrigin;
 
+enum { FLOW_LATE_PASSES = 2 }; /* of a loop, once what it waits for has come */
+
 /* Counts are of back edges, as in FFX: the header runs once more per entry. */
 typedef struct {
     uint32_t scope;
@@ -114,6 +116,7 @@ typedef struct {
     /* If not 0, it waits for what comes at most this long after it is entered, and is left within
      * two passes of that. `max` then allows for one pass a cycle. */
     uint64_t wait_cycles;
+    uint64_t working_passes; /* on top of those, if it is several waits with work between them */
     const uint32_t *back_edges;
     uint32_t back_count;
 } FlowLoop;

@@ -39,7 +39,9 @@ static bool wait_row(Arena *arena, const FlowResult *flow, const PipeModel *pipe
 {
     g_autoptr(Arena) scratch = arena_new();
     const uint64_t *runs = runs_per_pass(scratch, flow, loop);
-    uint64_t most = count_add(loop->wait_cycles, count_mul(slowest_pass(flow, pipeline, runs), 2));
+    uint64_t most =
+        count_add(loop->wait_cycles, count_mul(slowest_pass(flow, pipeline, runs),
+                                               count_add(loop->working_passes, FLOW_LATE_PASSES)));
     if (most > INT64_MAX)
         return false;
 

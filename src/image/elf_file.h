@@ -50,6 +50,7 @@ const Image *image_load_as(Arena *arena, const char *path, const char *name, Dia
 
 /* The steps of image_load(), in order. */
 bool sections_load(Image *image, Arena *arena, const ElfFile *file, Diag *diag);
-void symbols_load(Image *image, Arena *arena, const ElfFile *file);
+/* Takes over an array of ElfSymbol. */
+void symbols_store(Image *image, Arena *arena, GArray *elf_symbols);
 void attributes_load(Image *image);
 void debug_load(Image *image, Arena *arena, Diag *diag);

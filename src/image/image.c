@@ -88,7 +88,7 @@ const Image *image_load_as(Arena *arena, const char *path, const char *name, Dia
     };
     if (!sections_load(image, arena, &file, diag))
         return NULL;
-    symbols_load(image, arena, &file);
+    symbols_store(image, arena, elf_file_symbols(&file, arena));
     attributes_load(image);
     debug_load(image, arena, diag);
     return image;

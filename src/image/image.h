@@ -56,6 +56,7 @@ typedef struct {
     uint32_t alignment; /* 0 if unknown */
     bool writable, executable;
     const uint8_t *bytes; /* NULL if the file holds none, as for .bss */
+    bool is_foreign;      /* it comes from another image, such as a boot ROM */
 } ImageSection;
 
 /* What a loader or a flash programmer writes: `file_size` bytes at `load_address`. */

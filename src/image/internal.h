@@ -69,6 +69,7 @@ struct Image {
     size_t section_count, segment_count;
     GHashTable *raw_sections; /* name to RawSection */
 
+    const GArray *elf_symbols; /* ElfSymbol: what the next five are made from */
     const ImageSymbol *symbols;
     const ContentMark *marks;
     size_t symbol_count, mark_count;

@@ -36,9 +36,10 @@ static void index_by_name(Image *image, Arena *arena, ImageSymbol *symbols)
     }
 }
 
-void symbols_load(Image *image, Arena *arena, const ElfFile *file)
+void symbols_store(Image *image, Arena *arena, GArray *elf_symbols)
 {
-    g_autoptr(GArray) found = elf_file_symbols(file, arena);
+    image->elf_symbols = arena_adopt(arena, elf_symbols, (GDestroyNotify)g_array_unref);
+    g_autoptr(GArray) found = g_array_copy(elf_symbols);
     elf_symbols_sort(found);
     take_marks(image, arena, found);
     ImageSymbol *symbols = ARENA_NEW(arena, ImageSymbol, found->len);

@@ -86,6 +86,11 @@ void report_system_draft(FILE *out, const char *elf, const TargetRequest *reques
         fprintf(out, "  <set key=\"%s\" value=\"%s\"/>\n", xml_text(arena, halves[0]),
                 xml_text(arena, halves[1]));
     }
+    if (target->chip_masters && target->master_count == 0)
+        fputs("  <!-- One for each DMA channel or other core that runs; if none does, "
+              "<master name=\"none\"/>. -->\n"
+              "  <master name=\"dma\" uses=\"?\" cycles=\"?\" writes=\"?\"/>\n",
+              out);
     if (is_arm && !knows_priority_bits(target, isa))
         fputs("  <interrupts priority-bits=\"?\"/>\n", out);
     (is_arm ? write_vector_table : write_trap_handlers)(out, arena, image, isa);

@@ -125,10 +125,11 @@ static void list_assumptions(Checker *checker)
     bool has_tasks = false;
     EACH_TASK (job, checker)
         has_tasks |= job->spec->kind == TASK_PERIODIC;
-    checker_assume(checker, "task-set",
-                   "No interrupt or task runs but those listed, each at its listed priority and no "
-                   "more often than its period allows. Nothing faults, no other master uses the "
-                   "bus, and the core wakes from sleep at once.");
+    checker_assume(
+        checker, "task-set",
+        "No interrupt or task runs but those listed, each at its listed priority and no "
+        "more often than its period allows. Nothing faults, no undeclared master uses the "
+        "bus, and the core wakes from sleep at once.");
     checker_assume(
         checker, "other-masking",
         arena_printf(
@@ -255,6 +256,18 @@ static void judge_evidence(Checker *checker)
                      target->name, evidence_name(result->evidence), evidence_name(wanted));
 }
 
+static void judge_masters(Checker *checker)
+{
+    const Target *target = checker->result->request.target;
+    const Finding finding = {
+        FINDING_EVIDENCE, "masters", target->master_count > 0, .place = checker->system->place,
+        .remedy = "add a <master> for each that runs, or <master name=\"none\"/> if all are idle"
+    };
+    if (target->chip_masters)
+        checker_find(checker, finding, "the other bus masters of %s (%s) are %sdeclared",
+                     target->name, target->chip_masters, finding.passed ? "" : "not ");
+}
+
 void judge_inputs(Checker *checker)
 {
     EACH_JOB (job, checker) {
@@ -269,4 +282,5 @@ void judge_inputs(Checker *checker)
     }
     judge_annotations(checker);
     judge_evidence(checker);
+    judge_masters(checker);
 }

@@ -373,6 +373,27 @@ static void read_interrupts(Reader *reader, const xmlNode *node)
     };
 }
 
+/* It becomes a part of the target, as --set master:NAME.KEY=VALUE would make it. */
+static void read_master(Reader *reader, xmlNode *node)
+{
+    const char *name = needed_text(reader, node, "name");
+    for (const char *const *key = WORDS("uses", "cycles", "arbitration", "writes"); *key; key++) {
+        const char *value = text(reader, node, *key);
+        if (value || strcmp(*key, "uses") == 0)
+            g_ptr_array_add(reader->settings, arena_printf(reader->arena, "master:%s.%s=%s", name,
+                                                           *key, value ? value : ""));
+    }
+}
+
+static void read_override(Reader *reader, xmlNode *node)
+{
+    const char *key = needed_text(reader, node, "key");
+    const char *value = needed_text(reader, node, "value");
+    if (key && (g_str_has_suffix(key, ".image") || g_str_has_suffix(key, ".svd")))
+        value = path(reader, value);
+    g_ptr_array_add(reader->settings, arena_printf(reader->arena, "%s=%s", key, value));
+}
+
 static void read_setting(Reader *reader, xmlNode *node)
 {
     System *system = reader->system;
@@ -390,9 +411,9 @@ static void read_setting(Reader *reader, xmlNode *node)
         system->stimulus = path(reader, text(reader, node, "stimulus"));
         system->start_up = positive_time(reader, node, "start-up", (Duration){ 0 });
     } else if (xml_is(node, "set")) {
-        g_ptr_array_add(reader->settings,
-                        arena_printf(reader->arena, "%s=%s", needed_text(reader, node, "key"),
-                                     needed_text(reader, node, "value")));
+        read_override(reader, node);
+    } else if (xml_is(node, "master")) {
+        read_master(reader, node);
     } else if (xml_is(node, "sources")) {
         g_ptr_array_add(reader->source_dirs,
                         (gpointer)path(reader, needed_text(reader, node, "folder")));

@@ -31,14 +31,24 @@ static bool locate(Sim *sim, uint32_t address, bool is_device, FaultKind kind, L
     return location->page != NULL;
 }
 
+static const char *register_name(Sim *sim, uint32_t address)
+{
+    const ImageSymbol *symbol = image_symbol_at(sim->config.image, address);
+    return symbol ? arena_printf(sim->arena, "0x%08" PRIx32 " (%s)", address, symbol->name)
+                  : arena_printf(sim->arena, "0x%08" PRIx32, address);
+}
+
 static uint32_t load_aligned(Sim *sim, uint32_t address, uint32_t bytes)
 {
     uint32_t value = 0;
     sim->bus_accesses++;
+    chip_resolve_alias(sim->memory.target, &address);
     if (devices_read(sim->devices, address, bytes, &value)) {
         sim->machine.due = 0;
         return value;
     }
+    if (chip_read(&sim->machine.chip, sim->memory.target, address, sim_cycles(sim), &value))
+        return value >> 8 * (address % 4) & UINT32_MAX >> (32 - 8 * bytes);
     const bool is_device = is_system_device(sim, address, bytes);
     if (is_device) {
         sim->machine.due = 0;
@@ -52,9 +62,8 @@ static uint32_t load_aligned(Sim *sim, uint32_t address, uint32_t bytes)
     if (location.page->unset & page_word_bit(location.backing)) {
         location.page->unset &= ~page_word_bit(location.backing);
         sim_warn(sim, "give the register its behaviour in a stimulus file (--stimulus)",
-                 "no device is modelled at 0x%08" PRIx32
-                 ": it reads as 0, and then as last written",
-                 address & ~UINT32_C(3));
+                 "no device is modelled at %s: it reads as 0, and then as last written",
+                 register_name(sim, address & ~UINT32_C(3)));
     }
     return page_read(location.page, location.backing, bytes);
 }
@@ -87,13 +96,38 @@ static void store_to_host(Sim *sim, uint32_t value)
         sim_fail(sim, "the store of 0x%" PRIx32 " to tohost is a host call other than exit", value);
 }
 
+/* The plain store that does what one through an alias does. A flag that a 1 clears ignores them. */
+static uint32_t apply_alias(Sim *sim, ChipAlias alias, uint32_t address, uint32_t value)
+{
+    const uint32_t word = address & ~UINT32_C(3);
+    uint32_t old = 0;
+    uint32_t flags = 0;
+    if (!devices_peek(sim->devices, word, &old, &flags) &&
+        !chip_read(&sim->machine.chip, sim->memory.target, word, sim_cycles(sim), &old) &&
+        sim_peek(sim, word, &old, sizeof old))
+        old = GUINT32_FROM_LE(old);
+    old >>= 8 * (address % 4);
+    flags >>= 8 * (address % 4);
+    const uint32_t changed = alias == CHIP_XOR   ? old ^ value
+                             : alias == CHIP_SET ? old | value
+                                                 : old & ~value;
+    return (changed & ~flags) | (value & flags);
+}
+
 static void store_aligned(Sim *sim, uint32_t address, uint32_t bytes, uint32_t value)
 {
     sim->bus_accesses++;
+    const Target *target = sim->memory.target;
+    const ChipAlias alias = chip_resolve_alias(target, &address);
+    if (alias != CHIP_PLAIN)
+        value = apply_alias(sim, alias, address, value);
+    chip_watch_control(&sim->machine.chip, target, address, bytes, value);
     if (devices_write(sim->devices, address, bytes, value)) {
         sim->machine.due = 0;
         return;
     }
+    if (chip_write(&sim->machine.chip, target, address, sim_cycles(sim), value))
+        return;
     const bool is_device = is_system_device(sim, address, bytes);
     if (is_device) {
         sim->machine.due = 0;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/count.h"
+#include "image/place.h"
 #include "sim/stimulus.h"
 
 typedef struct {
@@ -15,15 +16,40 @@ struct DeviceState {
     RegisterState *registers;
     uint64_t *raised; /* how often each interrupt has been */
     bool *high;       /* each line */
+    uint64_t *moved;  /* the samples of each transfer */
 };
+
+typedef struct {
+    uint32_t address, slots;
+} Buffer;
 
 struct Devices {
     Sim *sim;
     const Stimulus *stimulus;
     uint32_t line_count;
+    Buffer *buffers; /* of each transfer */
     DeviceState state;
     bool *flagged; /* each line; all false between calls */
 };
+
+static bool find_buffer(const Sim *sim, const StimulusTransfer *spec, Buffer *buffer, Diag *diag)
+{
+    const SimConfig *config = sim_config(sim);
+    ImageData data = { 0 };
+    ImagePlace place = { 0 };
+    if (spec->size ? !image_find_place(config->image, spec->buffer, spec->place, diag, &place)
+                   : !image_find_data(config->image, spec->buffer, spec->place, diag, &data))
+        return false;
+    const uint32_t size = spec->size ? spec->size : data.part.size;
+    *buffer = (Buffer){ spec->size ? place.address : data.address, size / spec->width };
+    const Region *region = target_region_at(core_target(config->core), buffer->address);
+    if (buffer->slots > 0 && region && (region->kind == REGION_RAM || region->kind == REGION_ANY) &&
+        size - 1 <= region->last - buffer->address)
+        return true;
+    diag_add(diag, DIAG_BAD_INPUT, spec->place, "name a variable, or give an address and a size",
+             "%s is no buffer in RAM that holds a sample", spec->buffer);
+    return false;
+}
 
 Devices *devices_new(Arena *arena, Sim *sim, uint32_t line_count, Diag *diag)
 {
@@ -43,14 +69,19 @@ Devices *devices_new(Arena *arena, Sim *sim, uint32_t line_count, Diag *diag)
         .sim = sim,
         .stimulus = stimulus,
         .line_count = line_count,
+        .buffers = ARENA_NEW(arena, Buffer, stimulus->transfer_count),
         .state = { ARENA_NEW(arena, RegisterState, stimulus->register_count),
                    ARENA_NEW(arena, uint64_t, stimulus->interrupt_count),
-                   ARENA_NEW(arena, bool, line_count) },
+                   ARENA_NEW(arena, bool, line_count),
+                   ARENA_NEW(arena, uint64_t, stimulus->transfer_count) },
         .flagged = ARENA_NEW(arena, bool, line_count),
     };
     for (size_t i = 0; i < stimulus->register_count; i++)
         devices->state.registers[i] =
             (RegisterState){ stimulus->registers[i].value, stimulus->registers[i].delay_cycles, 0 };
+    for (size_t i = 0; i < stimulus->transfer_count; i++)
+        if (!find_buffer(sim, &stimulus->transfers[i], &devices->buffers[i], diag))
+            return NULL;
     return devices;
 }
 
@@ -122,16 +153,32 @@ bool devices_read(Devices *devices, uint32_t address, uint32_t bytes, uint32_t *
     return true;
 }
 
+bool devices_peek(Devices *devices, uint32_t address, uint32_t *word, uint32_t *flags)
+{
+    const size_t index = find_register(devices->stimulus, address, address);
+    if (index == devices->stimulus->register_count)
+        return false;
+    *word = *settled(devices, index);
+    *flags = devices->stimulus->registers[index].write_one_clears;
+    return true;
+}
+
 bool devices_write(Devices *devices, uint32_t address, uint32_t bytes, uint32_t value)
 {
     const size_t index = find_register(devices->stimulus, address, address);
     if (index == devices->stimulus->register_count)
         return false;
     const StimulusRegister *spec = &devices->stimulus->registers[index];
-    const uint32_t bits = value << 8 * (address % 4);
-    const uint32_t written = spec->writable & ~spec->write_one_clears & lanes_of(address, bytes);
+    const uint32_t lanes = lanes_of(address, bytes);
+    const uint32_t bits = value << 8 * (address % 4) & lanes;
+    const uint32_t written =
+        spec->writable & ~spec->write_one_clears & ~spec->write_zero_clears & lanes;
+    const uint32_t cleared =
+        (bits & spec->write_one_clears) | (~bits & lanes & spec->write_zero_clears);
     uint32_t *own = settled(devices, index);
-    *own = (*own & ~written & ~(bits & spec->write_one_clears)) | (bits & written);
+    *own = (*own & ~written & ~cleared) | (bits & written);
+    if (spec->clears_another)
+        *settled(devices, spec->cleared) &= ~bits;
     if (bits & spec->self_clearing)
         devices->state.registers[index].clears_at =
             count_add(sim_cycles(devices->sim), spec->delay_cycles);
@@ -168,9 +215,34 @@ static uint64_t raise_interrupts(Devices *devices, const SystemModel *system, vo
     return due;
 }
 
+/* Returns when one is next due. */
+static uint64_t make_transfers(Devices *devices)
+{
+    uint64_t due = SIM_NEVER;
+    for (size_t i = 0; i < devices->stimulus->transfer_count; i++) {
+        const StimulusTransfer *spec = &devices->stimulus->transfers[i];
+        const Buffer *buffer = &devices->buffers[i];
+        for (uint64_t *moved = &devices->state.moved[i];; ++*moved) {
+            const uint64_t next =
+                count_add(spec->first_cycle, count_mul(*moved, spec->period_cycles));
+            if (next > sim_cycles(devices->sim) || next == SIM_NEVER) {
+                due = MIN(due, next);
+                break;
+            }
+            const uint32_t sample = GUINT32_TO_LE(spec->samples[*moved % spec->sample_count]);
+            sim_write(devices->sim,
+                      buffer->address + (uint32_t)(*moved % buffer->slots) * spec->width, &sample,
+                      spec->width);
+        }
+    }
+    return due;
+}
+
 uint64_t devices_attend(Devices *devices, const SystemModel *system, void *system_state)
 {
+    const uint64_t next_transfer = make_transfers(devices);
     uint64_t due = raise_interrupts(devices, system, system_state);
+    due = MIN(due, next_transfer);
     const StimulusInterrupt *first = devices->stimulus->interrupts;
     const size_t count = devices->stimulus->interrupt_count;
     for (size_t i = 0; i < count; i++) {
@@ -198,6 +270,7 @@ const DeviceState *devices_snapshot(const Devices *devices, Arena *arena)
         ARENA_COPY(arena, RegisterState, devices->state.registers, stimulus->register_count),
         ARENA_COPY(arena, uint64_t, devices->state.raised, stimulus->interrupt_count),
         ARENA_COPY(arena, bool, devices->state.high, devices->line_count),
+        ARENA_COPY(arena, uint64_t, devices->state.moved, stimulus->transfer_count),
     };
     return ARENA_COPY(arena, DeviceState, &state, 1);
 }
@@ -208,5 +281,6 @@ void devices_restore(Devices *devices, const DeviceState *state)
     memcpy(devices->state.registers, state->registers,
            stimulus->register_count * sizeof(RegisterState));
     memcpy(devices->state.raised, state->raised, stimulus->interrupt_count * sizeof(uint64_t));
+    memcpy(devices->state.moved, state->moved, stimulus->transfer_count * sizeof(uint64_t));
     memcpy(devices->state.high, state->high, devices->line_count * sizeof(bool));
 }

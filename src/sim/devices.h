@@ -12,6 +12,8 @@ bool devices_claim(const Devices *devices, uint32_t first, uint32_t last);
 /* Aligned accesses. False if there is no register at the address. */
 bool devices_read(Devices *devices, uint32_t address, uint32_t bytes, uint32_t *value);
 bool devices_write(Devices *devices, uint32_t address, uint32_t bytes, uint32_t value);
+/* A register's word and its write-one-clears bits, with no effect. False if there is none. */
+bool devices_peek(Devices *devices, uint32_t address, uint32_t *word, uint32_t *flags);
 /* Signals what is due, and returns the next cycle at which something will be, or SIM_NEVER. */
 uint64_t devices_attend(Devices *devices, const SystemModel *system, void *system_state);
 

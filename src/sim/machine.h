@@ -5,6 +5,7 @@
  * devices, faults, requests, detailed observers and the last cycles before an interrupt is due. */
 #pragma once
 #include "sim/callstack.h"
+#include "sim/chip.h"
 #include "sim/devices.h"
 #include "sim/memory.h"
 #include "sim/system.h"
@@ -20,6 +21,7 @@ typedef struct {
     bool asleep;
     uint64_t due; /* when the system or the stimulus next needs attention */
     CallStack calls;
+    Chip chip;
     PmuCounts counts; /* without those of the pending paths */
 
     bool in_call; /* by sim_call() */

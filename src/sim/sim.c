@@ -179,6 +179,12 @@ uint64_t sim_bus_accesses(const Sim *sim)
     return sim->bus_accesses;
 }
 
+bool sim_control_setting(const Sim *sim, uint32_t *word)
+{
+    *word = sim->machine.chip.control;
+    return sim->machine.chip.control_written;
+}
+
 size_t sim_memory_bytes(const Sim *sim)
 {
     return (size_t)sim->memory.pages->len * PAGE_BYTES;

@@ -93,6 +93,8 @@ void sim_feed(Sim *sim, SimFeed feed);
 
 /* Whether the stimulus or the core itself answers at this address. */
 bool sim_models_device(const Sim *sim, uint32_t address);
+/* What the program has put in the target's ControlRegister. False if it has left that alone. */
+bool sim_control_setting(const Sim *sim, uint32_t *word);
 /* Of simulated memory that has been touched. A snapshot or a restore takes time in proportion. */
 size_t sim_memory_bytes(const Sim *sim);
 /* Loads and stores so far that went to more than plain memory, and so took far longer to simulate.

@@ -74,7 +74,7 @@ static bool flag(Reader *reader, const xmlNode *node, const char *name)
     return text != NULL && strpbrk(text, "t1") != NULL;
 }
 
-static void read_samples(Reader *reader, const xmlNode *node, StimulusRegister *spec)
+static const uint32_t *read_values(Reader *reader, const xmlNode *node, size_t *count)
 {
     char *text = arena_adopt(reader->arena, xmlNodeGetContent(node), xmlFree);
     GArray *samples = g_array_new(false, false, sizeof(uint32_t));
@@ -86,12 +86,31 @@ static void read_samples(Reader *reader, const xmlNode *node, StimulusRegister *
             (uint32_t)parse_number(reader, node, "a sample", part, INT32_MIN, UINT32_MAX);
         g_array_append_val(samples, sample);
     }
-    spec->samples = arena_take_array(reader->arena, samples, &spec->sample_count);
-    spec->sample_cycles = cycles(reader, node, "period", 1);
-    spec->samples_repeat = flag(reader, node, "repeat");
-    if (spec->sample_count == 0)
+    if (samples->len == 0)
         reject(reader, xml_place(node), "list them, with blanks or commas between",
                "there are no samples");
+    return arena_take_array(reader->arena, samples, count);
+}
+
+static void read_samples(Reader *reader, const xmlNode *node, StimulusRegister *spec)
+{
+    spec->samples = read_values(reader, node, &spec->sample_count);
+    spec->sample_cycles = cycles(reader, node, "period", 1);
+    spec->samples_repeat = flag(reader, node, "repeat");
+}
+
+static StimulusTransfer read_transfer(Reader *reader, const xmlNode *node)
+{
+    StimulusTransfer spec = {
+        .buffer = xml_attribute(reader->arena, node, "to"),
+        .size = (uint32_t)number(reader, node, "size", 0, 1, INT32_MAX),
+        .width = (uint32_t)number(reader, node, "width", 4, 1, 4),
+        .first_cycle = cycles(reader, node, "at", 0),
+        .period_cycles = cycles(reader, node, "period", 1),
+        .place = xml_place(node),
+    };
+    spec.samples = read_values(reader, node, &spec.sample_count);
+    return spec;
 }
 
 static void read_register(Reader *reader, xmlNode *node)
@@ -101,6 +120,7 @@ static void read_register(Reader *reader, xmlNode *node)
         .value = word(reader, node, "value", 0),
         .writable = word(reader, node, "writable", UINT32_MAX),
         .write_one_clears = word(reader, node, "write-one-clears", 0),
+        .write_zero_clears = word(reader, node, "write-zero-clears", 0),
         .read_clears = word(reader, node, "read-clears", 0),
         .self_clearing = word(reader, node, "self-clearing", 0),
         .delay_cycles = cycles(reader, node, "delay", 0),
@@ -152,7 +172,7 @@ static uint32_t find_register(Reader *reader, const xmlNode *node, const char *r
     return found != 0 ? found - 1 : 0;
 }
 
-static void read_mirrors(Reader *reader, xmlNode *node)
+static void read_links(Reader *reader, xmlNode *node)
 {
     const uint32_t own = find_register(reader, node, xml_attribute(reader->arena, node, "address"));
     GArray *mirrors = g_array_new(false, false, sizeof(StimulusMirror));
@@ -169,6 +189,9 @@ static void read_mirrors(Reader *reader, xmlNode *node)
         g_array_append_val(mirrors, mirror);
     }
     StimulusRegister *spec = &g_array_index(reader->registers, StimulusRegister, own);
+    const char *cleared = xml_attribute(reader->arena, node, "clears");
+    spec->clears_another = cleared != NULL;
+    spec->cleared = cleared != NULL ? find_register(reader, node, cleared) : 0;
     spec->mirrors = arena_take_array(reader->arena, mirrors, &spec->mirror_count);
 }
 
@@ -209,10 +232,14 @@ static const StimulusTimer *read_timer(Reader *reader, const xmlNode *node)
 static void read_rest(Reader *reader, xmlNode *root, Stimulus *stimulus)
 {
     GArray *interrupts = g_array_new(false, false, sizeof(StimulusInterrupt));
+    GArray *transfers = g_array_new(false, false, sizeof(StimulusTransfer));
     XML_EACH_CHILD(node, root)
     {
         if (xml_is(node, "register")) {
-            read_mirrors(reader, node);
+            read_links(reader, node);
+        } else if (xml_is(node, "dma")) {
+            const StimulusTransfer transfer = read_transfer(reader, node);
+            g_array_append_val(transfers, transfer);
         } else if (xml_is(node, "timer")) {
             if (stimulus->timer != NULL)
                 reject(reader, xml_place(node), "remove one", "there are two timers");
@@ -226,6 +253,7 @@ static void read_rest(Reader *reader, xmlNode *root, Stimulus *stimulus)
         }
     }
     stimulus->interrupts = arena_take_array(reader->arena, interrupts, &stimulus->interrupt_count);
+    stimulus->transfers = arena_take_array(reader->arena, transfers, &stimulus->transfer_count);
 }
 
 const Stimulus *stimulus_load(Arena *arena, const char *path, Diag *diag)

@@ -13,9 +13,11 @@ typedef struct {
 typedef struct {
     uint32_t address; /* of a word */
     uint32_t value;   /* at reset */
-    uint32_t writable, write_one_clears, read_clears, self_clearing;
+    uint32_t writable, write_one_clears, write_zero_clears, read_clears, self_clearing;
     uint64_t delay_cycles; /* from the latest write until `self_clearing` clears */
     bool console;
+    bool clears_another; /* a 1 that is written clears that bit of the register `cleared` */
+    uint32_t cleared;
 
     const uint32_t *samples;
     size_t sample_count;
@@ -36,6 +38,17 @@ typedef struct {
     DiagPlace place;
 } StimulusInterrupt;
 
+/* Another bus master, which fills a buffer round and round with a sample each period. */
+typedef struct {
+    const char *buffer; /* a variable, or an address */
+    uint32_t size;      /* bytes; 0 for the whole variable */
+    uint32_t width;     /* bytes of a sample */
+    uint64_t first_cycle, period_cycles;
+    const uint32_t *samples;
+    size_t sample_count;
+    DiagPlace place;
+} StimulusTransfer;
+
 /* RISC-V's machine timer. */
 typedef struct {
     uint32_t mtime, mtimecmp, msip; /* addresses */
@@ -50,6 +63,8 @@ typedef struct Stimulus {
     size_t register_count;
     const StimulusInterrupt *interrupts;
     size_t interrupt_count;
+    const StimulusTransfer *transfers;
+    size_t transfer_count;
     const StimulusTimer *timer; /* may be NULL */
 } Stimulus;
 

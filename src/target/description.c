@@ -11,9 +11,11 @@ enum { MAX_DEPTH = 16, MAX_SECTIONS = 1024, MAX_SETTINGS = 256 };
 #define FOLDER "targets/"
 #define SUFFIX ".xml"
 #define FORMAT_VERSION "1"
+#define MASTER_PREFIX "master:"
 
 static const char *const cache_names[] = { "icache", "dcache", "cache", "l2", NULL };
-static const char *const unnamed_elements[] = { "core", "clock", "predictor", "energy", NULL };
+static const char *const unnamed_elements[] = { "core", "clock",   "predictor", "energy",
+                                                "chip", "control", NULL };
 
 const char *const *target_builtin_names(Arena *arena)
 {
@@ -76,6 +78,11 @@ static const char *reserved_element(const char *name)
     return g_strv_contains(cache_names, lower) ? "cache" : NULL;
 }
 
+bool target_reserves_name(const char *name)
+{
+    return reserved_element(name) != NULL;
+}
+
 static Section *open_section(Description *description, const char *element, const char *name,
                              DiagPlace place)
 {
@@ -122,19 +129,30 @@ static void merge_evidence(Description *description, const xmlNode *element)
     description->evidence_text = element_text(description->arena, element);
 }
 
+static char *path_beside(Arena *arena, const char *file, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(file);
+    return g_path_is_absolute(path) || strcmp(folder, ".") == 0
+               ? arena_strdup(arena, path)
+               : arena_adopt(arena, g_build_filename(folder, path, NULL), g_free);
+}
+
 static bool merge_section(Description *description, const xmlNode *element, bool by_user,
                           GHashTable *seen)
 {
     Arena *arena = description->arena;
     const char *kind = (const char *)element->name;
     const char *given_name = xml_attribute(arena, element, "name");
-    const bool named = xml_is(element, "region") || xml_is(element, "cache");
+    const bool named = !g_strv_contains(unnamed_elements, kind);
     const char *name = named ? given_name : kind;
     const DiagPlace place = xml_place(element);
 
     const char *problem = NULL;
-    if (xml_is(element, "region") && reserved_element(name) != NULL)
-        problem = "is not a name that a region may have";
+    const Section *earlier = find_section(description, name);
+    if (named && !xml_is(element, "cache") && reserved_element(name) != NULL)
+        problem = "is not a name that a region or a master may have";
+    else if (earlier != NULL && strcmp(earlier->element, kind) != 0)
+        problem = "names both a region and a master";
     else if (!g_hash_table_add(seen, g_ascii_strdown(name, -1)))
         problem = "is described twice in this file";
     else if (description->sections->len >= MAX_SECTIONS)
@@ -157,6 +175,8 @@ static bool merge_section(Description *description, const xmlNode *element, bool
             return false;
         }
         char *value = g_strstrip(arena_strdup(arena, xml_attribute(arena, element, key)));
+        if (strcmp(key, "image") == 0 || strcmp(key, "svd") == 0)
+            value = path_beside(arena, place.file, value);
         put_setting(section, (Setting){ key, value, place, .altered = by_user });
     }
     return true;
@@ -211,12 +231,7 @@ static const EmbeddedFile *find_builtin(const char *name)
 static xmlDoc *load_user_file(Description *description, const char *name, DiagPlace from)
 {
     Arena *arena = description->arena;
-    const char *path = name;
-    if (from.file != NULL && !g_path_is_absolute(name)) {
-        g_autofree char *folder = g_path_get_dirname(from.file);
-        if (strcmp(folder, ".") != 0)
-            path = arena_adopt(arena, g_build_filename(folder, name, NULL), g_free);
-    }
+    const char *path = from.file != NULL ? path_beside(arena, from.file, name) : name;
     if (strpbrk(name, "./") != NULL || g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return xml_load(arena, path, description->diag);
     /* Suggesting a near name here would be suggesting a near model. */
@@ -305,6 +320,18 @@ bool description_override(Description *description, const char *assignment, cons
         return false;
     }
     const char *element = reserved_element(g_strstrip(name));
+    if (g_str_has_prefix(name, MASTER_PREFIX)) {
+        name += strlen(MASTER_PREFIX);
+        const Section *earlier = find_section(description, name);
+        if (!is_key(name) || reserved_element(name) != NULL ||
+            (earlier != NULL && strcmp(earlier->element, "master") != 0)) {
+            diag_add(description->diag, DIAG_BAD_INPUT, place,
+                     "use letters, digits, _ and -, and no name of a region or another part",
+                     "a master cannot be called '%s'", name);
+            return false;
+        }
+        element = "master";
+    }
     if (element == NULL && find_section(description, name) == NULL) {
         refuse_section(description, name, place);
         return false;

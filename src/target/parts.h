@@ -4,6 +4,12 @@
 #include "target/fields.h"
 
 bool target_read_caches(Target *target, const Description *description);
+bool target_read_masters(Target *target, const Description *description);
+/* The most that the masters delay one access to a region of that timing. */
+uint32_t target_contention(const Target *target, const Description *description, const char *region,
+                           const RegionTiming *timing);
 bool target_read_regions(Target *target, const Description *description);
+bool target_read_control(Target *target, const Description *description);
+bool target_read_images(Target *target, Description *description);
 /* Fills in what a cache takes by default from the memory behind it. */
 void target_finish_caches(Target *target, const Description *description);

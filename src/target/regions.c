@@ -16,6 +16,7 @@ typedef struct {
 /* A scratchpad is RAM that is not cached unless it says so. */
 enum { SCRATCHPAD = REGION_DEVICE + 1 };
 static const char *const kinds[] = { "any", "rom", "ram", "device", "scratchpad", NULL };
+static const char *const models[] = { "none", "rp2040-sio", "rp2040-aliases", NULL };
 
 const char *region_kind_name(RegionKind kind)
 {
@@ -85,7 +86,8 @@ static bool read_region(GArray *declared, const Target *target, const Descriptio
     fields_allow(&fields, (const char *const[]){ "start", "size", "kind", "alias-of", "cached",
                                                  "width", "bus", "wait-states", "hz-per-wait-state",
                                                  "write-wait-states", "burst-wait-states",
-                                                 "unsure-wait-states", NULL });
+                                                 "unsure-wait-states", "model", "image",
+                                                 "image-sha256", NULL });
     fields_require(&fields, "start");
     const uint32_t first = fields_count(&fields, "start", 0, UINT32_MAX);
     follow_alias(&fields);
@@ -108,11 +110,17 @@ static bool read_region(GArray *declared, const Target *target, const Descriptio
                       "%s starts or ends inside a word", section->name);
 
     const uint32_t kind = fields_choice(&fields, "kind", kinds, REGION_ANY);
-    const Declared region = {
+    Declared region = {
         .region = { section->name, first, (uint32_t)(first + size - 1), backing,
                     kind == SCRATCHPAD ? REGION_RAM : kind, .place = section->place },
         .timing = read_timing(&fields, target, kind < REGION_DEVICE),
     };
+    region.region.model = fields_choice(&fields, "model", models, REGION_MODEL_NONE);
+    if (region.region.model != REGION_MODEL_NONE && kind != REGION_DEVICE)
+        fields_refuse(&fields, "model", "make its kind device",
+                      "%s is memory, and can have no model", section->name);
+    region.timing.unsure_waits +=
+        target_contention(target, description, section->name, &region.timing);
     g_array_append_val(declared, region);
     return !fields.failed && !original.failed;
 }

@@ -104,8 +104,9 @@ static bool read_energy(Target *target, const Description *description)
 static bool keeps_evidence(const Description *description, const Section *section,
                            const Setting *setting)
 {
-    if (!setting->altered || strcmp(section->element, "clock") == 0 ||
-        strcmp(section->element, "energy") == 0)
+    static const char *const harmless[] = { "clock", "energy", "chip", "control", "master", NULL };
+    if (!setting->altered || g_strv_contains(harmless, section->element) ||
+        g_str_has_prefix(setting->key, "image"))
         return true;
     return description->evidence != EVIDENCE_RTL && strcmp(section->element, "region") == 0 &&
            strcmp(setting->key, "size") == 0;
@@ -139,6 +140,19 @@ static void weigh_evidence(Target *target, const Description *description)
     }
 }
 
+/* No measurement behind a built-in target had another master on the bus. */
+static void weigh_masters(Arena *arena, Target *target)
+{
+    bool contended = false;
+    for (size_t i = 0; i < target->master_count; i++)
+        contended |= target->masters[i].cycles > 0;
+    if (!contended)
+        return;
+    target->evidence = MIN(target->evidence, EVIDENCE_MANUAL);
+    target->evidence_text = arena_printf(
+        arena, "%s The delays by other bus masters are as declared.", target->evidence_text);
+}
+
 static bool apply_overrides(Description *description, const TargetRequest *request)
 {
     Arena *arena = description->arena;
@@ -162,11 +176,14 @@ const Target *target_load(Arena *arena, const TargetRequest *request, Diag *diag
     target->name = description->name;
     target->summary = description->summary;
     if (!read_core(target, description, request->name) || !read_clock(target, description) ||
-        !target_read_caches(target, description) || !target_read_regions(target, description) ||
-        !read_predictor(target, description) || !read_energy(target, description))
+        !target_read_caches(target, description) || !target_read_masters(target, description) ||
+        !target_read_regions(target, description) || !target_read_control(target, description) ||
+        !target_read_images(target, description) || !read_predictor(target, description) ||
+        !read_energy(target, description))
         return NULL;
     target_finish_caches(target, description);
     weigh_evidence(target, description);
+    weigh_masters(arena, target);
     target->xml = description_to_xml(description);
     return target;
 }

@@ -43,6 +43,13 @@ typedef struct {
 
 enum { TARGET_MAX_REGION_CLASSES = 32 };
 
+/* Devices that the simulator has built in. */
+typedef enum {
+    REGION_MODEL_NONE,
+    REGION_MODEL_RP2040_SIO,     /* its divider and spinlocks */
+    REGION_MODEL_RP2040_ALIASES, /* that toggle, set and clear the bits of each register */
+} RegionModel;
+
 typedef struct {
     const char *name;
     uint32_t first, last; /* addresses */
@@ -50,6 +57,7 @@ typedef struct {
     RegionKind kind;
     uint32_t timing_class; /* in Target.region_classes */
     DiagPlace place;
+    RegionModel model;
 } Region;
 
 /* ---- Caches ---- */
@@ -85,6 +93,37 @@ typedef struct {
     uint32_t bimodal_entries, btb_entries; /* powers of two */
     DiagPlace place;
 } PredictorSpec;
+
+/* ---- The chip around the core ---- */
+
+/* A DMA channel or another core. Its delays are part of its regions' unsure waits. */
+typedef struct {
+    const char *name;
+    const char *const *uses;   /* names of regions; both lists end with NULL */
+    const char *const *writes; /* variables, or ADDRESS+SIZE */
+    uint32_t cycles;           /* for which it holds the bus at a time */
+    bool has_slot;             /* of that length in a fixed schedule, instead of taking turns */
+    DiagPlace place;
+} BusMaster;
+
+typedef struct {
+    const char *name; /* "wait-states", "prefetch", or a cache's */
+    uint32_t mask;
+    uint32_t assumed; /* the field's value that gives the target's timing */
+} ControlField;
+
+/* The register by which a program chooses its flash wait states and caches. */
+typedef struct {
+    uint32_t address, reset;
+    const ControlField *fields;
+    size_t field_count; /* 0 if there is no such register */
+} ControlRegister;
+
+/* Code that is on the chip and not in the ELF. */
+typedef struct {
+    const char *path;
+    uint32_t address; /* of its region */
+} RegionImage;
 
 /* ---- The target ---- */
 
@@ -124,6 +163,14 @@ typedef struct Target {
     uint8_t cache_path[PORT_COUNT][CACHE_LEVELS];
     uint8_t cache_levels[PORT_COUNT];
 
+    const char *chip_masters; /* the other bus masters that the chip has, in words; or NULL */
+    const BusMaster *masters; /* as declared */
+    size_t master_count;
+    ControlRegister control;
+    const RegionImage *images;
+    size_t image_count;
+    const char *svd; /* the file that names its registers, or NULL */
+
     PredictorSpec predictor;
     const EnergyCost *energy; /* estimates */
     size_t energy_count;
@@ -140,6 +187,9 @@ typedef struct {
 const Target *target_load(Arena *arena, const TargetRequest *request, Diag *diag);
 /* The names of the built-in targets in order, up to a NULL. */
 const char *const *target_builtin_names(Arena *arena);
+
+/* Whether no region or master may be called so. */
+bool target_reserves_name(const char *name);
 
 /* NULL in a gap. */
 const Region *target_region_at(const Target *target, uint32_t address);

@@ -26,6 +26,7 @@ const char *claim_kind_name(ClaimKind kind)
         [CLAIM_BLOCK_TIME] = "block-time",
         [CLAIM_ANNOTATION] = "annotation",
         [CLAIM_ASSUMPTION] = "assumption",
+        [CLAIM_SETUP] = "chip-setup",
     };
     return names[kind];
 }
@@ -39,7 +40,8 @@ const char *culprit_name(Culprit culprit)
 void claim_breach(ClaimLog *log, ClaimKind claim, const Fact *fact, uint32_t address,
                   const char *format, ...)
 {
-    Culprit culprit = claim == CLAIM_ASSUMPTION ? CULPRIT_ASSUMPTION : CULPRIT_TOOL;
+    Culprit culprit =
+        claim == CLAIM_ASSUMPTION || claim == CLAIM_SETUP ? CULPRIT_ASSUMPTION : CULPRIT_TOOL;
     Breach breach = { claim, fact ? CULPRIT_ANNOTATION : culprit, fact, address, NULL };
     size_t slot = 0;
     while (slot < log->breach_count && log->breaches[slot].claim != claim)

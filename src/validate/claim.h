@@ -25,6 +25,7 @@ typedef enum {
     CLAIM_BLOCK_TIME,
     CLAIM_ANNOTATION,
     CLAIM_ASSUMPTION,
+    CLAIM_SETUP, /* the program has chosen the wait states and caches that the target assumes */
     CLAIM_KIND_COUNT,
 } ClaimKind;
 

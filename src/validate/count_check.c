@@ -100,7 +100,7 @@ static void repeat(CountCheck *check, OpenLoop *open)
 {
     const FlowLoop *loop = &check->scene->flow->loops[open->loop];
     open->repeats++;
-    if (loop->wait_cycles == 0)
+    if (loop->wait_cycles == 0 || loop->working_passes > 0)
         return;
     open->late_passes += sim_cycles(check->scene->sim) - open->entered_at > loop->wait_cycles;
     CLAIM_CHECK(check->scene->log, CLAIM_LOOP, open->late_passes <= 2, loop->fact,

@@ -138,6 +138,18 @@ static void check_control(const FactCheck *check, const BindInsn *stated, const 
                 image_address_name(check->scene->image, log->arena, step->next_pc));
 }
 
+/* The fact holds only of addresses that the analysis did not know, so a miss of both counts. */
+static void check_unknown_address(const FactCheck *check, const BindInsn *stated, SimAccess access,
+                                  const FlowAccess *claim, uint32_t address)
+{
+    CLAIM_CHECK(check->scene->log, CLAIM_ANNOTATION,
+                claim->address.on_stack || range_contains(claim->address.range, access.address) ||
+                    range_contains(stated->unknown_addresses, access.address),
+                stated->unknown_addresses_fact, address,
+                "the access went to 0x%08" PRIx32 ", outside %s", access.address,
+                RANGE_TEXT(stated->unknown_addresses));
+}
+
 /* Returns whether an annotation speaks of the memory that was read. */
 static bool check_stated_memory(const FactCheck *check, SimAccess load, uint32_t address)
 {
@@ -201,6 +213,23 @@ static void check_store(const FactCheck *check, SimAccess store, const FlowAcces
                 store.address);
 }
 
+/* The simulator keeps the target's timing whatever the program sets, so only this can show it. */
+static void check_setup(const CheckScene *scene, uint32_t entry)
+{
+    const Target *target = scene->bound->request.target;
+    uint32_t word = 0;
+    if (!sim_control_setting(scene->sim, &word))
+        return;
+    for (size_t i = 0; i < target->control.field_count; i++) {
+        const ControlField *field = &target->control.fields[i];
+        const uint32_t value = (word & field->mask) >> __builtin_ctz(field->mask);
+        CLAIM_CHECK(scene->log, CLAIM_SETUP, value == field->assumed, NULL, entry,
+                    "the program has set %s to %" PRIu32 " in the register at 0x%08" PRIx32
+                    ", but %s assumes %" PRIu32,
+                    field->name, value, target->control.address, target->name, field->assumed);
+    }
+}
+
 /* A register that its function stores on the stack before changing it is being saved. */
 static void track_saved_registers(FactCheck *check, const SimStep *step)
 {
@@ -243,6 +272,7 @@ void fact_check_begin(FactCheck *check, uint32_t entry)
     size_t count = 0;
     const BindValue *values = bind_initial_values(check->binder, &count);
     check_values(check, values, count, entry);
+    check_setup(scene, entry);
     const ImageSymbol *gp = image_symbol_named(scene->image, "__global_pointer$");
     if (gp && abi->gp != REG_ZERO)
         CLAIM_CHECK(scene->log, CLAIM_ASSUMPTION, sim_registers(scene->sim)[abi->gp] == gp->address,
@@ -292,6 +322,8 @@ void fact_check_step(FactCheck *check, const SimStep *step, const FlowAccess *ac
                         range_contains(stated->addresses, access.address), stated->addresses_fact,
                         address, "the access went to 0x%08" PRIx32 ", outside %s", access.address,
                         RANGE_TEXT(stated->addresses));
+        if (stated && stated->unknown_addresses_fact && accesses)
+            check_unknown_address(check, stated, access, &accesses[i], address);
         if (access.store)
             check_store(check, access, accesses ? &accesses[i] : NULL, address);
         else

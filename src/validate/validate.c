@@ -241,6 +241,9 @@ static const char *blame_text(Arena *arena, const Breach *breach, bool claims_ch
         return arena_printf(arena, "an annotation is wrong; correct it at %s:%" PRIu32 " (%s)",
                             breach->fact->stated_at.file, breach->fact->stated_at.line,
                             breach->fact->description);
+    if (breach->claim == CLAIM_SETUP)
+        return "give the clock that the program runs at with --clock, or match its settings with "
+               "--set";
     if (breach->culprit == CULPRIT_ASSUMPTION)
         return "the program breaks an assumption of the analysis; change the program, or state "
                "what it does in an annotation";

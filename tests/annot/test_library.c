@@ -68,6 +68,25 @@ static void waits_are_reported_apart_and_follow_their_context(void **state G_GNU
     analyze(arena, 0, "HAL_Delay", "<cb:library name='stm32-hal' delay='3ms'/>");
 }
 
+static void a_wait_that_is_merged_with_its_outer_loop_counts_once_a_pass(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "volatile unsigned left = 3, data, polls;\n"
+        "__attribute__((noipa)) int ready(void) { return ++polls % 40 == 0; }\n"
+        "__attribute__((noipa)) void task(void) { for (;;) {\n"
+        "    while (!ready()) {}\n"
+        "    data = 1; if (--left == 0) break; } }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf =
+        snippet_build(arena, (Snippet){ .name = "send.c", .source = source, .toolchain = ARM_GCC });
+    json_t *report =
+        run_tool_json(arena, 0, "validate %s --target cortex-m3 --entry task --annotations %s", elf,
+                      scratch_file(arena, "facts.ffx",
+                                   "<loop source='send.c' line='3' maxcount='2'/>"
+                                   "<loop source='send.c' line='4' cb:wait='1200'/>"));
+    assert_in_range(json_integer_at(report, "entries.0.wcet"), 3 * 1200, 2 * 3 * 1200);
+}
+
 static void users_can_name_loops_by_text_or_by_macro(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -77,6 +96,29 @@ static void users_can_name_loops_by_text_or_by_macro(void **state G_GNUC_UNUSED)
                      4);
     assert_int_equal(json_integer_at(analyze(arena, 0, "skip", facts), "entries.0.loops.0.max"), 9);
     analyze(arena, 3, "vListInsert", facts);
+}
+
+static void unknown_pointers_can_be_kept_to_ram(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "int cell, *volatile pointer = &cell;\n"
+        "__attribute__((noipa)) void task(void) { *pointer += 1; *(volatile int *)0x40000000 = 1; "
+        "}\n"
+        "int main(void) { task(); pointer = (int *)OTHER; task(); return 0; }\n";
+    static const char *const others[] = { "-DOTHER=0x20000100", "-DOTHER=0x40000004" };
+    g_autoptr(Arena) arena = arena_new();
+    const char *facts =
+        scratch_file(arena, "facts.ffx", "<cb:pointers source='ram.c' within='0x20000000+128K'/>");
+    for (int wrong = 0; wrong < 2; wrong++) {
+        const Snippet snippet = { "ram.c", source, ARM_GCC, .flags = others[wrong] };
+        const char *validate =
+            arena_printf(arena, "validate %s --target stm32f4 --set sram.size=256K --entry task",
+                         snippet_build(arena, snippet));
+        json_t *loose = run_tool_json(arena, 0, "%s", validate);
+        json_t *tight = run_tool_json(arena, wrong, "%s --annotations %s", validate, facts);
+        assert_true(json_integer_at(tight, "entries.0.wcet") + 30 <
+                    json_integer_at(loose, "entries.0.wcet"));
+    }
 }
 
 static void mistakes_are_laid_to_the_users_file(void **state G_GNUC_UNUSED)
@@ -141,7 +183,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_parameter_bounds_only_the_loop_that_is_meant),
         cmocka_unit_test(waits_are_reported_apart_and_follow_their_context),
+        cmocka_unit_test(a_wait_that_is_merged_with_its_outer_loop_counts_once_a_pass),
         cmocka_unit_test(users_can_name_loops_by_text_or_by_macro),
+        cmocka_unit_test(unknown_pointers_can_be_kept_to_ram),
         cmocka_unit_test(mistakes_are_laid_to_the_users_file),
         cmocka_unit_test(a_retry_is_no_spin_lock),
         cmocka_unit_test(only_preemption_makes_a_strex_fail),

@@ -436,11 +436,12 @@ static void rules_on_memory_hold_only_if_proven(void **state)
           "does not fetch from, read or write 0x40000000..0x400fffff" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        json_t *report = check(arena, !strstr(cases[i].message, "does not"), elf,
-                               arena_printf(arena,
-                                            "target='stm32f4'><interrupt entry='%s' priority='1' "
-                                            "period='1ms'><forbid %s/></interrupt>",
-                                            cases[i].entry, cases[i].rule));
+        json_t *report = check(
+            arena, !strstr(cases[i].message, "does not"), elf,
+            arena_printf(arena,
+                         "target='stm32f4'><master name='none'/><interrupt entry='%s' priority='1' "
+                         "period='1ms'><forbid %s/></interrupt>",
+                         cases[i].entry, cases[i].rule));
         assert_contains(json_string_at(report, "findings.1.message"), cases[i].message);
     }
     assert_error(arena, 2, elf,

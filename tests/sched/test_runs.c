@@ -18,7 +18,7 @@ static const struct {
     const char *compiler, *target, *interrupts;
 } machines[] = {
     { RV32 "-march=rv32im -DDISPATCHED", "vexriscv", "dispatcher='trap'" },
-    { ARM M4F, "stm32f4 --set sram.size=256K", "" },
+    { ARM M4F, "stm32f4 --set sram.size=256K --set master:none.uses=", "" },
     { RV32 "-march=rv32imc", "generic-rv32 " CACHES "--set icache.ways=2 --set dcache.ways=4", "" },
     { RV32 "-march=rv32imc",
       "generic-rv32 " CACHES "--set icache.ways=2 --set icache.policy=fifo --set dcache.write=back "
@@ -27,7 +27,7 @@ static const struct {
     { ARM "-mcpu=cortex-m0", "cortex-m0", "" },
     { RV32 "-march=rv32imc", "hazard3", "" },
     { ARM M4F, "cortex-m4", "priority-bits='4'" },
-    { ARM "-mcpu=cortex-m3", "stm32f103 --set sram.size=256K", "" },
+    { ARM "-mcpu=cortex-m3", "stm32f103 --set sram.size=256K --set master:none.uses=", "" },
     { RV32 "-march=rv32imc", "ibex", "" },
     { RV32 "-march=rv32im", "picorv32", "" },
     { RV32 "-march=rv32im -DDISPATCHED", "vexriscv --set icache.size=512 --set dcache.size=512",

@@ -198,9 +198,23 @@ static bool find_addresses(Binder *binder, Claim *claim)
     return true;
 }
 
+static void attach_to_code(Binder *binder, const Claim *claim)
+{
+    const AccessFact *access = &claim->fact->access;
+    for (const AddressRange *range = access->code; range < access->code + access->code_count;
+         range++)
+        for (uint32_t at = range->address; at < range->end; at += binder->isa->code_align)
+            bind_attach(binder, claim, at);
+}
+
 void bind_claim_insn(Binder *binder, Claim *claim)
 {
     const Fact *fact = claim->fact;
+    if (fact->at.kind == LOCATOR_FILES) {
+        if (find_addresses(binder, claim))
+            attach_to_code(binder, claim);
+        return;
+    }
     if (!bind_find_code(binder, fact, fact->at, &claim->site) ||
         (fact->kind == FACT_TARGETS && !find_targets(binder, claim)) ||
         (fact->kind == FACT_ACCESS && !find_addresses(binder, claim)))
@@ -241,6 +255,13 @@ static void apply(const Claim *claim, BindInsn *known, GArray *values, GArray *t
         known->targets_fact = fact;
         break;
     case FACT_ACCESS:
+        if (fact->at.kind == LOCATOR_FILES) {
+            known->unknown_addresses = known->unknown_addresses_fact
+                                           ? range_join(known->unknown_addresses, claim->addresses)
+                                           : claim->addresses;
+            known->unknown_addresses_fact = fact;
+            break;
+        }
         known->addresses = known->addresses_fact ? range_join(known->addresses, claim->addresses)
                                                  : claim->addresses;
         known->addresses_fact = fact;

@@ -356,8 +356,25 @@ static uint64_t nest_limit(const GPtrArray *matches, const Nest *nest, const Fac
     return limit;
 }
 
+/* How long one source loop waits per entry, if no other of the merged loops is inside it. */
+static uint64_t nest_wait(const LoopShape *shape, const GPtrArray *matches, const Nest *nest,
+                          const Fact **source)
+{
+    uint64_t wait = COUNT_UNBOUNDED;
+    for (size_t i = 0; i < shape->nest_count; i++)
+        if (shape->nests[i]->parent == nest)
+            return wait;
+    for (guint i = 0; i < matches->len; i++) {
+        const Match *match = g_ptr_array_index(matches, i);
+        if (match->nest == nest)
+            tighten(&wait, source, limits_of(matches, i).wait_cycles, match->claim->fact);
+    }
+    return wait;
+}
+
 /* A merged loop repeats at most as often as its source loops together. One with N back edges makes
- * N + 1 passes, and so enters each loop inside it that often. */
+ * N + 1 passes, and so enters each loop inside it that often. One that waits adds its time, and
+ * the passes that may follow that. */
 static void apply_merged(Binder *binder, Plan *plan, const GPtrArray *matches, BindLoop *known)
 {
     const LoopShape *shape = plan->shape;
@@ -365,14 +382,23 @@ static void apply_merged(Binder *binder, Plan *plan, const GPtrArray *matches, B
     g_autofree const Fact **facts = g_new0(const Fact *, shape->nest_count);
     const Nest *unbounded = NULL;
     const Fact *any = NULL;
+    const Fact *waits = NULL;
     uint64_t sum = plan->loop->irreducible;
+    uint64_t waiting = 0;
     for (size_t i = 0; i < shape->nest_count; i++) {
         const Nest *nest = shape->nests[i];
         uint64_t entries = 1;
         for (size_t outer = 0; outer < i; outer++)
             entries = shape->nests[outer] == nest->parent ? passes[outer] : entries;
-        const uint64_t limit =
+        uint64_t limit =
             is_inlined_recursion(shape, nest) ? 0 : nest_limit(matches, nest, &facts[i]);
+        const uint64_t wait =
+            limit == COUNT_UNBOUNDED ? nest_wait(shape, matches, nest, &facts[i]) : COUNT_UNBOUNDED;
+        if (wait != COUNT_UNBOUNDED) {
+            waits = facts[i];
+            waiting = count_add(waiting, count_mul(entries, wait));
+            limit = FLOW_LATE_PASSES;
+        }
         unbounded = limit == COUNT_UNBOUNDED ? nest : unbounded;
         any = any ? any : facts[i];
         sum = count_add(sum, count_mul(entries, limit));
@@ -385,10 +411,16 @@ static void apply_merged(Binder *binder, Plan *plan, const GPtrArray *matches, B
                             unbounded->file->name, unbounded->region->whole.first.line,
                             unbounded->region->kind == CODE_FUNCTION ? "total" : "maxcount"));
     for (size_t i = 0; !unbounded && i < shape->nest_count; i++)
-        if (facts[i] != any)
+        if (facts[i] != (waits ? waits : any))
             bind_judge(binder, facts[i], BIND_NEEDED, NULL);
     if (unbounded)
         return;
+    if (waits) {
+        known->wait_cycles = waiting;
+        known->wait_fact = waits;
+        known->working_passes = sum;
+        return;
+    }
     tighten(&known->max, &known->max_fact, sum, any);
     note_passes(known, plan, sum, any);
 }

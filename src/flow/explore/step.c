@@ -329,6 +329,20 @@ static void note_overrun(const Step *s, const State *state, const Site *site)
 }
 
 /* False if an annotation on the address rules the state out. */
+/* False if the stated range contradicts what is known. */
+static bool narrow_unknown_address(Step *s, State *state, Value address)
+{
+    enum { KNOWN_SPAN = 1 << 24 };
+    const Range stated = s->stated->unknown_addresses;
+    Range range = knowledge_range(&state->known, address);
+    if ((value_flags(address) & TERM_FROM_STACK) || range.span < KNOWN_SPAN ||
+        !range_meet(&range, stated))
+        return true;
+    Linear sum = linear_of(address);
+    explorer_judge(s->x, s->stated->unknown_addresses_fact, BIND_NEEDED, NULL);
+    return knowledge_narrow(s->x->machine.terms, &state->known, &sum, stated);
+}
+
 static bool access(Step *s, State *state, const Uop *uop, uint32_t nth)
 {
     Machine *machine = &s->x->machine;
@@ -339,6 +353,9 @@ static bool access(Step *s, State *state, const Uop *uop, uint32_t nth)
             return false;
         explorer_judge(s->x, s->stated->addresses_fact, BIND_NEEDED, NULL);
     }
+    if (s->stated && s->stated->unknown_addresses_fact &&
+        !narrow_unknown_address(s, state, address))
+        return false;
     Site site = access_site(machine, state, address, uop->bytes);
     observe_access(s, state, &site, nth, uop->op != OP_STORE);
     if (uop->op != OP_STORE) {

@@ -257,6 +257,7 @@ static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode
                             .split = stated.whole != episode->loop ? episode->stated : NULL };
         loop->min = COUNT_UNBOUNDED;
         loop->wait_cycles = wait_cycles;
+        loop->working_passes = stated.working_passes;
         loop->origin = episode->origin;
     }
     if (min < loop->min) {
@@ -268,6 +269,7 @@ static void note_entry(FlowLoop *loop, Agreement *all, const LogEpisode *episode
         loop->origin = episode->origin;
         loop->fact = episode->fact;
     }
+    loop->working_passes = MAX(loop->working_passes, stated.working_passes);
     loop->wait_cycles = loop->wait_cycles && wait_cycles ? MAX(loop->wait_cycles, wait_cycles) : 0;
     loop->total = count_add(loop->total, count_mul(runs, episode->total));
     if (stated.total_fact != all->total_fact)

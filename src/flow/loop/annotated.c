@@ -15,7 +15,8 @@ void loop_read_annotations(Loop *l)
     const BindLoop *stated = &l->stated;
     lower_cap(l, stated->max, stated->max_fact);
     lower_cap(l, stated->total, stated->total_fact);
-    lower_cap(l, count_add(stated->wait_cycles, 1), stated->wait_fact);
+    lower_cap(l, count_add(stated->wait_cycles, count_add(stated->working_passes, 1)),
+              stated->wait_fact);
     if (stated->expr_fact && l->entry) {
         g_autoptr(State) state = state_copy(l->entry);
         l->frame->user.pc = l->frame->function->blocks[l->loop->header].address;

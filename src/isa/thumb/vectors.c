@@ -50,7 +50,7 @@ bool vectors_find(const Image *image, uint32_t *address)
     const ImageSection *sections = image_sections(image, &count);
     for (int pass = 0; pass < 2 && image_info(image)->machine == IMAGE_ARM; pass++) {
         for (size_t i = 0; i < count; i++) {
-            if (sections[i].address % TABLE_ALIGN == 0 &&
+            if (sections[i].address % TABLE_ALIGN == 0 && !sections[i].is_foreign &&
                 looks_like_table(image, sections[i].address, pass == 0)) {
                 *address = sections[i].address;
                 return true;

@@ -1,0 +1,205 @@
+/* The chip around the core: other masters, the control register, further images, built-in devices.
+ */
+#include "support/snippet.h"
+#include "support/test.h"
+#include "support/tool.h"
+
+#define F4 "--target stm32f4 --set sram.size=256K "
+#define AT "#define AT(a) (*(volatile unsigned *)(a))\n"
+
+static const char *build(Arena *arena, const char *source, const char *flags)
+{
+    const Snippet snippet = { "board.c", source, ARM_GCC, .flags = flags };
+    return arena_adopt(arena, g_canonicalize_filename(snippet_build(arena, snippet), NULL), g_free);
+}
+
+static int64_t unsure_waits(Arena *arena, const char *masters, const char *region)
+{
+    const char *text =
+        arena_printf(arena, "<target version='1' name='b' extends='stm32f4'>%s</target>", masters);
+    json_t *regions = json_at(
+        run_tool_json(arena, 0, "targets %s", scratch_file(arena, "b.xml", text)), "regions");
+    for (size_t i = 0;; i++)
+        if (g_str_equal(json_string_at(json_array_get(regions, i), "name"), region))
+            return json_integer_at(json_array_get(regions, i), "unsure_wait_states");
+}
+
+static void masters_delay_the_regions_that_they_share(void **state G_GNUC_UNUSED)
+{
+    static const char turns[] = "<master name='a' uses='sram apb2' cycles='4'/><master name='b' "
+                                "uses='sram flash' cycles='2'/>";
+    g_autoptr(Arena) arena = arena_new();
+    assert_int_equal(unsure_waits(arena, turns, "sram"), 4 + 2);
+    assert_int_equal(unsure_waits(arena, turns, "apb2"), 4 + 4);
+    assert_int_equal(unsure_waits(arena, turns, "boot"), 2);
+    assert_int_equal(unsure_waits(arena, turns, "ccm"), 0);
+    /* A read of flash takes 6 cycles, and may just miss the end of the core's slot. */
+    assert_int_equal(unsure_waits(arena,
+                                  "<master name='a' uses='flash' cycles='8' arbitration='tdma'/>",
+                                  "flash"),
+                     8 + 5);
+}
+
+static const char reader[] =
+    "unsigned char level[1]; int data[16], total;\n"
+    "__attribute__((noipa)) void task(void) { for (int i = 0; i < 16; i++) total += data[i]; }\n"
+    "__attribute__((noipa)) void drain(void) { level[0] = 2; __asm volatile(\"\" ::: \"memory\");\n"
+    "  for (int i = level[0]; i > 0; i--) __asm volatile(\"nop\"); }\n"
+    "int main(void) { task(); return 0; }\n";
+
+static void bounds_cover_contention_and_what_a_master_writes(void **state G_GNUC_UNUSED)
+{
+    static const char dma[] =
+        "--set master:dma.uses=sram --set dma.cycles=3 --set dma.writes=level";
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = build(arena, reader, NULL);
+    json_t *alone = run_tool_json(arena, 0, "analyze %s " F4 "-e task -e drain", elf);
+    json_t *shared = run_tool_json(arena, 0, "analyze %s " F4 "-e task -e drain %s", elf, dma);
+    assert_in_range(json_integer_at(shared, "entries.0.wcet") -
+                        json_integer_at(alone, "entries.0.wcet"),
+                    16 * 3, 20 * 3);
+    assert_int_equal(json_integer_at(alone, "entries.1.loops.0.max"), 1);
+    assert_int_equal(json_integer_at(shared, "entries.1.loops.0.max"), 254);
+    assert_string_equal(json_string_at(shared, "entries.0.evidence"), "manual");
+
+    json_t *run = run_tool_json(
+        arena, 0, "validate %s " F4 "-e task %s --set core.uncertain=slowest", elf, dma);
+    assert_true(json_integer_at(run, "entries.0.observed.max") >
+                json_integer_at(alone, "entries.0.wcet"));
+}
+
+static void check_wants_a_chips_masters_declared(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *element, *message;
+        int status;
+    } cases[] = {
+        { "", "are not declared", 1 },
+        { "<master name='none'/>", "", 0 },
+        { "<master name='dma' uses='sram' cycles='2' writes='data 0x20001000+64'/>", "", 0 },
+        { "<master name='dma' uses='sarm' cycles='2'/>", "which is no region", 2 },
+        { "<master name='dma' uses='sram'/>", "only one of", 2 },
+        { "<master name='sram'/>", "cannot be called 'sram'", 2 },
+        { "<master name='dma' uses='sram' cycles='2' writes='absent'/>", "absent", 2 },
+    };
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *system = arena_printf(arena,
+                                          "<system version='1' elf='%s' target='stm32f4'>%s<task "
+                                          "entry='task' priority='1' period='1ms'/></system>",
+                                          build(arena, reader, NULL), cases[i].element);
+        const ToolRun run = run_tool(arena, "check %s", scratch_file(arena, "system.xml", system));
+        assert_int_equal(run.status, cases[i].status);
+        assert_contains(run.err, cases[i].message);
+    }
+}
+
+static void a_stimulus_fills_a_buffer_round_and_round(void **state G_GNUC_UNUSED)
+{
+    static const char source[] = "volatile short ring[3], after;\n"
+                                 "int main(void) { while (ring[1] != -5) {}\n"
+                                 "  return !(ring[0] == 4 && ring[2] == 3 && after == 0); }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = build(arena, source, NULL);
+    const char *stimulus = scratch_file(arena, "s.xml",
+                                        "<stimulus version='1'><dma to='ring' width='2' at='1000' "
+                                        "period='500'>1 2 3 4 -5</dma></stimulus>");
+    json_t *run = run_tool_json(arena, 0, "simulate %s -t cortex-m3 --stimulus %s", elf, stimulus);
+    assert_in_range(json_integer_at(run, "cycles"), 3000, 3100);
+    stimulus = scratch_file(
+        arena, "s.xml",
+        "<stimulus version='1'><dma to='0x08000000' size='8' period='5'>1</dma></stimulus>");
+    assert_contains(run_tool(arena, "simulate %s " F4 "--stimulus %s", elf, stimulus).err,
+                    "no buffer in RAM");
+}
+
+static void validate_fails_on_other_wait_states_or_caches(void **state G_GNUC_UNUSED)
+{
+    static const char source[] = AT "__attribute__((noipa)) void task(void) {}\n"
+                                    "int main(void) { AT(ADDRESS) |= BITS; task(); return 0; }\n";
+    static const char *const cases[][3] = {
+        { "-DADDRESS=0x40023c00 -DBITS=0x705", F4, NULL },
+        { "-DADDRESS=0x40023c00 -DBITS=0x705", F4 "--clock 48MHz", "wait-states to 5" },
+        { "-DADDRESS=0x40023c00 -DBITS=0x505", F4, "icache to 0" },
+        { "-DADDRESS=0x40023c00 -DBITS=0x605", F4, "prefetch to 0" },
+        { "-DADDRESS=0x40023c00 -DBITS=0x605", F4 "--set core.prefetch=off", NULL },
+        { "-DADDRESS=0x40022000 -DBITS=2", "-t stm32f103 --set sram.size=256K", NULL },
+    };
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const ToolRun run = run_tool(arena, "validate %s -e task %s",
+                                     build(arena, source, cases[i][0]), cases[i][1]);
+        assert_int_equal(run.status, cases[i][2] != NULL);
+        assert_contains(run.err, cases[i][2] ? cases[i][2] : "");
+    }
+}
+
+static void the_rp2040_has_its_divider_spinlocks_and_aliases(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        AT "#define SIO(offset) AT(0xd0000000 + offset)\n"
+           "int main(void) {\n"
+           "  SIO(0x68) = -47; SIO(0x6c) = 5; if (SIO(0x78) != 2) return 1;\n"
+           "  while (!(SIO(0x78) & 1)) {}\n"
+           "  if (SIO(0x74) != -2 || SIO(0x70) != -9 || SIO(0x78) != 1) return 2;\n"
+           "  SIO(0x6c) = 0; while (!(SIO(0x78) & 1)) {} if (SIO(0x70) != 1) return 3;\n"
+           "  SIO(0x64) = 1 << 28; while (!(SIO(0x78) & 1)) {} if (SIO(0x70) != 15) return 4;\n"
+           "  if (SIO(0x10c) != 8 || SIO(0x10c) != 0 || SIO(0x5c) != 8) return 5;\n"
+           "  SIO(0x10c) = 0; if (SIO(0x5c) != 0) return 6;\n"
+           "  AT(0x40050000) = 0x0f; AT(0x40052000) = 0x30; AT(0x40053000) = 3; AT(0x40051000) = "
+           "0x84;\n"
+           "  return AT(0x40050000) != 0xb8; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const ToolRun run = run_tool(arena, "simulate %s -t rp2040 --max-cycles 1e5",
+                                 build(arena, source, "-mcpu=cortex-m0plus"));
+    assert_int_equal(run.status, 0);
+    assert_string_equal(run.err, "");
+}
+
+static void code_in_another_image_is_analyzed_and_run(void **state G_GNUC_UNUSED)
+{
+    static const char rom_source[] =
+        "int rom_sum(int n) { int s = 0; for (; n > 0; n--) { s += n; __asm volatile(\"\"); } "
+        "return s; }\n"
+        "__attribute__((section(\".table\"), used)) int (*const table)(int) = rom_sum;\n"
+        "void _start(void) {}\n";
+    static const char source[] =
+        "__attribute__((noipa)) int task(void) { return 1 + (**(int (**)(int))0x10000000)(9); }\n"
+        "int main(void) { return task() != 46; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *rom = snippet_build(
+        arena, (Snippet){ "rom.c", rom_source, ARM_GCC, .bare = true,
+                          .linker_script =
+                              "SECTIONS { .rom 0x10000000 : { KEEP(*(.table)) *(.text*) } }" });
+    const char *raw = scratch_path(arena, "rom.bin");
+    assert_int_equal(run_command(arena, "arm-none-eabi-objcopy -O binary %s %s", rom, raw).status,
+                     0);
+    const char *common = arena_printf(arena, "%s " F4 "-e task", build(arena, source, NULL));
+    run_tool_json(arena, 3, "analyze %s", common);
+    json_t *named = run_tool_json(arena, 0, "analyze %s --set ccm.image=%s", common, rom);
+    assert_string_equal(json_string_at(named, "entries.0.functions.0.name"), "rom_sum");
+    json_t *run = run_tool_json(arena, 0, "validate %s --set ccm.image=%s", common, raw);
+    assert_int_equal(json_integer_at(run, "entries.0.wcet"),
+                     json_integer_at(named, "entries.0.wcet"));
+
+    assert_contains(
+        run_tool(arena, "analyze %s --set sram.image=%s --set boot.image=%s", common, raw, raw).err,
+        "overlaps the section");
+    assert_contains(
+        run_tool(arena, "analyze %s --set ccm.image=%s --set ccm.image-sha256=00", common, raw).err,
+        "is not the image");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(masters_delay_the_regions_that_they_share),
+        cmocka_unit_test(bounds_cover_contention_and_what_a_master_writes),
+        cmocka_unit_test(check_wants_a_chips_masters_declared),
+        cmocka_unit_test(a_stimulus_fills_a_buffer_round_and_round),
+        cmocka_unit_test(validate_fails_on_other_wait_states_or_caches),
+        cmocka_unit_test(the_rp2040_has_its_divider_spinlocks_and_aliases),
+        cmocka_unit_test(code_in_another_image_is_analyzed_and_run),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
