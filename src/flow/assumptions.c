@@ -42,6 +42,19 @@ static bool has_opaque_edge(const FlowResult *flow)
     return false;
 }
 
+/* Calibration tables are read-only to the compiler, and yet are changed on the board. */
+static void add_constant_objects(Arena *arena, GArray *list, const GPtrArray *objects)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (guint i = 0; i < objects->len; i++)
+        g_string_append_printf(names, "%s%s", i ? ", " : "",
+                               ((const ImageSymbol *)g_ptr_array_index(objects, i))->name);
+    if (objects->len > 0)
+        add(list, "constant-data",
+            arena_printf(arena, "This constant data is not changed after the build: %s.",
+                         names->str));
+}
+
 void assumptions_list(Arena *arena, const ExploreRequest *request, const Exploration *exploration,
                       FlowResult *flow)
 {
@@ -49,6 +62,7 @@ void assumptions_list(Arena *arena, const ExploreRequest *request, const Explora
     for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
         if (!defaults[i].reliance || (defaults[i].reliance & exploration->relied_on))
             g_array_append_val(list, defaults[i].assumption);
+    add_constant_objects(arena, list, exploration->constant_objects);
     if (request->gp_known)
         add(list, "gp", arena_printf(arena, "gp is 0x%08x, as the ELF states.", request->gp));
     if (flow->callers.sp_known)

@@ -46,6 +46,22 @@ static uint32_t load_address_of(const Image *image, const ImageSection *section)
     return section->address;
 }
 
+/* A linker may drop the write flag of a section that has RAM functions among its variables, as with
+ * the Pico SDK's .data. */
+static bool holds_variables(const Image *image, const ImageSection *section)
+{
+    static const char *const usual[] = { ".data", ".sdata", ".scratch_x", ".scratch_y", NULL };
+    if (g_strv_contains(usual, section->name))
+        return true;
+    if (!section->executable || section->load_address == section->address ||
+        g_str_has_prefix(section->name, ".text"))
+        return false;
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (section->address - image->segments[i].address < image->segments[i].memory_size)
+            return image->segments[i].writable;
+    return false;
+}
+
 static void keep_raw(Image *image, Arena *arena, const ElfFile *file, Elf_Scn *section,
                      const GElf_Shdr *header, const char *name)
 {
@@ -90,6 +106,7 @@ static bool read_section_headers(Image *image, Arena *arena, const ElfFile *file
             .bytes = has_bytes ? file->bytes + header.sh_offset : NULL,
         };
         section.load_address = load_address_of(image, &section);
+        section.writable |= holds_variables(image, &section);
         g_array_append_val(sections, section);
     }
     return true;

@@ -10,7 +10,8 @@
 /* What an entry's analysis made of a set of fields. */
 typedef struct {
     GHashTable *read; /* fields */
-    uint64_t missing; /* facts */
+    uint64_t blind;   /* jumps and calls with no known target */
+    uint64_t missing; /* other facts */
     uint64_t passes;  /* of all loops */
 } Yield;
 
@@ -104,8 +105,11 @@ static Yield analyze_entry(Round *round, const BoundRequest *request)
     const Annotations *all = with_fields(arena, request->annotations, round->fields);
     Binder *binder = bind_new(arena, round->image, round->isa, all, request->entry, quiet);
     const FlowOutcome outcome = bound_analyze_flow(arena, request, binder, quiet);
-    Yield yield = { arena_hash_table(round->arena, NULL, NULL),
-                    diag_has_errors(quiet) ? COUNT_UNBOUNDED : outcome.gap_count, 0 };
+    Yield yield = { .read = arena_hash_table(round->arena, NULL, NULL),
+                    .missing = diag_has_errors(quiet) ? UINT32_MAX : 0 };
+    for (const FlowGap *gap = outcome.gaps; gap < outcome.gaps + outcome.gap_count; gap++)
+        ++*(gap->kind == FLOW_GAP_JUMP || gap->kind == FLOW_GAP_CALL ? &yield.blind
+                                                                     : &yield.missing);
     for (guint i = 0; i < round->fields->len; i++)
         if (bind_was_judged(binder, &all->facts[request->annotations->count + i]))
             for (const StartupField *field = g_ptr_array_index(round->fields, i); field;
@@ -169,7 +173,7 @@ static GPtrArray *unstated_fields(Arena *arena, const BoundRequest *request, GPt
 
 static const char *value_text(const Round *round, const StartupField *field)
 {
-    if (field->type->kind != TYPE_POINTER || field->value == 0)
+    if ((field->type->kind != TYPE_POINTER && !field->is_table_entry) || field->value == 0)
         return arena_printf(round->arena, "%" PRId64, stated_value(field));
     const uint32_t tag = round->isa->abi.code_address_tag;
     const bool is_function = image_function_starting_at(round->image, field->value & ~tag) &&
@@ -238,7 +242,9 @@ static bool matters(const Round *round, const BoundRequest *requests, size_t cou
         if (!g_hash_table_contains(with->read, field))
             continue;
         const Yield without = analyze_entry(&trial, &requests[i]);
-        if (without.missing > with->missing || without.passes > with->passes)
+        if (without.blind > with->blind ||
+            (!field->is_table_entry &&
+             (without.missing > with->missing || without.passes > with->passes)))
             return true;
     }
     return false;

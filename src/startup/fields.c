@@ -43,6 +43,15 @@ static bool may_be_setting(const StartupField *field)
     return !pointee || pointee->is_code || field->value != 0;
 }
 
+static bool looks_like_code_pointer(const Image *image, uint32_t value)
+{
+    if (image_info(image)->machine != IMAGE_ARM)
+        return image_function_starting_at(image, value) != NULL;
+    const ImageSection *section = image_section_at(image, value & ~1U);
+    return (value & 1) && section && section->executable &&
+           image_content_at(image, value & ~1U) != IMAGE_CONTENT_DATA;
+}
+
 static void add_field(Walk *walk, const DataType *type, uint32_t address)
 {
     StartupField field = { .address = address, .type = type, .holder = walk->holder };
@@ -135,6 +144,34 @@ static bool points_to_untyped_structure(const Walk *walk, const StartupField *fi
            (!global || (!global->type->holds_volatile && holds_only_numbers(global->type)));
 }
 
+/* Tables that lead into a ROM are arrays of words, or are defined in assembly and have no type. */
+static void add_jump_tables(Walk *walk, const ImageSection *section)
+{
+    static const DataType word = { .kind = TYPE_INTEGER, .size = sizeof(uint32_t) };
+    const Image *image = walk->image;
+    for (uint32_t offset = -section->address % word.size;
+         (uint64_t)offset + word.size <= section->size && walk->fields->len < STARTUP_MAX_FIELDS;
+         offset += word.size) {
+        StartupField field = { .address = section->address + offset, .type = &word };
+        const ImageGlobal *global = image_global_at(image, field.address);
+        const bool in_words = global && global->type->kind == TYPE_ARRAY &&
+                              is_number(global->type->element) &&
+                              global->type->element->size == word.size;
+        if ((global ? !in_words || global->type->holds_volatile
+                    : !image_symbol_at(image, field.address)) ||
+            !walk->memory.read(walk->memory.context, field.address, word.size, &field.value) ||
+            !looks_like_code_pointer(image, field.value) ||
+            !g_hash_table_add(walk->listed, GUINT_TO_POINTER(field.address)))
+            continue;
+        const char *name = global ? global_name(walk, global) : NULL;
+        if (name)
+            field.name = arena_printf(walk->arena, "%s[%" PRIu32 "]", name,
+                                      (field.address - global->address) / word.size);
+        field.is_table_entry = true;
+        g_ptr_array_add(walk->fields, ARENA_COPY(walk->arena, StartupField, &field, 1));
+    }
+}
+
 GPtrArray *startup_fields(Arena *arena, const Image *image, StartupMemory memory, Diag *diag)
 {
     g_autoptr(GString) path = g_string_new(NULL);
@@ -153,6 +190,11 @@ GPtrArray *startup_fields(Arena *arena, const Image *image, StartupMemory memory
             walk_object(&walk, walk.holder->name, walk.holder->type->pointee->type,
                         walk.holder->value);
     }
+    size_t section_count = 0;
+    const ImageSection *sections = image_sections(image, &section_count);
+    for (size_t i = 0; i < section_count; i++)
+        if (sections[i].writable)
+            add_jump_tables(&walk, &sections[i]);
     const DiagPlace elf = { image_info(image)->path, 0 };
     if (count == 0)
         diag_add(diag, DIAG_WARNING, elf, "compile it with -g",

@@ -12,6 +12,7 @@ struct StartupField {
     const DataType *type;       /* an integer, an enumeration or a pointer */
     uint32_t value;             /* not sign-extended */
     const StartupField *holder; /* the pointer that `name` goes through, or NULL */
+    bool is_table_entry;        /* a number that may well be the address of code */
     bool changes;               /* it is known not to be fixed */
 };
 
@@ -22,8 +23,8 @@ typedef struct {
 } StartupMemory;
 
 /* The StartupFields of the writable globals, and then of the structures that these point to.
- * Left out are what is volatile, what arrays of numbers hold, null pointers to data, and the
- * heads of circular lists. */
+ * Left out are what is volatile, what arrays hold other than pointers and addresses of code, null
+ * pointers to data, and the heads of circular lists. */
 GPtrArray *startup_fields(Arena *arena, const Image *image, StartupMemory memory, Diag *diag);
 
 /* Whether neither it nor a pointer on the way to it changes. */

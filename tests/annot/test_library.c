@@ -124,7 +124,7 @@ static void unknown_pointers_can_be_kept_to_ram(void **state G_GNUC_UNUSED)
 static void mistakes_are_laid_to_the_users_file(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
-        { "<cb:library name='zephyr'/>", "the libraries are `freertos` `stm32-hal`" },
+        { "<cb:library name='zephyr'/>", "the libraries are `freertos` `pico-sdk` `stm32-hal`" },
         { "<cb:library name='freertos' task='3'/>", "takes no attribute `task`" },
         { "<cb:library name='freertos' tasks='many'/>", "facts.ffx:1: error: maxcount is `many`" },
         { "<cb:loops source='list.c'/>", "states no bound" },

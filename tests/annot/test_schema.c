@@ -29,6 +29,7 @@ static void the_examples_follow_the_schema(void **state G_GNUC_UNUSED)
     assert_true(is_valid(xml_load(arena, "annotations/examples/uart.ffx", diag_new(arena))));
     assert_true(is_valid(xml_load(arena, "annotations/freertos.ffx", diag_new(arena))));
     assert_true(is_valid(xml_load(arena, "annotations/stm32-hal.ffx", diag_new(arena))));
+    assert_true(is_valid(xml_load(arena, "annotations/pico-sdk.ffx", diag_new(arena))));
 }
 
 static void the_schema_catches_mistakes(void **state G_GNUC_UNUSED)

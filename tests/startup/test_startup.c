@@ -116,6 +116,20 @@ static void an_unknown_store_leaves_the_drafts_assumed(void **state G_GNUC_UNUSE
     assert_contains(run.out, "assumed to stay: task+");
 }
 
+static void a_table_of_words_gives_only_what_is_jumped_through(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "unsigned table[3]; volatile unsigned sink; static void routine(void) { sink = 1; }\n"
+        "__attribute__((noipa)) void task(void) { ((void (*)(void))table[1])(); sink = table[2]; "
+        "}\n"
+        "int main(void) { table[1] = table[2] = (unsigned)routine; task(); return 0; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = snippet_build(arena, (Snippet){ "table.c", source, .toolchain = ARM_GCC });
+    const char *text = run_tool(arena, "annotate %s -t cortex-m3 -e task --start-up task", elf).out;
+    assert_contains(text, "of=\"table[1]\" value=\"&amp;routine\"");
+    assert_int_equal(count_drafts(text), 1);
+}
+
 static const char *dump_of(Arena *arena, const char *elf, uint32_t taps)
 {
     const Image *image = test_load_image(arena, elf);
@@ -170,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_run_gives_the_fields_that_matter),
         cmocka_unit_test(validate_blames_a_field_that_changes_after_all),
         cmocka_unit_test(an_unknown_store_leaves_the_drafts_assumed),
+        cmocka_unit_test(a_table_of_words_gives_only_what_is_jumped_through),
         cmocka_unit_test(dumps_give_what_they_cover_and_agree_on),
         cmocka_unit_test(wrong_use_is_explained),
     };

@@ -190,6 +190,46 @@ static void code_in_another_image_is_analyzed_and_run(void **state G_GNUC_UNUSED
         "is not the image");
 }
 
+static const char *assumption(json_t *report, const char *id)
+{
+    json_t *assumptions = json_at(report, "entries.0.assumptions");
+    for (size_t i = 0; i < json_array_size(assumptions); i++)
+        if (g_str_equal(json_string_at(json_array_get(assumptions, i), "id"), id))
+            return json_string_at(json_array_get(assumptions, i), "text");
+    return "";
+}
+
+#define COUNTED_TASK                                                                               \
+    "__attribute__((noipa)) void task(void) {\n"                                                   \
+    "  for (int i = *limits; i > 0; i--) __asm volatile(\"nop\"); }\n"
+
+static void the_constant_data_behind_a_bound_is_listed(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = snippet_build(
+        arena, (Snippet){ "a.c", "extern const unsigned char limits[];\n" COUNTED_TASK, ARM_GCC,
+                          .second_name = "b.c",
+                          .second_source = "const unsigned char limits[2] = { 3 }, unread[2];" });
+    json_t *report = run_tool_json(arena, 0, "analyze %s -t cortex-m3 -e task", elf);
+    assert_contains(assumption(report, "constant-data"), ": limits.");
+    report = run_tool_json(arena, 0, "analyze %s -t cortex-m3 -e task -a %s", elf,
+                           scratch_file(arena, "a.ffx", "<cb:memory of='limits' is='variable'/>"));
+    assert_string_equal(assumption(report, "constant-data"), "");
+    assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
+}
+
+static void variables_beside_ram_functions_are_not_constant(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = scratch_path(arena, "a.elf");
+    const ToolRun copied = run_command(
+        arena, "arm-none-eabi-objcopy --set-section-flags .data=alloc,load,readonly,code %s %s",
+        build(arena, "unsigned char limits[2] = { 3 };\n" COUNTED_TASK, NULL), elf);
+    assert_int_equal(copied.status, 0);
+    json_t *report = run_tool_json(arena, 0, "analyze %s -t cortex-m3 -e task", elf);
+    assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +240,8 @@ int main(void)
         cmocka_unit_test(validate_fails_on_other_wait_states_or_caches),
         cmocka_unit_test(the_rp2040_has_its_divider_spinlocks_and_aliases),
         cmocka_unit_test(code_in_another_image_is_analyzed_and_run),
+        cmocka_unit_test(the_constant_data_behind_a_bound_is_listed),
+        cmocka_unit_test(variables_beside_ram_functions_are_not_constant),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

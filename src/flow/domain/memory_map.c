@@ -14,6 +14,7 @@ struct MemoryMap {
     const BindMemory *stated;
     size_t stated_count;
     GHashTable *tables;
+    GHashTable *objects_read; /* ImageSymbol */
 };
 
 typedef struct {
@@ -37,6 +38,7 @@ MemoryMap *memory_map_new(Arena *arena, const FlowRequest *request)
     MemoryMap *map = ARENA_NEW(arena, MemoryMap, 1);
     map->arena = arena;
     map->request = request;
+    map->objects_read = arena_hash_table(arena, NULL, NULL);
     map->stated = bind_memory(request->binder, &map->stated_count);
     map->tables = arena_adopt(arena, g_hash_table_new(hash_table_key, same_table_key),
                               (GDestroyNotify)g_hash_table_unref);
@@ -178,7 +180,21 @@ uint32_t memory_map_read(const MemoryMap *map, uint32_t address, uint32_t bytes,
 {
     uint32_t word = 0; /* what .bss holds, where an annotation says that it is constant */
     image_read(map->request->image, address, bytes, &word);
+    const ImageSymbol *symbol = image_symbol_at(map->request->image, address);
+    if (symbol && symbol->kind == SYMBOL_OBJECT)
+        g_hash_table_add(map->objects_read, (gpointer)symbol);
     return is_signed && bytes < 4 ? op_apply(OP_SEXT, word, 8 * bytes) : word;
+}
+
+GPtrArray *memory_map_objects_read(const MemoryMap *map, Arena *arena)
+{
+    GPtrArray *objects = arena_ptr_array(arena);
+    size_t count = 0;
+    const ImageSymbol *symbols = image_symbols(map->request->image, &count);
+    for (size_t i = 0; i < count && objects->len < g_hash_table_size(map->objects_read); i++)
+        if (g_hash_table_contains(map->objects_read, &symbols[i]))
+            g_ptr_array_add(objects, (gpointer)&symbols[i]);
+    return objects;
 }
 
 static TableContents read_table(MemoryMap *map, const TableKey *key)

@@ -29,6 +29,9 @@ void memory_map_narrow(const MemoryMap *map, Range addresses, uint32_t bytes, bo
 /* What reads of constant memory give. */
 uint32_t memory_map_read(const MemoryMap *map, uint32_t address, uint32_t bytes, bool is_signed);
 
+/* The ImageSymbols of the objects that such reads have been made of, by address. */
+GPtrArray *memory_map_objects_read(const MemoryMap *map, Arena *arena);
+
 typedef struct {
     Range range;
     const WordSet *choices; /* NULL if there are too many */

@@ -159,6 +159,7 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
     *result = (Exploration){ .roots = results,
                              .root_count = roots->len,
                              .relied_on = x.machine.relied_on,
+                             .constant_objects = memory_map_objects_read(x.machine.map, arena),
                              .work = x.work + x.extra_work,
                              .kept_apart = x.kept_apart,
                              .exhausted = x.exhausted,

@@ -176,8 +176,9 @@ typedef struct {
     const LogContext *contexts;
     size_t root_count, context_count;
     uint32_t relied_on;
-    uint64_t work;   /* instructions run */
-    bool kept_apart; /* some visit has several steps */
+    const GPtrArray *constant_objects; /* ImageSymbol: those whose contents it read */
+    uint64_t work;                     /* instructions run */
+    bool kept_apart;                   /* some visit has several steps */
     const CfgBlock
         *exhausted; /* if not NULL, where it ran out of work: the logs then mean nothing */
     bool deferred;  /* it left a way to bound a loop for the next exploration to try */
