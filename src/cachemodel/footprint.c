@@ -15,9 +15,38 @@ static uint32_t most_kept(const Geometry *geometry)
     return geometry_rules(geometry, geometry->spec->ways).must_ways;
 }
 
+/* Among the lines that are tidy: the first in this set or a later one. */
+static size_t first_in_set(const Footprint *footprint, uint32_t set)
+{
+    size_t low = 0;
+    for (size_t high = footprint->tidy_count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (geometry_set(footprint->geometry, footprint->lines[middle]) < set)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Whether the tidy lines have this one, or so many of its set that another changes nothing. */
+static bool is_covered(const Footprint *footprint, uint32_t line)
+{
+    const uint32_t set = geometry_set(footprint->geometry, line);
+    const size_t first = first_in_set(footprint, set);
+    size_t at = first;
+    for (; at < footprint->tidy_count &&
+           geometry_set(footprint->geometry, footprint->lines[at]) == set;
+         at++)
+        if (footprint->lines[at] == line)
+            return true;
+    return at > first && at - first > most_kept(footprint->geometry);
+}
+
 static void append(Footprint *footprint, uint32_t line)
 {
-    if (footprint->count > 0 && footprint->lines[footprint->count - 1] == line)
+    if ((footprint->count > 0 && footprint->lines[footprint->count - 1] == line) ||
+        is_covered(footprint, line))
         return;
     if (footprint->count == footprint->room) {
         footprint_tidy(footprint);
@@ -128,14 +157,7 @@ uint32_t footprint_pressure(const Footprint *footprint, uint32_t set)
 {
     if (footprint->everything)
         return ANY_PRESSURE;
-    size_t low = 0;
-    for (size_t high = footprint->count; low < high;) {
-        const size_t middle = low + (high - low) / 2;
-        if (geometry_set(footprint->geometry, footprint->lines[middle]) < set)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    const size_t low = first_in_set(footprint, set);
     const bool used =
         low < footprint->count && geometry_set(footprint->geometry, footprint->lines[low]) == set;
     return (used ? footprint_run(footprint, low) : 0) + footprint_stack_pressure(footprint);
