@@ -68,6 +68,13 @@ typedef enum {
     ASK_UNCERTAIN, /* the analysis takes every possible answer, and the simulator `typical` */
 } QuestionKind;
 
+/* A store that the first level does not allocate fills no line there, and so is left out of that
+ * level's count of misses. */
+static inline bool access_writes_around(const Target *target, QuestionKind kind, uint32_t level)
+{
+    return kind == ASK_STORE && level == 0 && !target_cache(target, PORT_DATA, 0)->write_allocate;
+}
+
 typedef uint32_t AnswerSet; /* bit n for the answer n */
 
 typedef struct {

@@ -210,7 +210,7 @@ static void tally_access(const Target *target, const Choice *choice, Cost *cost)
     const Port port = choice->question.kind == ASK_FETCH ? PORT_CODE : PORT_DATA;
     uint32_t answer = choice_answer(choice);
     for (uint32_t level = 0; answer != 0; level++, answer >>= OUTCOME_LEVEL_BITS) {
-        if (answer & OUTCOME_MISS)
+        if ((answer & OUTCOME_MISS) && !access_writes_around(target, choice->question.kind, level))
             count_one(&cost->tallies[target->cache_path[port][level]]);
         if (answer & OUTCOME_WRITE_BACK)
             count_one(&cost->tallies[PIPE_WRITE_BACKS]);

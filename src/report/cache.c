@@ -14,6 +14,7 @@ typedef struct {
     AccessPurpose purpose;
     SourcePosition position;
     CacheClass cache_class;
+    bool writes_around;
     uint64_t min_misses, max_misses;
 } Row;
 
@@ -62,7 +63,7 @@ static CacheClass classes_joined(CacheClass a, CacheClass b)
                                                                           : CACHE_UNKNOWN;
 }
 
-/* No row misses more often than `most`, the bound on the whole cache. */
+/* No row fills lines more often than `most`, the bound on the whole cache. */
 static void merge_rows(GArray *rows, GCompareFunc compare, uint64_t most)
 {
     g_array_sort(rows, compare);
@@ -72,6 +73,7 @@ static void merge_rows(GArray *rows, GCompareFunc compare, uint64_t most)
         Row *last = kept ? &g_array_index(rows, Row, kept - 1) : NULL;
         if (last && compare(last, row) == 0) {
             last->cache_class = classes_joined(last->cache_class, row->cache_class);
+            last->writes_around |= row->writes_around;
             last->min_misses = count_add(last->min_misses, row->min_misses);
             last->max_misses = count_add(last->max_misses, row->max_misses);
         } else {
@@ -80,7 +82,8 @@ static void merge_rows(GArray *rows, GCompareFunc compare, uint64_t most)
     }
     g_array_set_size(rows, kept);
     for (Row *row = (Row *)(void *)rows->data; kept > 0; row++, kept--)
-        row->max_misses = MIN(row->max_misses, most);
+        if (!row->writes_around)
+            row->max_misses = MIN(row->max_misses, most);
 }
 
 static void add_site(const CacheReport *report, size_t index)
@@ -100,6 +103,7 @@ static void add_site(const CacheReport *report, size_t index)
             .slot = site->slot,
             .purpose = access->purpose,
             .cache_class = verdict->cache_class,
+            .writes_around = access_writes_around(report->target, site->kind, level),
             .min_misses = verdict->min_misses,
             .max_misses = verdict->max_misses,
         };

@@ -56,7 +56,7 @@ static void tally_lookup(uint32_t *events, const Target *target, QuestionKind ki
     const CacheSpec *first = target_cache(target, port, 0);
     const bool missed = outcome & OUTCOME_MISS;
     const bool wrote_back = outcome & OUTCOME_WRITE_BACK;
-    const bool around = missed && kind == ASK_STORE && !first->write_allocate;
+    const bool around = missed && access_writes_around(target, kind, 0);
     const bool through = kind == ASK_STORE && !first->write_back;
     if (port == PORT_DATA) {
         events[PMU_DCACHE_ACCESSES]++;

@@ -94,7 +94,8 @@ static void tally_outcome(ModelCheck *check, const SimAnswer *answer)
     Port port = answer->question.kind == ASK_FETCH ? PORT_CODE : PORT_DATA;
     for (uint32_t level = 0; level < check->target->cache_levels[port]; level++) {
         check->tallies[check->target->cache_path[port][level]] +=
-            outcome_has(answer->answer, level, OUTCOME_MISS);
+            outcome_has(answer->answer, level, OUTCOME_MISS) &&
+            !access_writes_around(check->target, answer->question.kind, level);
         check->tallies[PIPE_WRITE_BACKS] += outcome_has(answer->answer, level, OUTCOME_WRITE_BACK);
     }
 }

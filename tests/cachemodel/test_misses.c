@@ -244,6 +244,14 @@ static void only_dirty_lines_are_written_back(void **state)
     assert_int_equal(event(analyze(arena, "fills", settings), "write_backs", "max"), 256);
 }
 
+static void stores_that_fill_no_line_are_no_misses_of_the_cache(void **state)
+{
+    json_t *entry = analyze(*state, "fills", DATA_CACHE);
+    assert_int_equal(event(entry, "dcache_misses", "max"), 0);
+    assert_int_equal(json_integer_at(entry, "caches.0.accesses.0.max_misses"), 2048);
+    assert_int_equal(most_misses(*state, "fills", "--set dcache.write-allocate=yes"), 256);
+}
+
 static void a_second_level_catches_what_the_first_loses(void **state)
 {
     json_t *entry =
@@ -287,6 +295,7 @@ int main(void)
         cmocka_unit_test(a_flush_is_named_as_the_cause),
         cmocka_unit_test(locked_lines_always_hit),
         cmocka_unit_test(only_dirty_lines_are_written_back),
+        cmocka_unit_test(stores_that_fill_no_line_are_no_misses_of_the_cache),
         cmocka_unit_test(a_second_level_catches_what_the_first_loses),
         cmocka_unit_test(predictors_are_wrong_only_while_they_learn),
     };
