@@ -41,7 +41,8 @@ static bool is_worse(const Exploration *next, const Exploration *best)
 }
 
 /* The first exploration joins all states that meet, and shows which of them should not be. */
-static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *request)
+static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *request,
+                                                uint64_t *all_work)
 {
     Arena *best_arena = NULL;
     const Exploration *best = NULL;
@@ -53,6 +54,7 @@ static const Exploration *explore_until_settled(Arena *arena, ExploreRequest *re
         request->keep_apart = round > 0;
         const Exploration *next = explore(own, request, &news);
         bool deferred = next->deferred;
+        *all_work += next->work;
         work += next->work / MAX(request->request->effort, 1);
         news |= round > 0 && next->kept_apart && findings_count_trouble(next) > 0;
         if (best && is_worse(next, best)) {
@@ -98,7 +100,8 @@ FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
         .sp = sp_alignment(&request->isa->abi, &callers),
     };
     explore_request.gp_known = callers_find_gp(request, cfg, &explore_request.gp);
-    const Exploration *exploration = explore_until_settled(arena, &explore_request);
+    uint64_t work = 0;
+    const Exploration *exploration = explore_until_settled(arena, &explore_request, &work);
 
     if (exploration->exhausted) {
         findings_report_exhaustion(request, exploration, diag);
@@ -108,7 +111,7 @@ FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
     Graph graph = graph_build(arena, exploration);
     if (graph.flow) {
         graph.flow->callers = callers;
-        graph.flow->work = exploration->work;
+        graph.flow->work = work;
         finish_graph(arena, request, &graph);
     }
     FlowOutcome outcome = findings_report(arena, request, exploration, &graph, diag);

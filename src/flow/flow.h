@@ -239,5 +239,5 @@ typedef struct {
     size_t left_out_count;
     const FlowAssumption *assumptions;
     size_t assumption_count;
-    uint64_t work; /* abstract instructions, of the exploration that it rests on */
+    uint64_t work; /* abstract instructions, that it took */
 } FlowResult;

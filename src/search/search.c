@@ -288,15 +288,17 @@ static void seed(Search *search)
     candidate_set(&first, space->base, 0);
     for (Goal goal = 0; goal < GOAL_COUNT; goal++)
         offer(search, goal, first.genome, 0);
-    admit(search, first.genome);
+    const uint64_t plain_cycles = admit(search, first.genome).cycles;
     for (guint pass = 0, known = 0; pass < SEEDING_PASSES && space->cells->len > known; pass++) {
         known = space->cells->len;
-        for (Fill fill = 0; fill < FILL_COUNT && search->sensitive && goes_on(search) &&
+        for (Fill fill = 0; fill < FILL_COUNT && goes_on(search) &&
                             search->result.work < search->result.budget / SEEDING_SHARE;
              fill++) {
             candidate_set(&first, space->base, 0);
             mutate_fill(space, random, first.genome->data, fill);
             const Probed run = admit(search, first.genome);
+            /* Tracing loses a value that passes through a device, an alias or a CSR. */
+            search->sensitive |= run.cycles != plain_cycles;
             for (Goal goal = 0; goal < GOAL_COUNT && run.end == PROBE_RETURNED; goal++)
                 offer(search, goal, first.genome, run.cycles);
         }

@@ -14,9 +14,10 @@ enum {
     UNTYPED_ARGUMENTS = 4,
 
     /* In the flow analysis's abstract instructions. */
-    WORK_BUDGET = 12000000,
+    WORK_BUDGET = 8000000,
     WORK_PER_ANALYSIS = 20000,
     WORK_PER_NODE = 300,
+    WORK_PER_VISIT = 10,
 };
 
 typedef struct {
@@ -42,8 +43,8 @@ typedef struct {
     Arena *arena;
     const SimConfig *config;
     const ValidatedEntry *entry;
-    const BoundRequest *request;
     const volatile sig_atomic_t *stop;
+    uint32_t effort;
     const Stage *stage;
     CallInput slowest;
     Sim *sim; /* at the start of that call */
@@ -115,7 +116,8 @@ static uint64_t analyze(Splitter *splitter, const Variable *variables, const Spa
     if (!may_go_on(splitter))
         return known;
     g_autoptr(Arena) arena = arena_new();
-    BoundRequest request = *splitter->request;
+    BoundRequest request = splitter->entry->bound->request;
+    request.effort = splitter->effort;
     Annotations stated = request.annotations ? *request.annotations : (Annotations){ 0 };
     const size_t first = stated.count;
     Fact *facts = ARENA_NEW(arena, Fact, first + count);
@@ -129,7 +131,8 @@ static uint64_t analyze(Splitter *splitter, const Variable *variables, const Spa
     Diag *diag = diag_new(arena);
     const BoundResult *bound = bound_analyze(arena, &request, diag);
     const FlowResult *flow = bound->flow ? bound->flow : splitter->entry->bound->flow;
-    splitter->work += WORK_PER_ANALYSIS + flow->work + WORK_PER_NODE * flow->node_count;
+    splitter->work += WORK_PER_ANALYSIS + flow->work + WORK_PER_NODE * flow->node_count +
+                      WORK_PER_VISIT * flow->visit_count;
 
     size_t judged = 0;
     const FactVerdict *verdicts = bind_verdicts(bound->binder, &judged);
@@ -362,16 +365,16 @@ static CaseSplit describe(Arena *arena, const Splitter *splitter, const GArray *
 }
 
 CaseSplit cases_split(Arena *arena, const SimConfig *config, uint64_t max_cycles,
-                      const ValidatedEntry *entry, const BoundRequest *request,
+                      const ValidatedEntry *entry, uint32_t effort,
                       const volatile sig_atomic_t *stop)
 {
     g_autoptr(Arena) scratch = arena_new();
     Splitter splitter = { scratch, config,
-                          entry,   request,
-                          stop,    .slowest = run_label_input(entry->slowest, entry->address) };
+                          entry,   stop,
+                          effort,  .slowest = run_label_input(entry->slowest, entry->address) };
     splitter.stage = stage_new(scratch, config, splitter.slowest.place, max_cycles,
                                (DiagPlace){ 0 }, diag_new(scratch));
-    if (!splitter.stage || request->is_handler)
+    if (!splitter.stage || entry->bound->request.is_handler)
         return (CaseSplit){ .wcet = entry->bound->wcet };
     splitter.sim = stage_quiet_sim(scratch, config);
     stage_enter(splitter.sim, splitter.stage, splitter.slowest.patches,

@@ -19,7 +19,7 @@ typedef struct {
 } CaseSplit;
 
 /* `entry` has a bound and a run, which the program comes to within `max_cycles`. Each case is
- * analyzed as `request` says. `stop` may be set by a signal. */
+ * analyzed with `effort`. `stop` may be set by a signal. */
 CaseSplit cases_split(Arena *arena, const SimConfig *config, uint64_t max_cycles,
-                      const ValidatedEntry *entry, const BoundRequest *request,
+                      const ValidatedEntry *entry, uint32_t effort,
                       const volatile sig_atomic_t *stop);

@@ -46,7 +46,8 @@ Tightening *tighten_bound(Arena *arena, const SimConfig *config, uint64_t max_cy
         return result;
     g_autofree ValidatedEntry *raised = g_memdup2(entry, sizeof *entry);
     raised->bound = result->bound;
-    result->split = cases_split(arena, config, max_cycles, raised, &entry->bound->request, stop);
+    result->split =
+        cases_split(arena, config, max_cycles, raised, entry->bound->request.effort, stop);
     if (result->split.wcet < result->bound->wcet) {
         BoundResult *lowered = ARENA_COPY(arena, BoundResult, result->bound, 1);
         lowered->wcet = result->split.wcet;

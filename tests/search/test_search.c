@@ -153,7 +153,7 @@ static void it_says_what_it_can_with_no_bound_or_no_input(void **state G_GNUC_UN
     assert_int_equal(run.status, 1);
     assert_contains(run.err, "its first run ended at");
     json_t *steady = run_tool_json(arena, 0, "validate %s -e steady --search", subject);
-    assert_in_range(json_integer_at(steady, "entries.0.search.runs"), 1, 2);
+    assert_in_range(json_integer_at(steady, "entries.0.search.runs"), 1, 10);
 }
 
 /* As docs/search.md shows it. */

@@ -131,6 +131,7 @@ static bool ends_soon(Arena *arena, const char *elf, const char *target)
 static void try_seed(uint32_t seed, const Campaign *campaign, Score *score)
 {
     const bool by_csmith = campaign->with_csmith && seed % CSMITH_EVERY == 0;
+    const bool searches = campaign->with_csmith && seed % 2 == 1;
     g_autoptr(Arena) arena = arena_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(~seed);
     const Machine *machine = &machines[seed % G_N_ELEMENTS(machines)];
@@ -154,8 +155,8 @@ static void try_seed(uint32_t seed, const Campaign *campaign, Score *score)
             continue;
         previous = target;
         const char *command = arena_printf(
-            arena, BUILD_DIR "/cyclebound validate %s --entry task --target %s --random-starts 1",
-            elf, target);
+            arena, BUILD_DIR "/cyclebound validate %s --entry task --target %s --random-starts 1%s",
+            elf, target, searches && i == 0 ? " --search --budget 2e7 --jobs 1" : "");
         /* The shell turns a crash or a hang into a status, so that the campaign goes on. */
         ToolRun run =
             run_command(arena, "sh -c 'ulimit -t %d; %s; exit $?'", MAX_CPU_SECONDS, command);
