@@ -10,6 +10,7 @@ static void shared_counters_and_budgets_are_found(void **state G_GNUC_UNUSED)
         { "merges", 125 },
         { "copies_records", 150 },
         { "pops_what_it_pushed", 150 },
+        { "expands_runs_until_full", 150 },
         { "slides_a_window", 150 },
         { "searches_around_a_loop", SHAPE_ANY_BOUND },
         { "drains_a_ring", 102 },

@@ -118,7 +118,10 @@ static const char *csmith_program(Arena *arena, uint32_t seed)
                                     "--max-expr-complexity 5 --no-packed-struct %s",
                                     scratch_path(arena, ""), seed, seed % 3 ? "" : "--no-pointers");
     assert_int_equal(run.status, 0);
-    return arena_printf(arena, "%s__attribute__((noinline, used)) void task(void) { func_1(); }\n",
+    /* Its header has helpers that print, which only an optimising build leaves out. */
+    return arena_printf(arena,
+                        "#include <stdio.h>\n#define printf(...) 0\n#define NDEBUG\n%s"
+                        "__attribute__((noinline, used)) void task(void) { func_1(); }\n",
                         run.out);
 }
 

@@ -97,6 +97,7 @@ typedef struct {
     Term *counter;    /* of the innermost fold's passes */
     Frame *unwinding; /* all states are dropped until this frame has been left */
     bool split_all;   /* for a proof: no states are joined while they are few, and loops fold */
+    bool deciding;    /* for a proof: states keep the Decision of every branch */
     bool weighing;    /* for a proof: State.cost counts, and states of like cost are joined */
     /* It is in the last passes that an annotation allows, which peeling or a test at the bottom of
      * the loop may well have made impossible. */

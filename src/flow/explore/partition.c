@@ -114,8 +114,9 @@ static void drop_decision(State *state, uint32_t index)
 
 void partition_decide(Explorer *x, State *state, Decision decision)
 {
-    if (!may_keep_apart(x) ||
-        !g_hash_table_contains(x->request->lessons->correlated, GUINT_TO_POINTER(decision.site)))
+    if (!x->deciding &&
+        (!may_keep_apart(x) ||
+         !g_hash_table_contains(x->request->lessons->correlated, GUINT_TO_POINTER(decision.site))))
         return;
     for (uint32_t i = 0; i < state->decision_count; i++)
         if (state->decisions[i].site == decision.site)
@@ -129,7 +130,7 @@ void partition_decide(Explorer *x, State *state, Decision decision)
 
 bool partition_refutes(Explorer *x, const State *state, Condition condition)
 {
-    if (state->decision_count == 0)
+    if (state->decision_count == 0 || x->deciding)
         return false;
     Condition earlier[MAX_DECISIONS];
     for (uint32_t i = 0; i < state->decision_count; i++)
@@ -337,18 +338,27 @@ static uint64_t cost_class(uint64_t cost)
     return cost >> dropped << dropped;
 }
 
+/* A join of unlike tallies would lose their link with what the passes used up. */
+static uint64_t tally_class(Value tally)
+{
+    return tally.term ? tally.term->id % MAX_PATHS + 1 : 0;
+}
+
 void partition_merge(Explorer *x, States *states, RegSet live)
 {
     if (states->len <= 1 || (x->split_all && states->len <= MAX_PATHS))
         return;
-    if (!may_keep_apart(x) && !x->weighing) {
+    bool proving = x->weighing || x->tallied;
+    if (!may_keep_apart(x) && !proving) {
         partition_merge_all(x, states, live);
         return;
     }
     g_autofree uint64_t *keys = g_new0(uint64_t, states->len);
-    for (guint i = 0; x->weighing && i < states->len; i++)
-        keys[i] = cost_class(states_at(states, i)->cost);
-    if (!x->weighing)
+    for (guint i = 0; proving && i < states->len; i++) {
+        const State *state = states_at(states, i);
+        keys[i] = x->weighing ? cost_class(state->cost) : tally_class(state->tally);
+    }
+    if (!proving)
         choose_keys(x, states, live, keys);
     g_autoptr(GHashTable) keepers = g_hash_table_new(g_int64_hash, g_int64_equal);
     guint kept = 0;

@@ -11,7 +11,7 @@ enum {
 /* What earlier entries into a loop showed. */
 typedef struct {
     uint64_t unrolled_work; /* when it last ended by itself */
-    uint32_t failed_rescues, failed_proofs, failed_nests;
+    uint32_t failed_rescues, failed_proofs, failed_nests, failed_patterns;
     const Odometer *odometers;
 } LoopRecord;
 
@@ -90,6 +90,8 @@ void loop_note_pass(Loop *l, Progress *progress, Pass *pass);
 bool loop_unroll(Loop *l, uint64_t passes, uint64_t open_passes, uint64_t work, uint64_t expected);
 /* Goes back to just after the first pass. */
 void loop_rewind(Loop *l);
+/* To a bound that has been proven. */
+void loop_lower_cap(Loop *l, uint64_t bound);
 /* Unrolls in the hope of an end that induction does not see, and says whether there was one. */
 bool loop_rescue(Loop *l, const Induction *induction, bool needed);
 
@@ -101,6 +103,8 @@ void loop_run_passes(Loop *l);
 
 /* Where the distance to the exit halves. `estimate` is the bound to beat. */
 void loop_lower_cap_by_paths(Loop *l, uint64_t estimate);
+/* COUNT_UNBOUNDED unless the loop is one of flow/loop/patterns.h. */
+uint64_t loop_bound_by_pattern(Loop *l);
 void loop_seek_shared_budget(Loop *l);
 
 /* ---- annotated.c ---- */

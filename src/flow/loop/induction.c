@@ -1,8 +1,9 @@
 #include "flow/loop/induction.h"
 
+#include "flow/loop/patterns.h"
 #include "flow/loop/share.h"
 
-enum { PROBE_WORK = 200, MAX_LOOSENINGS = 2 };
+enum { PROBE_WORK = 200, MAX_LOOSENINGS = 2, MAX_ASIDES = 2 };
 
 static LinkList unused_link(Explorer *x)
 {
@@ -50,6 +51,7 @@ Induction induction_probe(Explorer *x, Frame *frame, const CfgLoop *loop, const 
     Induction induction = { .x = x, .frame = frame, .loop = loop };
     induction.invariant =
         invariant_new(&x->machine, start, other, frame->function->blocks[loop->header].live_in);
+    induction.invariant.keeps_data = x->deciding;
     LogMark mark = log_mark(x->log);
     uint32_t clock = terms_clock(x->machine.terms);
     uint64_t work = x->work;
@@ -103,12 +105,14 @@ typedef struct {
     Ranking *ranking;
     LinkList links;
     uint64_t cap, work;
+    /* Those of further exits, which are assumed beside it for the ranges that they give. */
+    const Ranking *asides[MAX_ASIDES];
 
     /* Of the latest round. */
     Value counter;
     State *header;
     Pass pass;
-    uint32_t fold;
+    uint32_t fold, clock;
 } Attempt;
 
 static uint64_t assumed_bound(const Attempt *a)
@@ -132,12 +136,20 @@ static bool run_round(Attempt *a)
     uint64_t bound = assumed_bound(a);
     if (explorer_is_starved(x))
         invariant_coarsen(&a->invariant);
+    a->clock = terms_clock(x->machine.terms);
     a->counter =
         term_input(x->machine.terms, range_between(0, (uint32_t)MIN(bound, UINT32_MAX)), 0);
     a->header = invariant_header_state(&a->invariant, a->counter, bound);
     a->header->links = a->links;
     if (a->ranking && !ranking_assume(a->ranking, &a->invariant, a->header))
         return false;
+    for (int i = 0; i < MAX_ASIDES; i++) {
+        if (a->asides[i] && !ranking_assume(a->asides[i], &a->invariant, a->header)) {
+            a->asides[i] = NULL;
+            state_free(a->header);
+            return run_round(a);
+        }
+    }
 
     LogFold fold = { .first = log_count(x->log, LOG_VISITS),
                      .parent = x->fold,
@@ -163,6 +175,20 @@ static void end_round(Attempt *a)
     pass_clear(&a->pass);
 }
 
+/* Drops those that the pass did not bear out. */
+static bool asides_hold(Attempt *a)
+{
+    bool hold = true;
+    for (int i = 0; i < MAX_ASIDES; i++) {
+        if (a->asides[i] && ranking_check(a->asides[i], &a->invariant, a->header, a->pass.back) ==
+                                COUNT_UNBOUNDED) {
+            a->asides[i] = NULL;
+            hold = false;
+        }
+    }
+    return hold;
+}
+
 /* Leaves the round that proved it in the log, or returns false with the log as it was. */
 static bool find_fixpoint(Attempt *a, uint64_t *bound)
 {
@@ -183,6 +209,7 @@ static bool find_fixpoint(Attempt *a, uint64_t *bound)
             ranking->bound = a->invariant.rounds > 4 ? (uint64_t)ranking->most + 1 : *bound;
             holds = false;
         }
+        holds &= asides_hold(a);
         holds &= invariant_holds(&a->invariant, a->header, a->pass.back);
         if (holds && (narrowed || !invariant_narrow(&a->invariant)))
             return true;
@@ -198,6 +225,11 @@ static bool find_fixpoint(Attempt *a, uint64_t *bound)
 static Fold finish(Attempt *a, uint64_t bound, uint64_t weight_before)
 {
     Explorer *x = a->x;
+    if (a->induction->seeks_pattern) {
+        const uint64_t passes =
+            patterns_bound(&(PatternPass){ &a->invariant, a->header, a->pass.back, a->clock });
+        bound = MIN(bound, passes);
+    }
     Fold fold = { .min = COUNT_UNBOUNDED, .max = MIN(bound, a->cap), .capped = a->cap < bound };
     if (a->pass.back->len == 0)
         fold.max = 0;
@@ -261,6 +293,11 @@ Fold induction_fold(const Induction *induction, LinkList links, uint64_t cap, ui
         if (r < induction->rankings->len) {
             ranking = g_array_index(induction->rankings, Ranking, r);
             a.ranking = &ranking;
+        }
+        for (guint other = r + 1, count = 0; other < induction->rankings->len; other++) {
+            const Ranking *aside = &g_array_index(induction->rankings, Ranking, other);
+            if (aside->steady && aside->most <= INT32_MAX && count < MAX_ASIDES)
+                a.asides[count++] = aside;
         }
         uint64_t bound = 0;
         bool found = find_fixpoint(&a, &bound);

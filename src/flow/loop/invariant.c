@@ -138,10 +138,10 @@ static bool note_changes(Invariant *invariant, const State *header, const State 
 
 Invariant invariant_new(Machine *machine, const State *start, const State *other, RegSet live)
 {
-    Invariant invariant = {
-        machine, state_copy(start), g_array_new(FALSE, FALSE, sizeof(Variable)), range_any(), 0,
-        { 0 }
-    };
+    Invariant invariant = { .machine = machine,
+                            .base = state_copy(start),
+                            .variables = g_array_new(FALSE, FALSE, sizeof(Variable)),
+                            .landmarks = range_any() };
     state_forget_recent_stores(invariant.base);
     /* A register that is dead but unchanged may be one that a caller knows to be left alone. */
     for (Reg reg = 0; other && reg < REG_ARCH_COUNT; reg++)
@@ -443,7 +443,8 @@ static bool check_variable(Invariant *invariant, Variable *variable, const State
     bool holds = motion.from_stack == variable->from_stack;
     variable->from_stack = motion.from_stack;
     bool hopeless = !complete || (variable->space != SPACE_REGISTER && !variable->guards_exit &&
-                                  motion.drift.span > WIDE_SPAN && motion.values.span > WIDE_SPAN);
+                                  !invariant->keeps_data && motion.drift.span > WIDE_SPAN &&
+                                  motion.values.span > WIDE_SPAN);
     bool keeps_kind = is_from_stack(variable->start) == motion.from_stack;
     if (variable->kind == VARIABLE_DERIVED && complete && keeps_relation(invariant, variable, back))
         return holds;

@@ -48,7 +48,8 @@ typedef struct {
     GArray *variables;
     Range landmarks; /* what the exits compare with: a likely end for a range that grows */
     uint32_t rounds;
-    Value counter; /* of the latest header state */
+    bool keeps_data; /* it tracks cells that change wildly too, which are otherwise given up */
+    Value counter;   /* of the latest header state */
 } Invariant;
 
 /* `other` is the header's state in a neighbouring pass, or NULL: a hint at what changes. */

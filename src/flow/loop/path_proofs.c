@@ -3,11 +3,17 @@
 
 enum { WEIGHING_WORK = 8000 };
 
-/* Proves what only shows path by path: that the distance to the exit halves, or that a potential
- * pays for the passes of the inner loop `tallied` or, with `weighing`, for all that is run. */
-static Fold prove_by_paths(Loop *l, const CfgLoop *tallied, bool weighing)
+typedef enum {
+    PROOF_OF_HALVING,  /* of the distance to the exit */
+    PROOF_OF_PATTERN,  /* flow/loop/patterns.h */
+    PROOF_OF_SHARE,    /* a potential pays for the passes of one inner loop */
+    PROOF_OF_WORKLOAD, /* or for all that is run */
+} Proof;
+
+static Fold prove_by_paths(Loop *l, Proof proof, const CfgLoop *tallied)
 {
     Explorer *x = l->x;
+    bool weighing = proof == PROOF_OF_WORKLOAD;
     bool shares = tallied || weighing;
 
     LogMark mark = log_mark(x->log);
@@ -15,12 +21,14 @@ static Fold prove_by_paths(Loop *l, const CfgLoop *tallied, bool weighing)
     x->split_all = !weighing;
     x->weighing = weighing;
     x->tallied = tallied;
+    x->deciding = proof == PROOF_OF_PATTERN;
     Induction induction = induction_probe(x, l->frame, l->loop, l->entry, second);
     Fold result = { .max = COUNT_UNBOUNDED };
     induction.seeks_share = shares;
+    induction.seeks_pattern = proof == PROOF_OF_PATTERN;
     if (shares && l->latest)
         invariant_interpolate(&induction.invariant, l->latest);
-    if (shares || (induction.rankings->len > 0 && !induction.steady)) {
+    if (proof != PROOF_OF_HALVING || (induction.rankings->len > 0 && !induction.steady)) {
         result = induction_fold(&induction, (LinkList){ FLOW_NONE, FLOW_NONE },
                                 shares ? l->later.passes : COUNT_UNBOUNDED,
                                 weighing ? WEIGHING_WORK : 0);
@@ -31,7 +39,7 @@ static Fold prove_by_paths(Loop *l, const CfgLoop *tallied, bool weighing)
                 result = (Fold){ .max = COUNT_UNBOUNDED };
     }
     induction_clear(&induction);
-    x->split_all = x->weighing = false;
+    x->split_all = x->weighing = x->deciding = false;
     x->tallied = NULL;
     log_undo(x->log, &mark);
     return result;
@@ -83,13 +91,13 @@ void loop_seek_shared_budget(Loop *l)
     bool promising = l->later.passes > 3 && l->later.passes != COUNT_UNBOUNDED && !l->x->probing &&
                      may_prove_by_paths(l);
     const CfgLoop *sharer = promising ? likely_sharer(l) : NULL;
-    LogShare share = sharer ? prove_by_paths(l, sharer, false).share : (LogShare){ 0 };
+    LogShare share = sharer ? prove_by_paths(l, PROOF_OF_SHARE, sharer).share : (LogShare){ 0 };
     if (share.loop &&
         (share.own > 0 || share_total(share, l->later.passes) < unshared_total(l, sharer)))
         l->share = share;
     bool weighs = promising && (l->strides || l->share.loop);
     if (weighs)
-        l->workload = prove_by_paths(l, NULL, true).workload;
+        l->workload = prove_by_paths(l, PROOF_OF_WORKLOAD, NULL).workload;
     l->record->failed_proofs += (sharer || weighs) && !l->share.loop && !l->workload.proven;
 }
 
@@ -97,12 +105,18 @@ void loop_lower_cap_by_paths(Loop *l, uint64_t estimate)
 {
     if (!may_prove_by_paths(l))
         return;
-    uint64_t bound = prove_by_paths(l, NULL, false).max;
+    uint64_t bound = prove_by_paths(l, PROOF_OF_HALVING, NULL).max;
     l->record->failed_proofs += bound >= estimate && l->record->failed_proofs == 0;
-    if (bound >= l->cap)
-        return;
-    l->cap = bound;
-    l->cap_fact = NULL;
-    if (l->later.passes > bound)
-        loop_rewind(l);
+    loop_lower_cap(l, bound);
+}
+
+uint64_t loop_bound_by_pattern(Loop *l)
+{
+    const Explorer *x = l->x;
+    if (!l->entry || x->split_all || x->weighing || x->unwinding ||
+        l->record->failed_patterns >= 2 || cfg_nest_size(l->frame->function, l->loop) > 1)
+        return COUNT_UNBOUNDED;
+    const uint64_t bound = prove_by_paths(l, PROOF_OF_PATTERN, NULL).max;
+    l->record->failed_patterns += bound == COUNT_UNBOUNDED && !x->probing;
+    return bound;
 }

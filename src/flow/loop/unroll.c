@@ -85,6 +85,16 @@ void loop_rewind(Loop *l)
     l->capped = false;
 }
 
+void loop_lower_cap(Loop *l, uint64_t bound)
+{
+    if (bound >= l->cap)
+        return;
+    l->cap = bound;
+    l->cap_fact = NULL;
+    if (l->later.passes > bound)
+        loop_rewind(l);
+}
+
 static uint64_t rescue_work(const Loop *l, const Induction *induction, bool needed,
                             uint32_t failures)
 {

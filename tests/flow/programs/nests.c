@@ -110,6 +110,13 @@ SHAPE(bursts_are_clamped_after_a_test)
     }
 }
 
+SHAPE(expands_runs_until_full)
+{
+    for (u32 i = 0, written = 0; i < 32; i++)
+        for (u32 count = bytes[i]; count > 0 && written < 256; count--, written++)
+            port = written;
+}
+
 SHAPE(slides_a_window)
 {
     u32 sum = 0;
@@ -146,6 +153,7 @@ int main(void)
         skips_and_scans_words();
         copies_records();
         slides_a_window();
+        expands_runs_until_full();
         bursts_are_clamped_after_a_test();
     }
     for (s32 i = 0; i < 16; i++) {
