@@ -43,12 +43,14 @@ static bool has_opaque_edge(const FlowResult *flow)
 }
 
 /* Calibration tables are read-only to the compiler, and yet are changed on the board. */
-static void add_constant_objects(Arena *arena, GArray *list, const GPtrArray *objects)
+static void add_constant_objects(Arena *arena, GArray *list, const Image *image,
+                                 const GPtrArray *objects)
 {
     g_autoptr(GString) names = g_string_new(NULL);
     for (guint i = 0; i < objects->len; i++)
-        g_string_append_printf(names, "%s%s", i ? ", " : "",
-                               ((const ImageSymbol *)g_ptr_array_index(objects, i))->name);
+        g_string_append_printf(
+            names, "%s%s", i ? ", " : "",
+            image_address_name(image, arena, ((const ImageSymbol *)objects->pdata[i])->address));
     if (objects->len > 0)
         add(list, "constant-data",
             arena_printf(arena, "This constant data is not changed after the build: %s.",
@@ -62,7 +64,7 @@ void assumptions_list(Arena *arena, const ExploreRequest *request, const Explora
     for (size_t i = 0; i < G_N_ELEMENTS(defaults); i++)
         if (!defaults[i].reliance || (defaults[i].reliance & exploration->relied_on))
             g_array_append_val(list, defaults[i].assumption);
-    add_constant_objects(arena, list, exploration->constant_objects);
+    add_constant_objects(arena, list, request->request->image, exploration->constant_objects);
     if (request->gp_known)
         add(list, "gp", arena_printf(arena, "gp is 0x%08x, as the ELF states.", request->gp));
     if (flow->callers.sp_known)

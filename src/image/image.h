@@ -92,7 +92,8 @@ typedef struct {
     uint32_t size; /* may be 0 */
     SymbolKind kind;
     bool global, weak;
-    bool thumb; /* a function whose symbol had the Thumb bit */
+    bool thumb;              /* a function whose symbol had the Thumb bit */
+    const char *source_name; /* the shortest demangled name that means only it, or NULL */
 } ImageSymbol;
 
 /* By address, and the best name first among aliases. Mapping symbols are not among them. */

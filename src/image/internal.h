@@ -73,7 +73,8 @@ struct Image {
     const ImageSymbol *symbols;
     const ContentMark *marks;
     size_t symbol_count, mark_count;
-    GHashTable *symbols_by_name; /* name to a GPtrArray of ImageSymbol */
+    GHashTable *symbols_by_name;        /* name to a GPtrArray of ImageSymbol */
+    GHashTable *symbols_by_source_name; /* the same, with and without parameters */
     SpanMap symbol_spans;
 
     ImageDebug debug;

@@ -22,7 +22,7 @@ static Query query_new(const Image *image, Arena *arena, const char *text, DiagP
 {
     Query query = { image, arena, where, diag, text, NULL, g_strstrip(arena_strdup(arena, text)) };
     char *colon = strrchr(query.name, ':');
-    if (colon && colon > query.name && colon[-1] != ':') {
+    if (colon && colon > query.name && colon[-1] != ':' && !strstr(query.name, "[abi:")) {
         *colon = '\0';
         query.scope = query.name;
         query.name = colon + 1;
@@ -96,6 +96,10 @@ static GPtrArray *matching_symbols(const Image *image, const char *file, const c
                  : symbol == image_symbol_named(image, name) || !image_symbol_named(image, name))
             g_ptr_array_add(matches, symbol);
     }
+    namesakes = matches->len ? NULL : g_hash_table_lookup(image->symbols_by_source_name, name);
+    for (guint i = 0; namesakes && i < namesakes->len; i++)
+        if (!file || is_in_file(image, namesakes->pdata[i], file))
+            g_ptr_array_add(matches, namesakes->pdata[i]);
     bool renamed = matches->len == 0;
     for (size_t i = 0; renamed && i < image->symbol_count; i++) {
         const ImageSymbol *symbol = &image->symbols[i];
@@ -108,6 +112,8 @@ static GPtrArray *matching_symbols(const Image *image, const char *file, const c
 /* The shortest text that names this symbol alone, or NULL. */
 static const char *unique_symbol_name(const Image *image, Arena *arena, const ImageSymbol *symbol)
 {
+    if (symbol->source_name)
+        return symbol->source_name;
     if (image_symbol_named(image, symbol->name) == symbol)
         return symbol->name;
     const SourceFile *declaring = declaring_file(image, symbol->address);
@@ -218,7 +224,9 @@ static bool find_place(Query *query, ImagePlace *place)
         return true;
     }
     uint32_t offset = 0;
-    char *plus = strrchr(query->name, '+');
+    char *plus = g_hash_table_contains(query->image->symbols_by_source_name, query->name)
+                     ? NULL
+                     : strrchr(query->name, '+');
     if (plus) {
         *plus = '\0';
         g_strchomp(query->name);
@@ -277,6 +285,14 @@ static GPtrArray *matching_globals(const Query *query, const char *name)
     const Image *image = query->image;
     const ImageSymbol *exported = query->scope ? NULL : image_symbol_named(image, name);
     GPtrArray *matches = g_ptr_array_new();
+    const GPtrArray *qualified =
+        strstr(name, "::") ? g_hash_table_lookup(image->symbols_by_source_name, name) : NULL;
+    for (guint i = 0; qualified && i < qualified->len; i++) {
+        const ImageGlobal *global =
+            image_global_at(image, ((ImageSymbol *)qualified->pdata[i])->address);
+        if (global)
+            g_ptr_array_add(matches, (ImageGlobal *)global);
+    }
     for (size_t i = 0; i < image->debug.global_count; i++) {
         const ImageGlobal *global = &image->debug.globals[i];
         if (strcmp(global->name, name) == 0 &&

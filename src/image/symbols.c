@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/demangle.h"
 #include "image/elf_file.h"
 
 /* Moves the mapping symbols out of `symbols`. */
@@ -21,19 +22,61 @@ static void take_marks(Image *image, Arena *arena, GArray *symbols)
     image->marks = arena_take_array(arena, marks, &image->mark_count);
 }
 
-static void index_by_name(Image *image, Arena *arena, ImageSymbol *symbols)
+static GHashTable *new_index(Arena *arena)
 {
     GHashTable *table =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    image->symbols_by_name = arena_adopt(arena, table, (GDestroyNotify)g_hash_table_unref);
-    for (size_t i = 0; i < image->symbol_count; i++) {
-        GPtrArray *namesakes = g_hash_table_lookup(table, symbols[i].name);
-        if (!namesakes) {
-            namesakes = g_ptr_array_new();
-            g_hash_table_insert(table, (char *)symbols[i].name, namesakes);
-        }
-        g_ptr_array_add(namesakes, &symbols[i]);
+    return arena_adopt(arena, table, (GDestroyNotify)g_hash_table_unref);
+}
+
+static GPtrArray *namesakes_in(GHashTable *index, const char *name)
+{
+    GPtrArray *namesakes = g_hash_table_lookup(index, name);
+    if (!namesakes) {
+        namesakes = g_ptr_array_new();
+        g_hash_table_insert(index, (char *)name, namesakes);
     }
+    return namesakes;
+}
+
+static void index_by_name(Image *image, Arena *arena, ImageSymbol *symbols)
+{
+    image->symbols_by_name = new_index(arena);
+    for (size_t i = 0; i < image->symbol_count; i++)
+        g_ptr_array_add(namesakes_in(image->symbols_by_name, symbols[i].name), &symbols[i]);
+}
+
+/* Symbols come by address, so the aliases of a constructor count once. */
+static void add_source_name(Image *image, const char *name, ImageSymbol *symbol)
+{
+    GPtrArray *namesakes = namesakes_in(image->symbols_by_source_name, name);
+    if (namesakes->len == 0 ||
+        ((ImageSymbol *)namesakes->pdata[namesakes->len - 1])->address != symbol->address)
+        g_ptr_array_add(namesakes, symbol);
+}
+
+static bool names_one_symbol(const Image *image, const char *name)
+{
+    return namesakes_in(image->symbols_by_source_name, name)->len == 1 &&
+           !g_hash_table_contains(image->symbols_by_name, name);
+}
+
+static void index_by_source_name(Image *image, Arena *arena, ImageSymbol *symbols)
+{
+    image->symbols_by_source_name = new_index(arena);
+    g_autofree const char **names = g_new0(const char *, 2 * image->symbol_count + 1);
+    for (size_t i = 0; i < image->symbol_count; i++) {
+        const char *whole = demangle(arena, symbols[i].name);
+        if (whole == symbols[i].name)
+            continue;
+        names[2 * i] = whole;
+        names[2 * i + 1] = demangled_stem(arena, whole);
+        add_source_name(image, whole, &symbols[i]);
+        add_source_name(image, names[2 * i + 1], &symbols[i]);
+    }
+    for (size_t i = 0; i < 2 * image->symbol_count; i++)
+        if (names[i] && names_one_symbol(image, names[i]))
+            symbols[i / 2].source_name = names[i];
 }
 
 void symbols_store(Image *image, Arena *arena, GArray *elf_symbols)
@@ -61,6 +104,7 @@ void symbols_store(Image *image, Arena *arena, GArray *elf_symbols)
     image->symbol_spans = elf_symbols_spans(arena, found, symbols, sizeof *symbols);
     image->info.has_symbols = found->len > 0;
     index_by_name(image, arena, symbols);
+    index_by_source_name(image, arena, symbols);
 }
 
 const ImageSymbol *image_symbols(const Image *image, size_t *count)
@@ -110,9 +154,10 @@ const char *image_address_name(const Image *image, Arena *arena, uint32_t addres
         symbol = image_symbol_at(image, address);
     if (!symbol)
         return arena_printf(arena, "0x%08" PRIx32, address);
+    const char *name = symbol->source_name ? symbol->source_name : symbol->name;
     if (symbol->address == address)
-        return symbol->name;
-    return arena_printf(arena, "%s+0x%" PRIx32, symbol->name, address - symbol->address);
+        return name;
+    return arena_printf(arena, "%s+0x%" PRIx32, name, address - symbol->address);
 }
 
 ImageContent image_content_at(const Image *image, uint32_t address)

@@ -121,14 +121,20 @@ static void walk_object(Walk *walk, const char *root, const DataType *type, uint
 
 static const char *global_name(const Walk *walk, const ImageGlobal *global)
 {
+    Arena *arena = walk->arena;
+    const ImageSymbol *symbol = image_symbol_at(walk->image, global->address);
     const SourceFile *file = global->declared.file;
-    const char *scopes[] = { "", global->function, file ? file->base_name : NULL };
-    for (size_t i = 0; i < G_N_ELEMENTS(scopes); i++) {
-        g_autofree char *name = g_strjoin(i ? ":" : "", scopes[i], global->name, NULL);
+    const char *names[] = {
+        symbol ? symbol->source_name : NULL,
+        global->name,
+        global->function ? arena_printf(arena, "%s:%s", global->function, global->name) : NULL,
+        file ? arena_printf(arena, "%s:%s", file->base_name, global->name) : NULL,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         ImageData data;
-        if (scopes[i] && image_find_data(walk->image, name, (DiagPlace){ 0 }, NULL, &data) &&
-            data.address == global->address)
-            return arena_strdup(walk->arena, name);
+        if (names[i] && image_find_data(walk->image, names[i], (DiagPlace){ 0 }, NULL, &data) &&
+            data.address == global->address && data.part.type == global->type)
+            return names[i];
     }
     return NULL;
 }

@@ -10,7 +10,7 @@ static inline bool toolchain_is_clang(Toolchain toolchain)
 }
 
 typedef struct {
-    const char *name; /* the source file's; it ends in .c or .S */
+    const char *name; /* the source file's; it ends in .c, .cpp or .S */
     const char *source;
     Toolchain toolchain;
     /* They follow, and so override, "-g -O2" and -march=rv32im or -mcpu=cortex-m3. */

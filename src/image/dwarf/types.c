@@ -89,11 +89,18 @@ static bool place_member(const Die *die, TypeMember *member)
     return true;
 }
 
+/* Rust's atomics and cells, and C++'s atomics, have no qualifier to say that they are shared. */
+static bool is_shared_cell(const char *name)
+{
+    return name && (g_str_has_prefix(name, "UnsafeCell<") || g_str_has_prefix(name, "atomic<"));
+}
+
 static void read_members(DebugLoader *loader, const Die *die, DataType *type, int depth)
 {
     TypeMember *members = ARENA_NEW(loader->arena, TypeMember, count_children(die));
     type->kind = die->tag == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
     type->members = members;
+    type->is_volatile = type->holds_volatile = is_shared_cell(type->name);
     for (const Die *child = die->child; child; child = child->sibling) {
         if ((child->tag != DW_TAG_member && child->tag != DW_TAG_inheritance) ||
             die_attribute(child, DW_AT_declaration))
