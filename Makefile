@@ -1,12 +1,13 @@
 # make          builds build/cyclebound, and installs nothing
 # make demo     analyzes and validates an example
 # make check    runs the tests
+# make sanitize runs them under ASan and UBSan
 # make soak     validates COUNT generated programs, from the seed FIRST on
 # make bench    measures tightness and speed on the programs in ELFS
 # make fuzz     fuzzes each of READERS for FUZZ_SECONDS
 # make lint     checks the format and runs clang-tidy; `make tidy/src/x/y.c` does one file
 # make install, uninstall, dist and deb are described in docs/install.md
-# demo, check, soak, bench, fuzz, lint and deb first install any Debian packages that they need.
+# demo, check, sanitize, soak, bench, fuzz, lint and deb first install any Debian packages that they need.
 
 BUILD  ?= build
 CFLAGS ?= -O2 -g
@@ -45,7 +46,7 @@ EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd annotations/
 
 objects = $(1:%.c=$(BUILD)/%.o)
 
-.PHONY: all demo check soak lint libraries clean
+.PHONY: all demo check sanitize soak lint libraries clean
 .SECONDARY:
 all: $(BUILD)/cyclebound
 
@@ -98,6 +99,12 @@ check:
 	@echo "Building $(BUILD)/cyclebound and the tests"
 	@+$(SUBMAKE) all $(BUILD)/$(SONAME) $(TESTS)
 	@tests/run.sh $(JOBS) $(TESTS)
+
+# A finding aborts, so that no test takes it for an exit status that it expects.
+SANITIZE_CFLAGS = -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize:
+	@+ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
+	    $(SUBMAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_CFLAGS)' check
 
 FIRST ?= 0
 COUNT ?= 1000

@@ -76,22 +76,10 @@ void reader_add(Reader *reader, Fact fact)
 
 const char *reader_text(Reader *reader, const char *path)
 {
-    size_t size = 0;
-    const char *text = file_read(reader->arena, path, ANNOT_MAX_FILE_BYTES, &size, reader->diag);
-    if (!text) {
+    const char *text = file_read_text(reader->arena, path, ANNOT_MAX_FILE_BYTES, reader->diag);
+    if (!text)
         reader->error_count++;
-        return NULL;
-    }
-    if (g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff")) {
-        char *converted = g_convert(text, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL);
-        text = converted ? arena_adopt(reader->arena, converted, g_free) : NULL;
-    }
-    if (!text || strlen(text) != size) {
-        reader_error(reader, (DiagPlace){ .file = path }, "give an FFX, F4 or AIS2 file",
-                     "this file is not text");
-        return NULL;
-    }
-    return g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text;
+    return text;
 }
 
 void reader_skip_statement(TokenCursor *cursor)

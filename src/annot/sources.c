@@ -58,14 +58,13 @@ const Source *sources_get(Sources *sources, const SourceFile *file)
     Source *source = ARENA_NEW(arena, Source, 1);
     sources->by_index[file->index] = source;
     source->path = source_file_locate(arena, file, sources->dirs);
-    size_t size = 0;
     const char *text =
         source->path && is_c_family(file->base_name)
-            ? file_read(arena, source->path, MAX_SOURCE_BYTES, &size, diag_new(arena))
+            ? file_read_text(arena, source->path, MAX_SOURCE_BYTES, diag_new(arena))
             : NULL;
     if (!text)
         return source;
-    source->outline = outline_new(arena, g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text);
+    source->outline = outline_new(arena, text);
     source->mismatch = find_mismatch(sources, file, source->outline);
     return source;
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Not g_file_get_contents(), which has no limit and would never finish /dev/zero. */
 static int read_up_to(const char *path, size_t max_bytes, GString *bytes)
@@ -34,4 +35,28 @@ const char *file_read(Arena *arena, const char *path, size_t max_bytes, size_t *
     }
     *size = bytes->len;
     return arena_adopt(arena, g_string_free(g_steal_pointer(&bytes), FALSE), g_free);
+}
+
+const char *file_decode(Arena *arena, const char *bytes, size_t size)
+{
+    static const char utf8_mark[] = "\xef\xbb\xbf";
+    const char *text = bytes;
+    if (g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff"))
+        text = arena_adopt(
+            arena, g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &size, NULL), g_free);
+    if (text == NULL || strlen(text) != size)
+        return NULL;
+    return g_str_has_prefix(text, utf8_mark) ? text + strlen(utf8_mark) : text;
+}
+
+const char *file_read_text(Arena *arena, const char *path, size_t max_bytes, Diag *diag)
+{
+    size_t size = 0;
+    const char *bytes = file_read(arena, path, max_bytes, &size, diag);
+    const char *text = bytes != NULL ? file_decode(arena, bytes, size) : NULL;
+    if (bytes != NULL && text == NULL)
+        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ .file = path },
+                 "unpack it if it is compressed, or save it as plain text in UTF-8",
+                 "this file is not text");
+    return text;
 }

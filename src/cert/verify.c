@@ -23,15 +23,16 @@ json_t *cert_read(Arena *arena, const char *path, Diag *diag)
 {
     g_autoptr(Arena) scratch = arena_new();
     size_t size = 0;
-    const char *text = file_read(scratch, path, MAX_FILE_BYTES, &size, diag);
-    if (!text)
+    const char *bytes = file_read(scratch, path, MAX_FILE_BYTES, &size, diag);
+    if (!bytes)
         return NULL;
-    const size_t mark = g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+    const char *decoded = file_decode(scratch, bytes, size);
+    const char *text = decoded ? decoded : bytes;
     json_error_t error;
-    json_t *document = json_loadb(text + mark, size - mark, JSON_REJECT_DUPLICATES, &error);
+    json_t *document = json_loadb(text, decoded ? strlen(text) : size, JSON_REJECT_DUPLICATES, &error);
     const json_t *version = json_object_get(document, "certificate");
     arena_adopt(arena, document, free_document);
-    if (!document && g_strstr_len(text, (gssize)MIN(size, 64), "\"certificate\""))
+    if (!document && g_strstr_len(text, 64, "\"certificate\""))
         diag_add(diag, DIAG_CHECK_FAILED, (DiagPlace){ path, (uint32_t)MAX(error.line, 0) }, REMAKE,
                  "the certificate is damaged: %s", error.text);
     else if (!version)

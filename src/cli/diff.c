@@ -31,7 +31,6 @@ static bool parse_threshold(Cli *cli, const char *text, Threshold *threshold)
 static json_t *read_operand(Cli *cli, const CliEstimateOptions *options, const char *path,
                             uint64_t *clock_hz)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     g_autoptr(Arena) scratch = arena_new();
     size_t size = 0;
     const char *bytes = file_read(scratch, path, MAX_OPERAND_BYTES, &size, cli->diag);
@@ -44,12 +43,12 @@ static json_t *read_operand(Cli *cli, const CliEstimateOptions *options, const c
         *clock_hz = report.target->clock_hz;
         return report_estimate_json(&report);
     }
-    const size_t skipped = g_str_has_prefix(bytes, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    const char *text = file_decode(scratch, bytes, size);
     json_error_t error;
-    json_t *json = json_loadb(bytes + skipped, size - skipped, 0, &error);
+    json_t *json = text ? json_loads(text, 0, &error) : json_loadb(bytes, size, 0, &error);
     if (!json)
         diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, (uint32_t)MAX(error.line, 0) },
-                 "give an ELF, or what estimate or analyze wrote with --format json, in UTF-8",
+                 "give an ELF, or what estimate or analyze wrote with --format json",
                  "this is neither an ELF nor JSON: %s", error.text);
     return json;
 }

@@ -37,16 +37,12 @@ SourceText *source_text_new(Arena *arena, const char *const *dirs)
 
 static GPtrArray *read_lines(const SourceText *text, const SourceFile *file)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     g_autoptr(Arena) scratch = arena_new();
     const char *path = source_file_locate(scratch, file, text->dirs);
-    size_t size = 0;
-    const char *bytes =
-        path ? file_read(scratch, path, MAX_SOURCE_BYTES, &size, diag_new(scratch)) : NULL;
+    const char *whole =
+        path ? file_read_text(scratch, path, MAX_SOURCE_BYTES, diag_new(scratch)) : NULL;
     GPtrArray *lines = g_ptr_array_new();
-    if (bytes && g_str_has_prefix(bytes, byte_order_mark))
-        bytes += strlen(byte_order_mark);
-    for (char *line = bytes ? arena_strdup(text->arena, bytes) : NULL; line;) {
+    for (char *line = whole ? arena_strdup(text->arena, whole) : NULL; line;) {
         char *end = strchr(line, '\n');
         if (end)
             *end++ = '\0';

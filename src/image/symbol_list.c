@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "image/elf_file.h"
 
 typedef struct {
@@ -18,13 +19,15 @@ static uint64_t matched_number(const GMatchInfo *match, int group)
 /* Data symbols are kept for now, since they end the function before them. */
 static GArray *read_nm_output(const ElfFile *file, Arena *arena)
 {
+    g_autoptr(Arena) scratch = arena_new();
     g_autoptr(GRegex) line = g_regex_new(
-        "^(?:\xef\xbb\xbf)?[ \\t]*([[:xdigit:]]{4,16})[ \\t]+(?:([[:xdigit:]]{2,16})[ \\t]+)?"
+        "^[ \\t]*([[:xdigit:]]{4,16})[ \\t]+(?:([[:xdigit:]]{2,16})[ \\t]+)?"
         "([A-Za-z])[ \\t]+([^$.\\s][^\\t\\r\\n]*?)[ ]*(?:\\t.*)?$",
         G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
     GArray *symbols = g_array_new(FALSE, FALSE, sizeof(ElfSymbol));
     g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match(line, (const char *)file->bytes, 0, &match);
+    const char *text = file_decode(scratch, (const char *)file->bytes, file->size);
+    g_regex_match(line, text ? text : "", 0, &match);
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *letter = g_match_info_fetch(match, 3);
         bool is_code = strchr("TtWw", letter[0]);

@@ -182,14 +182,13 @@ static bool read_csv(Reader *reader, TextRows *rows)
 
 static bool read_any(Reader *reader, const char *bytes, size_t size)
 {
-    TextRows rows;
-    if (!rows_is_text(bytes, size))
+    const char *text = file_decode(reader->arena, bytes, size);
+    if (!text)
         return read_memory(reader, (const uint8_t *)bytes, size, NULL);
-    if (!rows_split(reader->arena, reader->result->path, bytes, size, &rows, reader->diag))
-        return false;
+    TextRows rows = rows_split(reader->arena, reader->result->path, text);
     MemoryDump dump;
     DumpStatus status =
-        dump_read(reader->arena, bytes, &rows, reader->layout->big_endian, &dump, reader->diag);
+        dump_read(reader->arena, text, &rows, reader->layout->big_endian, &dump, reader->diag);
     if (status == DUMP_ABSENT)
         return read_csv(reader, &rows);
     return status == DUMP_READ && read_memory(reader, dump.bytes->data, dump.bytes->len,

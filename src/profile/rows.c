@@ -4,16 +4,6 @@
 
 enum { MAX_HEADING_ROW = 100 };
 
-static bool is_utf16(const char *bytes)
-{
-    return g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff");
-}
-
-bool rows_is_text(const char *bytes, size_t size)
-{
-    return is_utf16(bytes) || !memchr(bytes, '\0', size);
-}
-
 static const char *separators_of(const char *line)
 {
     static const char *const choices[] = { ";", "\t", "," };
@@ -51,15 +41,9 @@ static void split_line(char *line, GPtrArray *fields)
     g_ptr_array_set_size(fields, (gint)filled);
 }
 
-bool rows_split(Arena *arena, const char *path, const char *bytes, size_t size, TextRows *rows,
-                Diag *diag)
+TextRows rows_split(Arena *arena, const char *path, const char *whole)
 {
-    if (is_utf16(bytes) || !rows_is_text(bytes, size)) {
-        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "save it as UTF-8 or ASCII text",
-                 is_utf16(bytes) ? "this file is in UTF-16" : "this file is not text");
-        return false;
-    }
-    char *text = arena_strdup(arena, g_str_has_prefix(bytes, "\xef\xbb\xbf") ? bytes + 3 : bytes);
+    char *text = arena_strdup(arena, whole);
     GArray *found = g_array_new(FALSE, FALSE, sizeof(TextRow));
     g_autoptr(GPtrArray) fields = g_ptr_array_new();
     for (uint32_t number = 1; *text; number++) {
@@ -76,9 +60,9 @@ bool rows_split(Arena *arena, const char *path, const char *bytes, size_t size, 
                         ARENA_COPY(arena, const char *, fields->pdata, fields->len) };
         g_array_append_val(found, row);
     }
-    rows->path = path;
-    rows->rows = arena_take_array(arena, found, &rows->count);
-    return true;
+    TextRows rows = { .path = path };
+    rows.rows = arena_take_array(arena, found, &rows.count);
+    return rows;
 }
 
 const char *row_field(const TextRow *row, size_t column)

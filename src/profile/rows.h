@@ -17,11 +17,8 @@ typedef struct {
 enum { ROWS_MAX_FILE_BYTES = 256 << 20 };
 #define ROWS_NO_COLUMN SIZE_MAX
 
-/* Whether the bytes are text at all. Text in UTF-16 counts, so that rows_split() can name it. */
-bool rows_is_text(const char *bytes, size_t size);
 /* Fields are separated by semicolons, tabs or commas, or failing those by blanks. */
-bool rows_split(Arena *arena, const char *path, const char *bytes, size_t size, TextRows *rows,
-                Diag *diag);
+TextRows rows_split(Arena *arena, const char *path, const char *whole);
 
 /* "" past the row's end. */
 const char *row_field(const TextRow *row, size_t column);

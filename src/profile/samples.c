@@ -98,7 +98,7 @@ static bool read_rows(Sampler *sampler, TextRows *rows, const SymbolList *symbol
 static bool read_console(Sampler *sampler, const char *text, const SymbolList *symbols)
 {
     g_autoptr(GRegex) pattern = g_regex_new(
-        "^(?:\xef\xbb\xbf)?[ \\t]*(?:(?:\\$\\d+ = (?:\\(.*\\) )?|pc(?: \\(/32\\):)?[ \\t]+)0x|"
+        "^[ \\t]*(?:(?:\\$\\d+ = (?:\\(.*\\) )?|pc(?: \\(/32\\):)?[ \\t]+)0x|"
         "(?:0x)?e000101c(?::| =)[ \\t]+(?:0x)?)([[:xdigit:]]{1,16})\\b",
         G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_CASELESS | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
@@ -142,11 +142,11 @@ static bool read_any(Sampler *sampler, const char *path, const SymbolList *symbo
     if (!bytes)
         return false;
     const uint8_t *start = (const uint8_t *)bytes;
-    if (swo_has_sample_header(bytes, size))
+    const char *text = file_decode(scratch, bytes, size);
+    if (!text || swo_has_sample_header(text, strlen(text)))
         return read_swo(sampler, (SwoStream){ start, start + size, 0 }, path, symbols, diag);
-    TextRows rows;
-    return rows_split(scratch, path, bytes, size, &rows, diag) &&
-           (read_console(sampler, bytes, symbols) || read_rows(sampler, &rows, symbols, diag));
+    TextRows rows = rows_split(scratch, path, text);
+    return read_console(sampler, text, symbols) || read_rows(sampler, &rows, symbols, diag);
 }
 
 bool samples_read(Arena *arena, const char *path, const SymbolList *symbols, Samples *samples,

@@ -80,11 +80,10 @@ bool hardware_runs_read_table(HardwareRuns *runs, const Image *image, uint64_t o
     static const char *const cycle_titles[] = { "cycles", "cycle_count", "cyccnt", "mcycle", NULL };
     static const char *const name_titles[] = { "function", "entry", "name", "task", NULL };
     g_autoptr(Arena) arena = arena_new();
-    size_t size = 0;
-    const char *bytes = file_read(arena, runs->path, ROWS_MAX_FILE_BYTES, &size, diag);
-    TextRows rows;
-    if (!bytes || !rows_split(arena, runs->path, bytes, size, &rows, diag))
+    const char *text = file_read_text(arena, runs->path, ROWS_MAX_FILE_BYTES, diag);
+    if (!text)
         return false;
+    TextRows rows = rows_split(arena, runs->path, text);
     const TextRow *heading = rows_take_heading(&rows, cycle_titles);
     const size_t cycles_at = heading ? row_find_column(heading, cycle_titles) : 0;
     const size_t name_at = heading ? row_find_column(heading, name_titles) : ROWS_NO_COLUMN;

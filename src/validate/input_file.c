@@ -344,19 +344,11 @@ static void drop_json(gpointer root)
 
 static json_t *parse(Arena *arena, const char *path, Diag *diag)
 {
-    static const char bom[] = "\xef\xbb\xbf";
-    size_t size = 0;
-    const char *text = file_read(arena, path, MAX_FILE_BYTES, &size, diag);
+    const char *text = file_read_text(arena, path, MAX_FILE_BYTES, diag);
     if (!text)
         return NULL;
-    if (g_str_has_prefix(text, "\xff\xfe") || g_str_has_prefix(text, "\xfe\xff")) {
-        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "save it as UTF-8",
-                 "the file is in UTF-16");
-        return NULL;
-    }
-    const size_t skipped = g_str_has_prefix(text, bom) ? strlen(bom) : 0;
     json_error_t error;
-    json_t *root = json_loadb(text + skipped, size - skipped, JSON_REJECT_DUPLICATES, &error);
+    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
     if (!root)
         diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, (uint32_t)MAX(error.line, 0) },
                  "an input file is JSON, as in {\"format\": 1, \"globals\": {\"count\": 5}}", "%s",
