@@ -1,5 +1,6 @@
 /* The structure of an FFX file, and its facts about control flow. */
 #include "annot/ffx.h"
+#include "base/file.h"
 
 #include <string.h>
 
@@ -152,9 +153,7 @@ static void read_include(Element *element)
                  MAX_INCLUDED_FILES);
         return;
     }
-    g_autofree char *folder = g_path_get_dirname(xml_place(element->node).file);
-    const char *path =
-        g_path_is_absolute(href) ? href : arena_printf(reader->arena, "%s/%s", folder, href);
+    const char *path = file_beside(reader->arena, xml_place(element->node).file, href);
     const char *text = reader_text(reader, path);
     if (text)
         ffx_read_document(reader, element->scope, path, text);

@@ -58,10 +58,9 @@ const Source *sources_get(Sources *sources, const SourceFile *file)
     Source *source = ARENA_NEW(arena, Source, 1);
     sources->by_index[file->index] = source;
     source->path = source_file_locate(arena, file, sources->dirs);
-    const char *text =
-        source->path && is_c_family(file->base_name)
-            ? file_read_text(arena, source->path, MAX_SOURCE_BYTES, diag_new(arena))
-            : NULL;
+    const char *text = source->path && is_c_family(file->base_name)
+                           ? file_read_text(arena, source->path, MAX_SOURCE_BYTES, diag_new(arena))
+                           : NULL;
     if (!text)
         return source;
     source->outline = outline_new(arena, text);

@@ -1,4 +1,4 @@
-/* base/file.h - Reading a user's file whole. */
+/* base/file.h - Finding a user's file, and reading it whole. */
 #pragma once
 #include "base/diag.h"
 
@@ -11,3 +11,6 @@ const char *file_read(Arena *arena, const char *path, size_t max_bytes, size_t *
 const char *file_decode(Arena *arena, const char *bytes, size_t size);
 /* Both in one. A file that is not text is an error too. */
 const char *file_read_text(Arena *arena, const char *path, size_t max_bytes, Diag *diag);
+
+/* The path of what the file `from` calls `name`. Backslashes separate folders too. */
+char *file_beside(Arena *arena, const char *from, const char *name);

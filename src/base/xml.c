@@ -27,7 +27,10 @@ static void complain(Complaints *complaints, int line, const char *message)
 
 static void on_error(void *complaints, const xmlError *error)
 {
-    if (error->level >= XML_ERR_ERROR)
+    /* libxml2 would tell the user to change an option of the parser. */
+    if (error->message != NULL && g_str_has_prefix(error->message, "Excessive depth"))
+        complain(complaints, error->line, "elements nest over 256 deep");
+    else if (error->level >= XML_ERR_ERROR)
         complain(complaints, error->line, error->message != NULL ? error->message : "bad XML");
 }
 

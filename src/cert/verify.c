@@ -29,7 +29,8 @@ json_t *cert_read(Arena *arena, const char *path, Diag *diag)
     const char *decoded = file_decode(scratch, bytes, size);
     const char *text = decoded ? decoded : bytes;
     json_error_t error;
-    json_t *document = json_loadb(text, decoded ? strlen(text) : size, JSON_REJECT_DUPLICATES, &error);
+    json_t *document =
+        json_loadb(text, decoded ? strlen(text) : size, JSON_REJECT_DUPLICATES, &error);
     const json_t *version = json_object_get(document, "certificate");
     arena_adopt(arena, document, free_document);
     if (!document && g_strstr_len(text, 64, "\"certificate\""))

@@ -161,5 +161,6 @@ const CliCommand annotate_command = {
         "cyclebound annotate firmware.elf --entry all-handlers --ram-dump ram.bin@0x20000000",
     .shared = CLI_ELF | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_XML),
+    .updates = "annotations",
     .run = run,
 };

@@ -30,8 +30,13 @@ typedef struct {
     const char *example; /* whole command lines */
     unsigned shared;     /* CliShared */
     unsigned formats;    /* REPORT_BIT()s; the lowest is the default */
+    const char *updates; /* an option whose files are read, and may then be written; or NULL */
     void (*run)(Cli *cli);
 } CliCommand;
+
+typedef struct {
+    const char *option, *path;
+} CliNamedFile;
 
 /* What cli_parse() found. Strings are NULL if not given; lists end with NULL and may be empty. */
 typedef struct {
@@ -51,8 +56,9 @@ struct Cli {
     const CliCommand *command;
     CliOptions options;
 
-    char **arguments; /* the command's name and what follows it */
-    GPtrArray *files; /* being written */
+    char **arguments;    /* the command's name and what follows it */
+    GPtrArray *files;    /* being written */
+    GArray *named_files; /* CliNamedFile, from the options: no output may replace another */
     size_t diagnostics_shown;
     /* If set, cli_parse() only shows it the command's options, and parses nothing. */
     void (*inspect)(Cli *cli, const GOptionEntry *entries);

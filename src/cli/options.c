@@ -240,6 +240,19 @@ static void adopt_value(Cli *cli, const GOptionEntry *entry, const void *default
     }
 }
 
+static void note_files(Cli *cli, const GOptionEntry *entry)
+{
+    if ((g_strcmp0(entry->arg_description, "FILE") != 0 && entry->short_name != 't') ||
+        g_strcmp0(entry->long_name, cli->command->updates) == 0)
+        return;
+    char *single[] = { value_of(entry), NULL };
+    char **paths = entry->arg == G_OPTION_ARG_FILENAME_ARRAY ? *(char ***)entry->arg_data : single;
+    for (; *paths; paths++) {
+        const CliNamedFile file = { entry->long_name, *paths };
+        g_array_append_val(cli->named_files, file);
+    }
+}
+
 static bool parse_arguments(Cli *cli, const Parser *parser)
 {
     const void **defaults = ARENA_NEW(cli->arena, const void *, parser->entries->len);
@@ -257,8 +270,11 @@ static bool parse_arguments(Cli *cli, const Parser *parser)
         return cli_usage_error(cli, unknown ? suggest_option(cli, parser) : NULL, "%s",
                                error->message);
     }
-    for (size_t i = 0; i < parser->entries->len; i++)
+    cli->named_files = arena_array(cli->arena, sizeof(CliNamedFile));
+    for (size_t i = 0; i < parser->entries->len; i++) {
         adopt_value(cli, entry_at(parser, i), defaults[i]);
+        note_files(cli, entry_at(parser, i));
+    }
     return true;
 }
 

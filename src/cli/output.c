@@ -43,6 +43,44 @@ static bool is_operand(const Cli *cli, const struct stat *file)
     return false;
 }
 
+/* The option, other than the one that gave `path`, which names this file too. Or NULL. */
+static const char *other_option(const Cli *cli, const char *path, const struct stat *file)
+{
+    for (guint i = 0; i < cli->named_files->len; i++) {
+        const CliNamedFile *named = &g_array_index(cli->named_files, CliNamedFile, i);
+        struct stat other;
+        if (named->path != path && stat(named->path, &other) == 0 && same_file(&other, file))
+            return named->option;
+    }
+    return NULL;
+}
+
+static bool is_being_written(const Cli *cli, const char *path)
+{
+    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    for (guint i = 0; i < cli->files->len; i++) {
+        const OutputFile *file = g_ptr_array_index(cli->files, i);
+        g_autofree char *other = g_canonicalize_filename(file->path, NULL);
+        if (file->draft && strcmp(whole, other) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* What would be lost by writing `path`, or NULL. `old` is the file that is there, or NULL. */
+static const char *find_clash(const Cli *cli, const char *path, const struct stat *old)
+{
+    if (is_being_written(cli, path))
+        return "two outputs would go to this file";
+    if (!old || !S_ISREG(old->st_mode))
+        return NULL;
+    if (is_operand(cli, old))
+        return "the output would replace this input file";
+    const char *option = other_option(cli, path, old);
+    return option ? arena_printf(cli->arena, "the output would replace the file of --%s", option)
+                  : NULL;
+}
+
 static bool is_standard_output(const struct stat *file)
 {
     struct stat output;
@@ -75,9 +113,10 @@ FILE *cli_create(Cli *cli, const char *path)
     bool exists = stat(path, &old) == 0;
     if (strcmp(path, "-") == 0 || (exists && is_standard_output(&old)))
         return stdout;
-    if (exists && S_ISREG(old.st_mode) && is_operand(cli, &old)) {
-        diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "choose another name",
-                 "the output would replace this input file");
+    const char *clash = find_clash(cli, path, exists ? &old : NULL);
+    if (clash) {
+        diag_add(cli->diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "choose another name", "%s",
+                 clash);
         return NULL;
     }
     OutputFile *file = ARENA_NEW(cli->arena, OutputFile, 1);
@@ -143,11 +182,13 @@ void cli_close_files(Cli *cli)
         }
         if (!file->draft)
             continue;
+        signals_hold(true);
         if (wanted && complete &&
             !(file->placeholder ? fill_placeholder(file)
                                 : rename(file->draft, file->destination) == 0))
             report_write_error(cli, file->path, errno);
         unlink(file->draft);
+        signals_hold(false);
     }
     g_ptr_array_set_size(cli->files, 0);
     signals_forget_files();

@@ -5,6 +5,8 @@
 
 enum { MAX_WATCHED_FILES = 16 };
 
+static const int fatal[] = { SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ, SIGXCPU };
+
 /* A handler can reach nothing but static storage. */
 /* NOLINTNEXTLINE(cppcoreguidelines-avoid-non-const-global-variables) */
 static volatile struct {
@@ -38,7 +40,6 @@ static void handle(int number)
 
 bool signals_watch_file(const char *path)
 {
-    static const int fatal[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ, SIGXCPU };
     if (state.file_count == MAX_WATCHED_FILES)
         return false;
     state.files[state.file_count] = path;
@@ -51,6 +52,15 @@ bool signals_watch_file(const char *path)
 void signals_forget_files(void)
 {
     state.file_count = 0;
+}
+
+void signals_hold(bool held)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
+        sigaddset(&set, fatal[i]);
+    sigprocmask(held ? SIG_BLOCK : SIG_UNBLOCK, &set, NULL);
 }
 
 const volatile sig_atomic_t *signals_catch_interrupt(void)

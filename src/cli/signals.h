@@ -7,6 +7,8 @@
  * False if too many files are watched already. */
 bool signals_watch_file(const char *path);
 void signals_forget_files(void);
+/* While they are held, such signals wait, so that a file is put in its place whole. */
+void signals_hold(bool held);
 
 /* From now on the first Ctrl-C only sets the flag returned, so that a long run can stop and report
  * what it has. A second one ends the program. */

@@ -188,5 +188,6 @@ const CliCommand validate_command = {
         "cyclebound validate firmware.elf --target mine.xml --entry task --retire-log rtl.trace",
     .shared = CLI_ELF | CLI_OPERANDS | CLI_TARGET | CLI_ENTRIES | CLI_ANNOTATIONS,
     .formats = REPORT_BIT(REPORT_TEXT) | REPORT_BIT(REPORT_JSON) | REPORT_BIT(REPORT_HTML),
+    .updates = "input",
     .run = run_validate,
 };

@@ -20,10 +20,10 @@ static uint64_t matched_number(const GMatchInfo *match, int group)
 static GArray *read_nm_output(const ElfFile *file, Arena *arena)
 {
     g_autoptr(Arena) scratch = arena_new();
-    g_autoptr(GRegex) line = g_regex_new(
-        "^[ \\t]*([[:xdigit:]]{4,16})[ \\t]+(?:([[:xdigit:]]{2,16})[ \\t]+)?"
-        "([A-Za-z])[ \\t]+([^$.\\s][^\\t\\r\\n]*?)[ ]*(?:\\t.*)?$",
-        G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
+    g_autoptr(GRegex) line =
+        g_regex_new("^[ \\t]*([[:xdigit:]]{4,16})[ \\t]+(?:([[:xdigit:]]{2,16})[ \\t]+)?"
+                    "([A-Za-z])[ \\t]+([^$.\\s][^\\t\\r\\n]*?)[ ]*(?:\\t.*)?$",
+                    G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_ANYCRLF, 0, NULL);
     GArray *symbols = g_array_new(FALSE, FALSE, sizeof(ElfSymbol));
     g_autoptr(GMatchInfo) match = NULL;
     const char *text = file_decode(scratch, (const char *)file->bytes, file->size);

@@ -143,9 +143,9 @@ static bool read_values(Reader *reader, uint32_t line, const GMatchInfo *match)
 
 static DumpStatus read_console(Reader *reader, const char *text)
 {
-    g_autoptr(GRegex) pattern = g_regex_new(
-        "^[ \\t]*(?:0x)?([[:xdigit:]]{4,16})(?: <.*>)?(?::| =)[ \\t]+(\\S.*)$",
-        G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) pattern =
+        g_regex_new("^[ \\t]*(?:0x)?([[:xdigit:]]{4,16})(?: <.*>)?(?::| =)[ \\t]+(\\S.*)$",
+                    G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
     for (uint32_t line = 1; *text; line++) {
         const size_t length = strcspn(text, "\r\n");
         g_autoptr(GMatchInfo) match = NULL;

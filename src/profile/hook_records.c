@@ -185,7 +185,9 @@ static bool read_any(Reader *reader, const char *bytes, size_t size)
     const char *text = file_decode(reader->arena, bytes, size);
     if (!text)
         return read_memory(reader, (const uint8_t *)bytes, size, NULL);
-    TextRows rows = rows_split(reader->arena, reader->result->path, text);
+    TextRows rows;
+    if (!rows_split(reader->arena, reader->result->path, text, &rows, reader->diag))
+        return false;
     MemoryDump dump;
     DumpStatus status =
         dump_read(reader->arena, text, &rows, reader->layout->big_endian, &dump, reader->diag);

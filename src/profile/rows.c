@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { MAX_HEADING_ROW = 100 };
+enum { MAX_HEADING_ROW = 100, MAX_LINES = 25000000, MAX_LINE_BYTES = 64 << 10 };
 
 static const char *separators_of(const char *line)
 {
@@ -41,15 +41,42 @@ static void split_line(char *line, GPtrArray *fields)
     g_ptr_array_set_size(fields, (gint)filled);
 }
 
-TextRows rows_split(Arena *arena, const char *path, const char *whole)
+static size_t line_end_bytes(const char *end)
 {
+    return end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0';
+}
+
+/* A row takes many times the memory of its text, so this comes before any is made. */
+static bool check_limits(const char *path, const char *text, Diag *diag)
+{
+    for (uint32_t number = 1; *text; number++) {
+        const size_t length = strcspn(text, "\r\n");
+        if (length > MAX_LINE_BYTES) {
+            diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, number }, "give one record a line",
+                     "this line is over the limit of %d KiB", MAX_LINE_BYTES >> 10);
+            return false;
+        }
+        if (number > MAX_LINES) {
+            diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "give a part of it",
+                     "the file is over the limit of %d million lines", MAX_LINES / 1000000);
+            return false;
+        }
+        text += length + line_end_bytes(text + length);
+    }
+    return true;
+}
+
+bool rows_split(Arena *arena, const char *path, const char *whole, TextRows *rows, Diag *diag)
+{
+    if (!check_limits(path, whole, diag))
+        return false;
     char *text = arena_strdup(arena, whole);
     GArray *found = g_array_new(FALSE, FALSE, sizeof(TextRow));
     g_autoptr(GPtrArray) fields = g_ptr_array_new();
     for (uint32_t number = 1; *text; number++) {
         char *line = text;
         char *end = line + strcspn(line, "\r\n");
-        text = end + (g_str_has_prefix(end, "\r\n") ? 2 : *end != '\0');
+        text = end + line_end_bytes(end);
         *end = '\0';
         g_ptr_array_set_size(fields, 0);
         if (line[strspn(line, " \t")] != '#')
@@ -60,9 +87,9 @@ TextRows rows_split(Arena *arena, const char *path, const char *whole)
                         ARENA_COPY(arena, const char *, fields->pdata, fields->len) };
         g_array_append_val(found, row);
     }
-    TextRows rows = { .path = path };
-    rows.rows = arena_take_array(arena, found, &rows.count);
-    return rows;
+    rows->path = path;
+    rows->rows = arena_take_array(arena, found, &rows->count);
+    return true;
 }
 
 const char *row_field(const TextRow *row, size_t column)

@@ -17,8 +17,9 @@ typedef struct {
 enum { ROWS_MAX_FILE_BYTES = 256 << 20 };
 #define ROWS_NO_COLUMN SIZE_MAX
 
-/* Fields are separated by semicolons, tabs or commas, or failing those by blanks. */
-TextRows rows_split(Arena *arena, const char *path, const char *whole);
+/* Fields are separated by semicolons, tabs or commas, or failing those by blanks. False, with
+ * the reason in `diag`, if there are too many lines or one is too long. */
+bool rows_split(Arena *arena, const char *path, const char *whole, TextRows *rows, Diag *diag);
 
 /* "" past the row's end. */
 const char *row_field(const TextRow *row, size_t column);

@@ -145,8 +145,9 @@ static bool read_any(Sampler *sampler, const char *path, const SymbolList *symbo
     const char *text = file_decode(scratch, bytes, size);
     if (!text || swo_has_sample_header(text, strlen(text)))
         return read_swo(sampler, (SwoStream){ start, start + size, 0 }, path, symbols, diag);
-    TextRows rows = rows_split(scratch, path, text);
-    return read_console(sampler, text, symbols) || read_rows(sampler, &rows, symbols, diag);
+    TextRows rows;
+    return rows_split(scratch, path, text, &rows, diag) &&
+           (read_console(sampler, text, symbols) || read_rows(sampler, &rows, symbols, diag));
 }
 
 bool samples_read(Arena *arena, const char *path, const SymbolList *symbols, Samples *samples,

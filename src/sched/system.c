@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/near.h"
 #include "base/xml.h"
 #include "target/quantity.h"
@@ -15,7 +16,7 @@ typedef struct {
     Arena *arena;
     Diag *diag;
     bool failed;
-    const char *folder;
+    const char *file;
     System *system;
     GArray *tasks;
     GPtrArray *resources, *settings, *annotations, *source_dirs;
@@ -58,12 +59,7 @@ static const char *needed_text(Reader *reader, const xmlNode *node, const char *
 
 static const char *path(Reader *reader, const char *value)
 {
-    if (!value)
-        return NULL;
-    const char *plain = g_strdelimit(arena_strdup(reader->arena, value), "\\", '/');
-    if (g_path_is_absolute(plain) || strcmp(reader->folder, ".") == 0)
-        return plain;
-    return arena_adopt(reader->arena, g_build_filename(reader->folder, plain, NULL), g_free);
+    return value ? file_beside(reader->arena, reader->file, value) : NULL;
 }
 
 static void reject_value(Reader *reader, const xmlNode *node, const char *name, const char *value,
@@ -504,7 +500,7 @@ const System *system_load(Arena *arena, const char *file, Diag *diag)
     Reader reader = {
         .arena = arena,
         .diag = diag,
-        .folder = arena_adopt(arena, g_path_get_dirname(file), g_free),
+        .file = file,
         .system = system,
         .tasks = arena_array(arena, sizeof(SystemTask)),
         .resources = arena_ptr_array(arena),

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/embedded.h"
+#include "base/file.h"
 #include "base/near.h"
 #include "base/xml.h"
 
@@ -129,14 +130,6 @@ static void merge_evidence(Description *description, const xmlNode *element)
     description->evidence_text = element_text(description->arena, element);
 }
 
-static char *path_beside(Arena *arena, const char *file, const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(file);
-    return g_path_is_absolute(path) || strcmp(folder, ".") == 0
-               ? arena_strdup(arena, path)
-               : arena_adopt(arena, g_build_filename(folder, path, NULL), g_free);
-}
-
 static bool merge_section(Description *description, const xmlNode *element, bool by_user,
                           GHashTable *seen)
 {
@@ -176,7 +169,7 @@ static bool merge_section(Description *description, const xmlNode *element, bool
         }
         char *value = g_strstrip(arena_strdup(arena, xml_attribute(arena, element, key)));
         if (strcmp(key, "image") == 0 || strcmp(key, "svd") == 0)
-            value = path_beside(arena, place.file, value);
+            value = file_beside(arena, place.file, value);
         put_setting(section, (Setting){ key, value, place, .altered = by_user });
     }
     return true;
@@ -231,7 +224,7 @@ static const EmbeddedFile *find_builtin(const char *name)
 static xmlDoc *load_user_file(Description *description, const char *name, DiagPlace from)
 {
     Arena *arena = description->arena;
-    const char *path = from.file != NULL ? path_beside(arena, from.file, name) : name;
+    const char *path = from.file != NULL ? file_beside(arena, from.file, name) : name;
     if (strpbrk(name, "./") != NULL || g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return xml_load(arena, path, description->diag);
     /* Suggesting a near name here would be suggesting a near model. */

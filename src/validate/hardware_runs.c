@@ -81,9 +81,9 @@ bool hardware_runs_read_table(HardwareRuns *runs, const Image *image, uint64_t o
     static const char *const name_titles[] = { "function", "entry", "name", "task", NULL };
     g_autoptr(Arena) arena = arena_new();
     const char *text = file_read_text(arena, runs->path, ROWS_MAX_FILE_BYTES, diag);
-    if (!text)
+    TextRows rows;
+    if (!text || !rows_split(arena, runs->path, text, &rows, diag))
         return false;
-    TextRows rows = rows_split(arena, runs->path, text);
     const TextRow *heading = rows_take_heading(&rows, cycle_titles);
     const size_t cycles_at = heading ? row_find_column(heading, cycle_titles) : 0;
     const size_t name_at = heading ? row_find_column(heading, name_titles) : ROWS_NO_COLUMN;

@@ -69,10 +69,10 @@ static const Logged *read_log(Arena *arena, const char *path, uint64_t *count, D
     g_autoptr(Arena) scratch = arena_new();
     size_t size = 0;
     const char *bytes = file_read(scratch, path, ROWS_MAX_FILE_BYTES, &size, diag);
-    if (!bytes)
+    const char *text = bytes ? file_decode(scratch, bytes, size) : NULL;
+    TextRows rows = { 0 };
+    if (!bytes || (text && !rows_split(scratch, path, text, &rows, diag)))
         return NULL;
-    const char *text = file_decode(scratch, bytes, size);
-    TextRows rows = rows_split(scratch, path, text ? text : "");
     const TextRow *heading = rows.count ? rows_take_heading(&rows, titles) : NULL;
     const size_t cycles_at = heading ? row_find_column(heading, titles) : 1;
     const size_t address_at = heading ? row_find_column(heading, address_titles) : 0;

@@ -13,13 +13,6 @@
 #define FIR "tests/reference/elf/fir.rv32im-O2.elf"
 #define PROFILE "profile " FIR " --target ibex"
 
-static const char *contents(Arena *arena, const char *path)
-{
-    char *text = NULL;
-    assert_true(g_file_get_contents(path, &text, NULL, NULL));
-    return arena_adopt(arena, text, g_free);
-}
-
 static int files_beside(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
@@ -82,7 +75,7 @@ static void a_file_is_replaced_through_its_link_and_keeps_its_mode(void **state 
     assert_int_equal(g_chmod(path, 0600), 0);
     assert_int_equal(symlink("résumé 1.txt", link), 0);
     assert_string_equal(run_tool(arena, PROFILE " -o '%s'", link).out, "");
-    assert_string_equal(contents(arena, path), run_tool(arena, PROFILE).out);
+    assert_string_equal(file_contents(arena, path), run_tool(arena, PROFILE).out);
     GStatBuf status;
     assert_int_equal(g_stat(path, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0600);
@@ -100,7 +93,7 @@ static void a_failure_leaves_the_old_file(void **state G_GNUC_UNUSED)
                                   path);
     assert_int_equal(limited.status, 2);
     assert_contains(limited.err, "report: error: cannot write this file: File too large");
-    assert_string_equal(contents(arena, path), "old");
+    assert_string_equal(file_contents(arena, path), "old");
     assert_int_equal(files_beside(path), 1);
 
     assert_contains(run_tool(arena, PROFILE " -o %s/below", path).err, "cannot write this file");
@@ -109,6 +102,30 @@ static void a_failure_leaves_the_old_file(void **state G_GNUC_UNUSED)
     assert_contains(run_tool(arena, "profile %s -t ibex -o %s", copy, copy).err,
                     "would replace this input");
     assert_int_equal(run_command(arena, "cmp " FIR " %s", copy).status, 0);
+}
+
+static void an_output_replaces_no_other_file_of_the_command(void **state G_GNUC_UNUSED)
+{
+    static const char *const cases[][3] = {
+        { "analyze -t ibex -e task", "annotations", "<flowfacts/>" },
+        { "analyze -e task", "target", "<target version='1' name='mine' extends='ibex'/>" },
+        { "simulate -t ibex", "stimulus", "<stimulus version='1'/>" },
+        { "validate -t ibex -e task", "measured", "9000" },
+        { "profile", "samples", "0x10128" },
+    };
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *path = scratch_file(arena, "mine.xml", cases[i][2]);
+        ToolRun run =
+            run_tool(arena, "%s " FIR " --%s %s -o %s", cases[i][0], cases[i][1], path, path);
+        assert_contains(run.err,
+                        arena_printf(arena, "would replace the file of --%s", cases[i][1]));
+        assert_int_equal(run.status, 2);
+        assert_string_equal(file_contents(arena, path), cases[i][2]);
+    }
+    const char *both = scratch_path(arena, "both");
+    assert_contains(run_tool(arena, PROFILE " --record %s -o %s", both, both).err, "two outputs");
+    assert_int_equal(files_beside(both), 0);
 }
 
 static void a_full_disk_is_an_error_and_a_closed_pipe_is_not(void **state G_GNUC_UNUSED)
@@ -164,7 +181,7 @@ static void ctrl_c_keeps_what_was_gathered_and_a_kill_leaves_nothing(void **stat
     const char *path = scratch_file(arena, "run.trace", "old");
     int status = signal_a_recording(arena, path, SIGTERM);
     assert_true(WIFSIGNALED(status));
-    assert_string_equal(contents(arena, path), "old");
+    assert_string_equal(file_contents(arena, path), "old");
     assert_int_equal(files_beside(path), 1);
 
     status = signal_a_recording(arena, path, SIGINT);
@@ -180,6 +197,7 @@ int main(void)
         cmocka_unit_test(wrong_usage_names_the_cause_and_a_remedy),
         cmocka_unit_test(a_file_is_replaced_through_its_link_and_keeps_its_mode),
         cmocka_unit_test(a_failure_leaves_the_old_file),
+        cmocka_unit_test(an_output_replaces_no_other_file_of_the_command),
         cmocka_unit_test(a_full_disk_is_an_error_and_a_closed_pipe_is_not),
         cmocka_unit_test(ctrl_c_keeps_what_was_gathered_and_a_kill_leaves_nothing),
     };

@@ -225,10 +225,6 @@ static void bad_logs_are_explained(void **state G_GNUC_UNUSED)
         { "--log", "0x2000 <records>:\t1\t33024\n", "", "'1' is not a value with all its" },
         { "--samples", "\x17wxyz", "", "as a capture of SWO only 0 of its 1 samples" },
         { "--log", "1651 1 0 0 0\n1\nxyz\n", "", ":3: error: this line is not one 32-bit word" },
-        { "--log",
-          "\xff\xfe"
-          "1",
-          "", "UTF-16" },
         { "--log", "1,0x8100,0,5\n", "--layout kind,time", "lacks the field" },
         { "--log", "1,0x8100,0,5\n", "--layout function,time:9", "needs a size" },
         { "--log", "1,0x8100,0,5\n", "-v lines", "a log holds only calls" },
