@@ -41,8 +41,8 @@ static const Kind kinds[] = {
     { "profile " ELF " --log", "log.csv", "kind,function,time\nentry,task,10\nexit,task,787\n",
       "777" },
     { "profile " ELF " --log", "gdb.txt",
-      "0x100 <log>:\t0x00000001\t0x00010128\t0x00000000\t0x00000000\n"
-      "0x110 <log+16>:\t0x00000000\t0x00010128\t0x00000000\t0x00000309\n",
+      "0x2000 <log>:\t0x00000001\t0x00010128\t0x00000000\t0x00000000\n"
+      "0x2010 <log+16>:\t0x00000000\t0x00010128\t0x00000000\t0x00000309\n",
       "777" },
     { "profile " ELF " --samples", "samples.csv", "pc\tcount\n0x1012c\t777\n", "777" },
     { "profile --samples " SEEDS "samples/table.csv", "nm.txt", "00010128 00000100 T tâche\n",
