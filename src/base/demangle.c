@@ -27,8 +27,40 @@ static const char *tidy_rust(Arena *arena, const char *name)
     return arena_strdup(arena, text->str);
 }
 
+/* A name of Rust's v0 mangling, after any "s..._" that tells namesakes apart. NULL if it is none.
+ */
+static const char *take_rust_name(const char *at, GString *path)
+{
+    if (*at == 's') {
+        at += strcspn(at, "_");
+        at += *at == '_';
+    }
+    char *text = NULL;
+    const guint64 length = g_ascii_strtoull(at, &text, 10);
+    text += *text == '_';
+    if (!g_ascii_isdigit(*at) || length == 0 || length > strlen(text))
+        return NULL;
+    g_string_append_printf(path, "%s%.*s", path->len ? "::" : "", (int)length, text);
+    return text + length;
+}
+
+/* Only a plain path of a crate and its modules; generics and methods keep their symbols. */
+static const char *demangle_rust(Arena *arena, const char *symbol)
+{
+    const char *at = symbol + strlen("_R");
+    size_t names = 1;
+    for (; at[0] == 'N' && g_ascii_islower(at[1]); at += 2)
+        names++;
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (at = *at == 'C' ? at + 1 : NULL; at && names > 0; names--)
+        at = take_rust_name(at, path);
+    return at ? arena_strdup(arena, path->str) : symbol;
+}
+
 const char *demangle(Arena *arena, const char *symbol)
 {
+    if (g_str_has_prefix(symbol, "_R"))
+        return demangle_rust(arena, symbol);
     char *name = g_str_has_prefix(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
     return name ? tidy_rust(arena, arena_adopt(arena, name, free)) : symbol;
 }

@@ -16,6 +16,9 @@ static void names_are_demangled_and_cut_to_their_stems(void **state G_GNUC_UNUSE
         { "_ZZ4stepvE5count", "step()::count", "step()::count" },
         { "_Z4stepi.constprop.0", "step(int) [clone .constprop.0]",
           "step(int) [clone .constprop.0]" },
+        { "_RNvNtCs2OpA4fNwd7R_3app5motor4step", "app::motor::step", "app::motor::step" },
+        { "_RNvCs1_3app2_3d", "app::3d", "app::3d" },
+        { "_RNvC3app9cut", "_RNvC3app9cut", "_RNvC3app9cut" },
         { "_ZN3app5motor4step17h0123456789abcdefE", "app::motor::step", "app::motor::step" },
         { "_ZN40_$LT$app..Pid$u20$as$u20$app..Filter$GT$3run17h0123456789abcdefE",
           "<app::Pid as app::Filter>::run", "<app::Pid as app::Filter>::run" },
@@ -32,7 +35,8 @@ static const char program[] =
     "namespace ctl {\n"
     "struct Filter { virtual int step(int) = 0; };\n"
     "template <int N> struct Delay : Filter { int times = N;\n"
-    "  int step(int x) override { for (int i = 0; i < times; i++) asm volatile(\"\"); return x; } "
+    "  APART int step(int x) override { for (int i = 0; i < times; i++) asm volatile(\"\"); return "
+    "x; } "
     "};\n"
     "struct Loop { Filter *filter; APART int operator+(int x) { return filter->step(x) + 1; } };\n"
     "Delay<50> delay; Loop loop; }\n"
