@@ -1,5 +1,7 @@
 #include "flow/findings.h"
 
+#include "flow/bind_report.h"
+
 #include "image/source.h"
 #include "isa/catalog.h"
 
@@ -181,15 +183,35 @@ static void count_loops(const GPtrArray *roots, const Exploration *exploration, 
         outcome->loops_bounded -= g_array_index(f->gaps, FlowGap, i).kind == FLOW_GAP_LOOP;
 }
 
+/* A count that is known to be just short of a large power of two is a negative length. */
+static bool spans_whole_range(const FlowLoop *loop)
+{
+    const uint64_t short_by = (UINT64_C(1) << g_bit_storage(loop->max)) - loop->max;
+    return loop->max - loop->min >= WHOLE_RANGE ||
+           (loop->max >= WHOLE_RANGE >> 4 && short_by > 1 && short_by < loop->max >> 10);
+}
+
 static void warn_of_whole_ranges(Findings *f)
 {
-    for (const FlowLoop *loop = f->flow->loops; loop < f->flow->loops + f->flow->loop_count; loop++)
-        if (!loop->fact && loop->max != COUNT_UNBOUNDED && loop->max - loop->min >= WHOLE_RANGE)
-            diag_add(f->diag, DIAG_WARNING,
-                     image_diag_place(f->request->image, loop->header_address),
-                     "state the loop's real bound, or the range of its limit, in an annotation",
-                     "the loop at %s is bounded only by the width of its counter",
-                     image_address_name(f->request->image, f->arena, loop->header_address));
+    Binder *binder = f->request->binder;
+    for (const FlowLoop *loop = f->flow->loops; loop < f->flow->loops + f->flow->loop_count;
+         loop++) {
+        if (loop->fact || loop->max > INT64_MAX || !spans_whole_range(loop))
+            continue;
+        const CfgFunction *function =
+            f->flow->contexts[f->flow->scopes[loop->scope].context].function;
+        const FlowGap gap = { .kind = FLOW_GAP_LOOP,
+                              .address = loop->header_address,
+                              .function = function,
+                              .loop = loop->cfg };
+        diag_add(
+            f->diag, DIAG_WARNING, image_diag_place(f->request->image, loop->header_address),
+            arena_printf(f->arena,
+                         "state the range of its limit in an annotation, or its real bound:\n%s",
+                         bind_suggest(binder, &gap)),
+            "the loop at %s is bounded only by the width of its counter",
+            image_address_name(f->request->image, f->arena, loop->header_address));
+    }
 }
 
 static void report_no_return(Findings *f, const Exploration *exploration)
