@@ -2,8 +2,8 @@
 
 #include "flow/assumptions.h"
 #include "flow/callers.h"
+#include "flow/domain/setting_use.h"
 #include "flow/explore/explore.h"
-#include "flow/explore/setting_use.h"
 #include "flow/findings.h"
 #include "flow/graph/rows.h"
 #include "flow/graph/stack.h"

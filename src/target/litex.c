@@ -106,15 +106,13 @@ static bool read_line(Reader *reader, const char *line)
 
 bool litex_read(Arena *arena, const char *path, DeviceMap *map, Diag *diag)
 {
-    size_t size = 0;
-    const char *text = file_read(arena, path, MAX_FILE_BYTES, &size, diag);
+    const char *text = file_read_text(arena, path, MAX_FILE_BYTES, diag);
     if (!text)
         return false;
     map->name = "litex";
     map->is_whole = true;
     Reader reader = { arena, map, arena_ptr_array(arena) };
-    g_auto(GStrv) lines =
-        g_strsplit(g_str_has_prefix(text, "\xef\xbb\xbf") ? text + 3 : text, "\n", -1);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
     for (uint32_t i = 0; lines[i]; i++) {
         if (read_line(&reader, lines[i]))
             continue;
@@ -124,7 +122,7 @@ bool litex_read(Arena *arena, const char *path, DeviceMap *map, Diag *diag)
         return false;
     }
     if (map->areas->len == 0)
-        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 },
-                 "give the csr.csv that LiteX writes, in UTF-8", "this file has no memory_region");
+        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 }, "give the csr.csv that LiteX writes",
+                 "this file has no memory_region");
     return map->areas->len > 0;
 }

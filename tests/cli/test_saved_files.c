@@ -45,6 +45,8 @@ static const Kind kinds[] = {
       "0x2010 <log+16>:\t0x00000000\t0x00010128\t0x00000000\t0x00000309\n",
       "777" },
     { "profile " ELF " --samples", "samples.csv", "pc\tcount\n0x1012c\t777\n", "777" },
+    { "import --as target -t vexriscv", "csr.csv", "#--\nmemory_region,ram7,0x1000,4096,cached\n",
+      "ram7" },
     { "profile --samples " SEEDS "samples/table.csv", "nm.txt", "00010128 00000100 T tâche\n",
       "tâche" },
 };

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "flow/domain/setting_use.h"
 #include "flow/domain/value.h"
-#include "flow/explore/setting_use.h"
 #include "image/variables.h"
 
 enum { MAX_TABLE_ENTRIES = 1 << 16, MAX_TABLE_CHOICES = 1024 };

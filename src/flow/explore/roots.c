@@ -2,8 +2,8 @@
  * recursion that will not unroll, and what is called too often to be entered each time. */
 #include "flow/domain/access.h"
 #include "flow/domain/escape.h"
+#include "flow/domain/setting_use.h"
 #include "flow/explore/explorer.h"
-#include "flow/explore/setting_use.h"
 
 enum {
     /* Once work presses, a function that has taken this much is worth sharing. */

@@ -1,4 +1,4 @@
-#include "flow/explore/setting_use.h"
+#include "flow/domain/setting_use.h"
 
 #include "flow/domain/escape.h"
 

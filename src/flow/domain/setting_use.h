@@ -1,4 +1,4 @@
-/* flow/explore/setting_use.h - Where a FlowSetting takes effect. A NULL one changes nothing. */
+/* flow/domain/setting_use.h - Where a FlowSetting takes effect. A NULL one changes nothing. */
 #pragma once
 #include "flow/domain/state.h"
 #include "flow/setting.h"
