@@ -87,6 +87,19 @@ static void a_wait_that_is_merged_with_its_outer_loop_counts_once_a_pass(void **
     assert_in_range(json_integer_at(report, "entries.0.wcet"), 3 * 1200, 2 * 3 * 1200);
 }
 
+static void a_wait_also_limits_a_loop_that_counts_its_polls(void **state G_GNUC_UNUSED)
+{
+    static const char source[] = "volatile unsigned busy;\n"
+                                 "void task(void) { volatile unsigned count = 0;\n"
+                                 "  do { if (++count > 17500) break; } while (busy & 1); }\n";
+    g_autoptr(Arena) arena = arena_new();
+    json_t *report = run_tool_json(
+        arena, 0, "analyze %s --target cortex-m3 --entry task --annotations %s",
+        snippet_build(arena, (Snippet){ "stop.c", source, .toolchain = ARM_GCC }),
+        scratch_file(arena, "facts.ffx", "<loop source='stop.c' line='3' cb:wait='336'/>"));
+    assert_in_range(json_integer_at(report, "entries.0.waiting_cycles"), 336, 2 * 336);
+}
+
 static void users_can_name_loops_by_text_or_by_macro(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -184,6 +197,7 @@ int main(void)
         cmocka_unit_test(a_parameter_bounds_only_the_loop_that_is_meant),
         cmocka_unit_test(waits_are_reported_apart_and_follow_their_context),
         cmocka_unit_test(a_wait_that_is_merged_with_its_outer_loop_counts_once_a_pass),
+        cmocka_unit_test(a_wait_also_limits_a_loop_that_counts_its_polls),
         cmocka_unit_test(users_can_name_loops_by_text_or_by_macro),
         cmocka_unit_test(unknown_pointers_can_be_kept_to_ram),
         cmocka_unit_test(mistakes_are_laid_to_the_users_file),
