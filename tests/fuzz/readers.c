@@ -18,6 +18,7 @@
 #include "sched/certify.h"
 #include "sched/system.h"
 #include "sim/stimulus.h"
+#include "target/device_map.h"
 #include "validate/input_file.h"
 #include "validate/retirements.h"
 
@@ -190,6 +191,11 @@ static bool read_stimulus(const Fuzzer *fuzzer, const Input *input)
     return config.stimulus && run_briefly(input, &config);
 }
 
+static bool read_device_map(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
+{
+    return device_map_load(input->arena, input->path, input->diag) != NULL;
+}
+
 static bool read_system(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
 {
     return system_load(input->arena, input->path, input->diag) != NULL;
@@ -297,6 +303,8 @@ static const Reader readers[] = {
     { "source", "listwalk.c", read_source, RV32_ELF, "ibex" },
     { "target", "target.xml", read_target, RV32_ELF, "ibex" },
     { "stimulus", "stimulus.xml", read_stimulus, RV32_ELF, "ibex" },
+    { "svd", "chip.svd", read_device_map, RV32_ELF, "ibex" },
+    { "litex", "csr.csv", read_device_map, RV32_ELF, "ibex" },
     { "system", "system.xml", read_system, RV32_ELF, "ibex" },
     { "calls", "calls.json", read_calls, RV32_ELF, "vexriscv" },
     { "certificate", "certificate.json", read_certificate, RV32_ELF, "ibex" },

@@ -119,6 +119,13 @@ static void a_drafted_target_maps_and_names_the_registers(void **state G_GNUC_UN
                              build(arena), filled_in(arena, draft))
                         .err,
                     "no device is modelled at 0x60000000 (CLOCK.CR)");
+
+    const Snippet send = { "send.c", "void task(void) { *(volatile int *)0x60002004 = 1; }",
+                           .toolchain = ARM_GCC };
+    assert_contains(run_tool(arena, "analyze %s -e task -t %s --format html",
+                             snippet_build(arena, send), filled_in(arena, draft))
+                        .out,
+                    "; UART1.DR");
 }
 
 static void a_litex_map_gives_a_whole_target(void **state G_GNUC_UNUSED)

@@ -167,6 +167,8 @@ static void add_instruction(const Lister *self, const HtmlInstruction *each, uin
     g_autoptr(GString) text = g_string_new(each->insn->bytes ? "" : "(not in the ELF)");
     if (each->insn->bytes)
         self->listing->isa->disassemble(each->insn, text);
+    if (each->device_register)
+        g_string_append_printf(text, "  ; %s", each->device_register);
     if (each->starts_block)
         html_add(self->page, "<tr class=\"break\"><td colspan=\"4\">%s%s%s</td></tr>\n",
                  image_address_name(self->image, self->arena, address), each->runs ? ": " : "",

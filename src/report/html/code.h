@@ -9,7 +9,8 @@ typedef struct {
     const Insn *insn;
     uint64_t runs, cycles;
     bool starts_block;
-    bool flagged; /* something is amiss here */
+    bool flagged;                /* something is amiss here */
+    const char *device_register; /* that it accesses, or NULL */
 } HtmlInstruction;
 
 typedef struct {

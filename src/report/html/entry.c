@@ -137,17 +137,56 @@ static bool is_gap(const BoundResult *bound, uint32_t address)
     return false;
 }
 
+static void note_registers(const Image *image, const FlowNode *node, GHashTable *names)
+{
+    const FlowAccess *access = node->data.accesses;
+    for (const Insn *insn = node->block->insns; insn <= cfg_last_insn(node->block); insn++) {
+        const FlowAccess *first = access;
+        access += insn->access_count;
+        if (first == access || !first->reached)
+            continue;
+        const Range range = first->address.range;
+        const ImageSymbol *symbol = !first->address.on_stack && range_is_constant(range) &&
+                                            !image_section_at(image, range.lo)
+                                        ? image_symbol_at(image, range.lo)
+                                        : NULL;
+        gpointer key = GUINT_TO_POINTER(insn->address);
+        gpointer before = NULL;
+        const char *name = symbol ? symbol->name : NULL;
+        if (g_hash_table_lookup_extended(names, key, NULL, &before) && before != name)
+            name = NULL;
+        g_hash_table_insert(names, key, (char *)name);
+    }
+}
+
+/* By instruction: the named device register that it accesses in every context. */
+static GHashTable *registers_accessed(const Entry *self, const CfgFunction *function)
+{
+    GHashTable *names = arena_hash_table(self->arena, NULL, NULL);
+    const FlowResult *flow = self->bound->flow;
+    for (size_t i = 0; flow && self->bound->request.target->svd && i < flow->node_count; i++)
+        if (flow->contexts[flow->nodes[i].context].function->address == function->address)
+            note_registers(self->bound->request.image, &flow->nodes[i], names);
+    return names;
+}
+
 static GArray *instructions_of(const Entry *self, const OverlayFunction *function)
 {
     GArray *instructions = arena_array(self->arena, sizeof(HtmlInstruction));
+    GHashTable *registers = registers_accessed(self, function->cfg);
     for (uint32_t b = 0; b < function->cfg->block_count; b++) {
         const CfgBlock *block = &function->cfg->blocks[b];
         const uint64_t *cycles =
             self->apportioner ? apportion_block(self->apportioner, function, b) : NULL;
         for (uint32_t i = 0; i < block->insn_count; i++) {
-            const HtmlInstruction each = { &block->insns[i], function->blocks[b].worst.runs,
-                                           cycles ? cycles[i] : 0, i == 0,
-                                           is_gap(self->bound, block->insns[i].address) };
+            const HtmlInstruction each = {
+                &block->insns[i],
+                function->blocks[b].worst.runs,
+                cycles ? cycles[i] : 0,
+                i == 0,
+                is_gap(self->bound, block->insns[i].address),
+                g_hash_table_lookup(registers, GUINT_TO_POINTER(block->insns[i].address))
+            };
             g_array_append_val(instructions, each);
         }
     }

@@ -168,9 +168,12 @@ static void add_listing(const Profiler *self, const CodeGroup *group, bool open)
         .open = open,
     };
     for (size_t i = group->first; i < group->end; i++) {
-        const HtmlInstruction each = { &code[i]->insn, code[i]->runs, code[i]->spent[self->metric],
+        const HtmlInstruction each = { &code[i]->insn,
+                                       code[i]->runs,
+                                       code[i]->spent[self->metric],
                                        i == group->first || code[i]->runs != code[i - 1]->runs,
-                                       false };
+                                       false,
+                                       NULL };
         g_array_append_val(listing.instructions, each);
     }
     html_listing(self->page, &listing);
