@@ -99,8 +99,8 @@ static void diagnose(ValidateJob *job)
         if (search && entry->observed.runs == 0 && entry->violation_count == 0)
             diag_add(
                 cli->diag, DIAG_CHECK_FAILED, image_diag_place(report->image, entry->address),
-                "let the program call it first, annotate its inputs' ranges, or give its devices "
-                "in --stimulus",
+                "let the program call it first, annotate its inputs' ranges, give its devices "
+                "in --stimulus,\nor raise --budget if it runs long",
                 "the search found no input on which %s returns and keeps to its annotations%s%s",
                 entry->name, search->failure ? "; its first run " : "",
                 search->failure ? search->failure : "");

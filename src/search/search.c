@@ -482,11 +482,12 @@ static void conclude(Search *search)
 static const char *first_failure(const Search *search)
 {
     const Field *field = &search->field;
-    const Probed run = probe_run(search->probe, field->space->base->data, NULL, field->max_cycles);
+    const uint64_t limit = vetting_limit(search);
+    const Probed run = probe_run(search->probe, field->space->base->data, NULL, limit);
+    if (run.cycles >= limit)
+        return arena_printf(search->arena, "had not returned after %" PRIu64 " cycles", limit);
     if (run.end == PROBE_RETURNED)
         return "broke an annotation or an assumption";
-    if (run.end == PROBE_TOO_LONG)
-        return arena_printf(search->arena, "had not returned after %" PRIu64 " cycles", run.cycles);
     return arena_printf(
         search->arena, "ended at %s: %s",
         image_address_name(search->config.image, search->arena, sim_pc(probe_sim(search->probe))),
