@@ -28,11 +28,6 @@ static gboolean conflict_equal(gconstpointer left, gconstpointer right)
            a->evictor.symbol == b->evictor.symbol;
 }
 
-static GHashTable *new_table(Arena *arena, GHashFunc hash, GEqualFunc equal)
-{
-    return arena_adopt(arena, g_hash_table_new(hash, equal), (GDestroyNotify)g_hash_table_unref);
-}
-
 Conflicts *conflicts_new(Arena *arena, const ModelRequest *request)
 {
     Conflicts *conflicts = ARENA_NEW(arena, Conflicts, 1);
@@ -41,12 +36,12 @@ Conflicts *conflicts_new(Arena *arena, const ModelRequest *request)
         .request = request,
         .stack = { PARTY_STACK, NULL },
         .unknown = { PARTY_UNKNOWN, NULL },
-        .symbols = new_table(arena, NULL, NULL),
-        .known = new_table(arena, conflict_hash, conflict_equal),
+        .symbols = arena_hash_table(arena, NULL, NULL),
+        .known = arena_hash_table(arena, conflict_hash, conflict_equal),
         .all = arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
     };
     for (size_t i = 0; i < TARGET_MAX_CACHES; i++)
-        conflicts->evictors[i] = new_table(arena, NULL, NULL);
+        conflicts->evictors[i] = arena_hash_table(arena, NULL, NULL);
     return conflicts;
 }
 

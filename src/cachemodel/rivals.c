@@ -58,11 +58,6 @@ struct Rivals {
     int64_t budget;
 };
 
-static GHashTable *new_table(Arena *arena, GHashFunc hash, GEqualFunc equal)
-{
-    return arena_adopt(arena, g_hash_table_new(hash, equal), (GDestroyNotify)g_hash_table_unref);
-}
-
 static guint hash_key(gconstpointer key)
 {
     return (guint)((uint64_t) * (const gint64 *)key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
@@ -78,10 +73,10 @@ Rivals *rivals_new(Arena *arena, const Probes *probes)
     for (size_t t = 0; t < TAGGED_TABLE_COUNT; t++)
         rivals->tables[t] = (TableRivals){
             .geometry = &probes->tables[t],
-            .streams = new_table(arena, NULL, NULL),
-            .sets = new_table(arena, hash_key, g_int64_equal),
-            .lines = new_table(arena, hash_key, g_int64_equal),
-            .spans = new_table(arena, hash_key, g_int64_equal),
+            .streams = arena_hash_table(arena, NULL, NULL),
+            .sets = arena_hash_table(arena, hash_key, g_int64_equal),
+            .lines = arena_hash_table(arena, hash_key, g_int64_equal),
+            .spans = arena_hash_table(arena, hash_key, g_int64_equal),
             .by_size = arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref),
         };
     return rivals;

@@ -5,11 +5,6 @@ enum { STAND_IN_BYTES = 32 };
 /* One stand-in lies this far from the rest, so that no cache line holds them all. */
 enum { STAND_IN_APART = 1024 };
 
-static bool is_call(const Insn *insn)
-{
-    return insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
-}
-
 static void decode_callers(Arena *arena, Steps *steps)
 {
     const ModelRequest *request = steps->request;
@@ -70,7 +65,7 @@ static void add_way(GArray *ways, StepWay way, uint32_t next_pc)
 static bool returns_behind_callers(const Steps *steps)
 {
     for (size_t i = 0; i < steps->caller_count; i++)
-        if (!is_call(&steps->callers[i]))
+        if (!insn_is_call(&steps->callers[i]))
             return false;
     return steps->caller_count > 0;
 }

@@ -155,7 +155,7 @@ static bool list_sites(const Tracer *t, uint32_t address, uint32_t exempt, GArra
         if (transfers[i].target != address)
             continue;
         cfg_decode(scratch, t->image, t->isa, transfers[i].site, 0, &insn);
-        if (!inside || insn.control == CONTROL_CALL || insn.control == CONTROL_CALL_REG)
+        if (!inside || insn_is_call(&insn))
             g_array_append_val(sites, transfers[i].site);
     }
     return true;

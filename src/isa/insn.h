@@ -74,3 +74,8 @@ static inline bool insn_has_timed_operands(const Insn *insn)
 {
     return insn->timed_operands[0] != REG_ZERO || insn->timed_operands[1] != REG_ZERO;
 }
+
+static inline bool insn_is_call(const Insn *insn)
+{
+    return insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
+}

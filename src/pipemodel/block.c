@@ -15,11 +15,6 @@ struct BlockTimer {
     GArray *firsts; /* in `outcomes`: for each distinct open state and each way, and one more */
 };
 
-static GArray *scratch_array(Arena *arena, guint item_bytes)
-{
-    return arena_adopt(arena, g_array_new(FALSE, FALSE, item_bytes), (GDestroyNotify)g_array_unref);
-}
-
 BlockTimer *block_timer_new(Explorer *explorer)
 {
     Arena *arena = explorer->arena;
@@ -29,15 +24,15 @@ BlockTimer *block_timer_new(Explorer *explorer)
     *timer = (BlockTimer){
         .explorer = explorer,
         .graphs = arena_adopt(arena, graphs, (GDestroyNotify)g_hash_table_unref),
-        .key = scratch_array(arena, sizeof(uint32_t)),
-        .open = scratch_array(arena, sizeof(Piece)),
-        .next = scratch_array(arena, sizeof(Piece)),
-        .done = scratch_array(arena, sizeof(Piece)),
-        .inner_insns = scratch_array(arena, sizeof(uint32_t)),
-        .ways = scratch_array(arena, sizeof(StepWay)),
-        .outcomes = scratch_array(arena, sizeof(Outcome)),
-        .before_return = scratch_array(arena, sizeof(Outcome)),
-        .firsts = scratch_array(arena, sizeof(guint)),
+        .key = arena_array(arena, sizeof(uint32_t)),
+        .open = arena_array(arena, sizeof(Piece)),
+        .next = arena_array(arena, sizeof(Piece)),
+        .done = arena_array(arena, sizeof(Piece)),
+        .inner_insns = arena_array(arena, sizeof(uint32_t)),
+        .ways = arena_array(arena, sizeof(StepWay)),
+        .outcomes = arena_array(arena, sizeof(Outcome)),
+        .before_return = arena_array(arena, sizeof(Outcome)),
+        .firsts = arena_array(arena, sizeof(guint)),
     };
     return timer;
 }

@@ -247,7 +247,7 @@ bool tracker_wants(Tracker *tracker, const Insn *insn)
 void tracker_transfer(Tracker *tracker, const Insn *insn, uint32_t target, uint32_t sp)
 {
     const Frame *top = stacks_top(tracker->stacks);
-    if (insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG)
+    if (insn_is_call(insn))
         push(tracker, (Frame){ target, insn_end(insn), sp, false }, insn->address, false);
     else if (insn->control == CONTROL_BRANCH || insn->control == CONTROL_JUMP)
         jump(tracker, insn->address, target);

@@ -68,8 +68,3 @@ static inline const Uop *insn_transfer(const Insn *insn)
     const Uop *last = insn->uop_count > 0 ? &insn->uops[insn->uop_count - 1] : NULL;
     return last != NULL && last->op >= OP_BRANCH ? last : NULL;
 }
-
-static inline bool insn_is_call(const Insn *insn)
-{
-    return insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
-}

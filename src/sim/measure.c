@@ -92,8 +92,7 @@ static void follow_call(Measurer *measurer, size_t index, const SimStep *step)
 static void retired(void *context, const SimStep *step)
 {
     Measurer *measurer = context;
-    const bool calls =
-        step->insn->control == CONTROL_CALL || step->insn->control == CONTROL_CALL_REG;
+    const bool calls = insn_is_call(step->insn);
     for (size_t i = 0; i < measurer->count; i++) {
         if (measurer->results[i].open) {
             follow_call(measurer, i, step);

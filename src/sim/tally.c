@@ -41,7 +41,7 @@ static uint32_t tally_insn(uint32_t *events, const CoreInsn *step)
         return 0;
     if (insn->timing_class == CLASS_BRANCH)
         events[step->taken ? PMU_BRANCHES_TAKEN : PMU_BRANCHES_NOT_TAKEN]++;
-    events[PMU_CALLS] += insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
+    events[PMU_CALLS] += insn_is_call(insn);
     events[PMU_RETURNS] += insn->control == CONTROL_RETURN;
     for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++)
         if (uop_is_access(uop))

@@ -1,5 +1,25 @@
 #include "smt/encode.h"
 
+Z3_context encode_new_context(bool with_models)
+{
+    Z3_config config = Z3_mk_config();
+    Z3_set_param_value(config, "model", with_models ? "true" : "false");
+    Z3_context z3 = Z3_mk_context(config);
+    Z3_del_config(config);
+    Z3_set_error_handler(z3, NULL);
+    return z3;
+}
+
+void encode_set_limit(Z3_context z3, Z3_solver solver, uint32_t steps)
+{
+    Z3_params params = Z3_mk_params(z3);
+    Z3_params_inc_ref(z3, params);
+    Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "rlimit"), steps);
+    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
+    Z3_solver_set_params(z3, solver, params);
+    Z3_params_dec_ref(z3, params);
+}
+
 Z3_ast encode_constant(Z3_context z3, uint32_t word)
 {
     return Z3_mk_unsigned_int(z3, word, Z3_mk_bv_sort(z3, 32));

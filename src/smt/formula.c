@@ -290,11 +290,7 @@ static bool holds_for_a_guess(const Formula *formula, Word word)
 static void start(Formula *formula)
 {
     static const char *const tactics[] = { "simplify", "bit-blast", "sat" };
-    Z3_config config = Z3_mk_config();
-    Z3_set_param_value(config, "model", "false");
-    Z3_context z3 = formula->z3 = Z3_mk_context(config);
-    Z3_del_config(config);
-    Z3_set_error_handler(z3, NULL);
+    Z3_context z3 = formula->z3 = encode_new_context(false);
     Z3_tactic chain = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(tactics); i++) {
         Z3_tactic next = Z3_mk_tactic(z3, tactics[i]);

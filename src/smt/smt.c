@@ -39,21 +39,11 @@ SmtSolver *smt_new(Arena *arena, uint32_t effort)
 
 static void start(SmtSolver *s)
 {
-    Z3_config config = Z3_mk_config();
-    Z3_set_param_value(config, "model", "false");
-    s->z3 = Z3_mk_context(config);
-    Z3_del_config(config);
-    Z3_set_error_handler(s->z3, NULL);
+    s->z3 = encode_new_context(false);
     s->word = Z3_mk_bv_sort(s->z3, 32);
     s->solver = Z3_mk_simple_solver(s->z3);
     Z3_solver_inc_ref(s->z3, s->solver);
-    Z3_params params = Z3_mk_params(s->z3);
-    Z3_params_inc_ref(s->z3, params);
-    Z3_params_set_uint(s->z3, params, Z3_mk_string_symbol(s->z3, "rlimit"),
-                       STEPS_PER_QUESTION * s->effort);
-    Z3_params_set_bool(s->z3, params, Z3_mk_string_symbol(s->z3, "ctrl_c"), false);
-    Z3_solver_set_params(s->z3, s->solver, params);
-    Z3_params_dec_ref(s->z3, params);
+    encode_set_limit(s->z3, s->solver, STEPS_PER_QUESTION * s->effort);
 }
 
 static bool ask(SmtSolver *s, const SmtStep *steps, size_t count)

@@ -228,18 +228,10 @@ static bool count_through(Trail *trail, const Term *goal, uint32_t wanted)
 
 static void start(Trail *trail)
 {
-    Z3_config config = Z3_mk_config();
-    Z3_context z3 = trail->z3 = Z3_mk_context(config);
-    Z3_del_config(config);
-    Z3_set_error_handler(z3, NULL);
+    Z3_context z3 = trail->z3 = encode_new_context(true);
     trail->solver = Z3_mk_simple_solver(z3);
     Z3_solver_inc_ref(z3, trail->solver);
-    Z3_params params = Z3_mk_params(z3);
-    Z3_params_inc_ref(z3, params);
-    Z3_params_set_uint(z3, params, Z3_mk_string_symbol(z3, "rlimit"), STEPS_PER_QUESTION);
-    Z3_params_set_bool(z3, params, Z3_mk_string_symbol(z3, "ctrl_c"), false);
-    Z3_solver_set_params(z3, trail->solver, params);
-    Z3_params_dec_ref(z3, params);
+    encode_set_limit(z3, trail->solver, STEPS_PER_QUESTION);
 }
 
 static Z3_ast formula_of(const Trail *trail, TrailWord word)

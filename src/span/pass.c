@@ -110,8 +110,7 @@ static RegSet lost_in_calls(const Abi *abi)
 
 static bool is_helper_call(const Abi *abi, const Insn *insn)
 {
-    return (insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG) &&
-           !(insn->writes & REG_BIT(abi->link));
+    return insn_is_call(insn) && !(insn->writes & REG_BIT(abi->link));
 }
 
 static Registers run_block(const Pass *pass, const CfgBlock *block, Registers registers)
@@ -279,8 +278,7 @@ static void step_every_way(const Reach *reach, const Insn *insn, CoreState state
 
 static bool calls_out(const Insn *insn)
 {
-    return insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG ||
-           insn->control == CONTROL_SERVICE;
+    return insn_is_call(insn) || insn->control == CONTROL_SERVICE;
 }
 
 /* Only what can come to `from` with no call in between is stepped. */

@@ -147,7 +147,7 @@ static bool follow_return(Watcher *watcher, uint32_t target)
 
 static void follow_transfer(Watcher *watcher, const Insn *insn, uint32_t target)
 {
-    if (insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG)
+    if (insn_is_call(insn))
         push(watcher, target, insn_end(insn), false);
     else if (!(insn->control >= CONTROL_JUMP_REG && follow_return(watcher, target)) &&
              target != top(watcher)->function &&

@@ -253,7 +253,7 @@ static void track_saved_registers(FactCheck *check, const SimStep *step)
         check->unsaved &= ~REG_BIT(uop->b);
     }
     check->unsaved &= ~insn->writes;
-    if (step->taken && (insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG))
+    if (step->taken && insn_is_call(insn))
         check->unsaved = abi->preserved | REG_BIT(abi->link);
     else if (step->taken && insn->control == CONTROL_RETURN)
         check->unsaved = 0;

@@ -66,11 +66,6 @@ typedef struct {
     SimObserver observer;
 } Approach;
 
-static bool is_call(const Insn *insn)
-{
-    return insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
-}
-
 static bool may_enter(void *context, const Insn *insn)
 {
     const Approach *approach = context;
@@ -86,13 +81,13 @@ static void approach_retired(void *context, const SimStep *step)
             stage->last_fetch = step->answers[i].question.address;
     const Measurement *measured = approach->measured;
     if (measured ? !measured->open || measured->call_count + 1 < stage->place.call
-                 : !is_call(step->insn))
+                 : !insn_is_call(step->insn))
         return;
     const Reg link = sim_config(approach->sim)->isa->abi.link;
     approach->arrived = !measured || step->next_pc == stage->place.entry;
     stage->place.site = step->insn->address;
     stage->return_address =
-        is_call(step->insn) ? insn_end(step->insn) : sim_registers(approach->sim)[link] & ~1U;
+        insn_is_call(step->insn) ? insn_end(step->insn) : sim_registers(approach->sim)[link] & ~1U;
     sim_stop(approach->sim);
 }
 

@@ -108,16 +108,6 @@ static void claim_fact(Binder *binder, const Fact *fact)
     }
 }
 
-static GPtrArray *new_list(Arena *arena)
-{
-    return arena_adopt(arena, g_ptr_array_new(), (GDestroyNotify)g_ptr_array_unref);
-}
-
-static GArray *new_array(Arena *arena, guint item_size)
-{
-    return arena_adopt(arena, g_array_new(FALSE, FALSE, item_size), (GDestroyNotify)g_array_unref);
-}
-
 static GHashTable *new_table(Arena *arena, GDestroyNotify free_value)
 {
     return arena_adopt(arena, g_hash_table_new_full(NULL, NULL, NULL, free_value),
@@ -139,12 +129,12 @@ Binder *bind_new(Arena *arena, const Image *image, const Isa *isa, const Annotat
         .fact_count = count,
         .verdicts = ARENA_NEW(arena, FactVerdict, count),
         .judged = ARENA_NEW(arena, bool, count),
-        .loop_claims = new_list(arena),
-        .function_claims = new_list(arena),
-        .flow_claims = new_list(arena),
+        .loop_claims = arena_ptr_array(arena),
+        .function_claims = arena_ptr_array(arena),
+        .flow_claims = arena_ptr_array(arena),
         .insn_claims = new_table(arena, (GDestroyNotify)g_ptr_array_unref),
-        .initial_values = new_array(arena, sizeof(BindValue)),
-        .memory = new_array(arena, sizeof(BindMemory)),
+        .initial_values = arena_array(arena, sizeof(BindValue)),
+        .memory = arena_array(arena, sizeof(BindMemory)),
         .nests = new_table(arena, (GDestroyNotify)g_ptr_array_unref),
         .shapes = new_table(arena, NULL),
         .plans = new_table(arena, NULL),

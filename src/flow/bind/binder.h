@@ -97,7 +97,7 @@ GArray *bind_decode_function(Binder *binder, const SourceInstance *function);
 GArray *bind_decode_around_line(Binder *binder, SourcePosition line);
 /* Those on the line that pass the filter. */
 GArray *bind_insns_on_line(Binder *binder, SourcePosition line, InsnFilter *wanted);
-bool insn_is_call(const Binder *binder, const Insn *insn);
+bool bind_any_call(const Binder *binder, const Insn *insn); /* insn_is_call() as a filter */
 bool insn_stores_off_stack(const Binder *binder, const Insn *insn);
 
 /* ---- The kinds of fact ---- */

@@ -2,9 +2,9 @@
  * functions are decoded in address order and not by following control flow. */
 #include "flow/bind/binder.h"
 
-bool insn_is_call(const Binder *binder G_GNUC_UNUSED, const Insn *insn)
+bool bind_any_call(const Binder *binder G_GNUC_UNUSED, const Insn *insn)
 {
-    return insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
+    return insn_is_call(insn);
 }
 
 bool insn_stores_off_stack(const Binder *binder, const Insn *insn)
@@ -31,8 +31,8 @@ static void decode_range(Binder *binder, AddressRange range, GArray *code)
             continue;
         }
         if (cfg_paired_target(&before, &item.insn, &item.insn.target))
-            item.insn.control = insn_is_call(binder, &item.insn) ? CONTROL_CALL : CONTROL_JUMP;
-        const bool goes_on = before.control == CONTROL_NEXT || insn_is_call(binder, &before) ||
+            item.insn.control = insn_is_call(&item.insn) ? CONTROL_CALL : CONTROL_JUMP;
+        const bool goes_on = before.control == CONTROL_NEXT || insn_is_call(&before) ||
                              before.control == CONTROL_SERVICE;
         item.starts_run = before.bytes == 0 || !goes_on;
         item.ways_in =

@@ -26,9 +26,9 @@ static bool is_access(const Binder *binder G_GNUC_UNUSED, const Insn *insn)
     return insn->access_count > 0;
 }
 
-static bool runs_other_code(const Binder *binder, const Insn *insn)
+static bool runs_other_code(const Binder *binder G_GNUC_UNUSED, const Insn *insn)
 {
-    return insn_is_call(binder, insn) || insn->control == CONTROL_SERVICE ||
+    return insn_is_call(insn) || insn->control == CONTROL_SERVICE ||
            insn->control == CONTROL_JUMP_REG;
 }
 
@@ -137,7 +137,7 @@ static bool run_belongs_to_line(const Binder *binder, Site site, const CodeInsn 
     for (const CodeInsn *item = run; item < run + count; item++) {
         const bool on_line = site_holds_position(site, item->position);
         if (on_line && !item->insn.guarded &&
-            (insn_is_call(binder, &item->insn) || insn_stores_off_stack(binder, &item->insn)))
+            (insn_is_call(&item->insn) || insn_stores_off_stack(binder, &item->insn)))
             return true;
         all_on_line &= on_line && !item->insn.guarded;
         starts |= starts_statement(binder, site, item->insn.address);

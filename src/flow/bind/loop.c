@@ -48,7 +48,7 @@ static bool changes(const Abi *abi, const Insn *insn, const BindExpr *expr)
 {
     if (!expr)
         return false;
-    const bool calls = insn->control == CONTROL_CALL || insn->control == CONTROL_CALL_REG;
+    const bool calls = insn_is_call(insn);
     const RegSet written = insn->writes | (calls ? ~(abi->preserved | REG_BIT(abi->sp)) : 0);
     if (expr->kind == BIND_REGISTER)
         return expr->reg < REG_ARCH_COUNT && (written & REG_BIT(expr->reg));

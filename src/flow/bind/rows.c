@@ -132,7 +132,7 @@ static bool add_line(RowBuilder *row, const CountTerm *term, SourcePosition line
 {
     Binder *binder = row->binder;
     row->exact = false;
-    g_autoptr(GArray) anchors = bind_insns_on_line(binder, line, insn_is_call);
+    g_autoptr(GArray) anchors = bind_insns_on_line(binder, line, bind_any_call);
     if (anchors->len == 0 && row->factor > 0) {
         g_array_unref(anchors);
         anchors = bind_insns_on_line(binder, line, insn_stores_off_stack);

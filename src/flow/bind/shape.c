@@ -143,7 +143,7 @@ static Strays find_strays(const Study *study)
             if (image_position_at(binder->image, insn->address).line == 0 ||
                 nest_holds(study->root, bind_nest_of_address(binder, insn->address).nest))
                 continue;
-            if (insn_is_call(binder, insn) || insn_stores_off_stack(binder, insn))
+            if (insn_is_call(insn) || insn_stores_off_stack(binder, insn))
                 return STRAY_EFFECTS;
             found = STRAY_ARITHMETIC;
         }

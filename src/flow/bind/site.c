@@ -115,7 +115,7 @@ static bool may_be_named(const char *name, const char *wanted)
 static bool line_has_several_calls(Binder *binder, Site site, const char *callee)
 {
     g_autoptr(GHashTable) columns = g_hash_table_new(NULL, NULL);
-    g_autoptr(GArray) calls = bind_insns_on_line(binder, site.line, insn_is_call);
+    g_autoptr(GArray) calls = bind_insns_on_line(binder, site.line, bind_any_call);
     for (guint i = 0; i < calls->len; i++) {
         const CodeInsn *call = &g_array_index(calls, CodeInsn, i);
         if (may_be_named(callee_name(binder, &call->insn), callee))
