@@ -74,6 +74,8 @@ bool cli_parse_count(Cli *cli, const char *option, const char *text, uint64_t ma
 /* The index of `text` among the choices, in any letter case. */
 bool cli_parse_choice(Cli *cli, const char *option, const char *text, const char *const *choices,
                       size_t count, size_t *index);
+/* As in "a, b or c". */
+const char *cli_join_choices(Arena *arena, const char *const *choices, size_t count);
 /* One of the command's formats, or with NULL `text` its default. */
 bool cli_parse_format(Cli *cli, const char *option, const char *text, ReportFormat *format);
 /* With no `remedy`, points to the command's --help. Returns false. */
