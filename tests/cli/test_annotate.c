@@ -154,6 +154,21 @@ static void different_ways_to_say_a_thing_give_one_bound(void **state G_GNUC_UNU
                      10000);
 }
 
+static void a_bound_below_a_timeout_is_credited_to_its_annotation(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *source = "volatile unsigned port;\n"
+                         "__attribute__((noinline)) void task(void)\n"
+                         "{ for (unsigned n = 0; n < 900000 && port; n++) {} }\n"
+                         "int main(void) { task(); return 0; }\n";
+    const char *elf = snippet_build(arena, (Snippet){ .name = "timeout.c", .source = source });
+    const char *path =
+        scratch_file(arena, "timeout.ffx", "<loop source='timeout.c' line='3' maxcount='300000'/>");
+    const ToolRun run = run_tool(arena, "analyze %s -t ibex -e task --annotations %s", elf, path);
+    assert_contains(run.out, "annotation timeout.ffx:1");
+    assert_string_equal(run.err, "");
+}
+
 static void annotations_are_judged(void **state G_GNUC_UNUSED)
 {
     static const struct {
@@ -186,6 +201,7 @@ int main(void)
         cmocka_unit_test(the_example_needs_each_of_its_annotations),
         cmocka_unit_test(different_ways_to_say_a_thing_give_one_bound),
         cmocka_unit_test(annotations_are_judged),
+        cmocka_unit_test(a_bound_below_a_timeout_is_credited_to_its_annotation),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,9 +38,7 @@ void loop_judge_annotations(Loop *l, LogEpisode *episode, bool never_left)
     }
     if (any)
         episode->stated = ARENA_COPY(x->arena, BindLoop, stated, 1);
-    /* A fold may derive a bound of its own from the cap, but only the wait also limits the time. */
-    const bool waits = l->cap_fact == stated->wait_fact && episode->max >= l->cap;
-    if ((l->capped || waits) && l->cap_fact) {
+    if (l->capped && l->cap_fact) {
         episode->origin = FLOW_BY_ANNOTATION;
         episode->fact = l->cap_fact;
 

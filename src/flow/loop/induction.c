@@ -120,6 +120,12 @@ static uint64_t assumed_bound(const Attempt *a)
     return MIN(a->ranking ? a->ranking->bound : COUNT_UNBOUNDED, a->cap);
 }
 
+/* If so, a bound that a round finds at the cap may be no more than the cap itself. */
+static bool is_capping(const Attempt *a)
+{
+    return a->cap < (a->ranking ? a->ranking->bound : COUNT_UNBOUNDED);
+}
+
 /* Drops the states whose counter cannot be below `bound`. */
 static void keep_below(Attempt *a, States *states, uint64_t bound)
 {
@@ -164,7 +170,7 @@ static bool run_round(Attempt *a)
     x->fold = fold.parent;
     if (!a->pass.back)
         a->pass.back = states_new();
-    if (bound == a->cap)
+    if (is_capping(a))
         keep_below(a, a->pass.back, bound);
     return true;
 }
@@ -230,7 +236,9 @@ static Fold finish(Attempt *a, uint64_t bound, uint64_t weight_before)
             patterns_bound(&(PatternPass){ &a->invariant, a->header, a->pass.back, a->clock });
         bound = MIN(bound, passes);
     }
-    Fold fold = { .min = COUNT_UNBOUNDED, .max = MIN(bound, a->cap), .capped = a->cap < bound };
+    Fold fold = { .min = COUNT_UNBOUNDED,
+                  .max = MIN(bound, a->cap),
+                  .capped = is_capping(a) && a->cap <= bound };
     if (a->pass.back->len == 0)
         fold.max = 0;
     if (a->induction->seeks_share && x->weighing)
