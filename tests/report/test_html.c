@@ -112,10 +112,10 @@ static void a_validation_puts_bounds_runs_and_deadline_on_one_scale(void **state
     xmlDoc *page = run_tool_page(arena, 1, "%s --deadline %d", validate, (int)slowest - 1);
     assert_contains(page_text(arena, page, "//p[@class='verdict failed']"), "Deadline missed");
     assert_int_equal(page_sum(page, FIGURE("Slowest run")), slowest);
-    assert_int_equal(
-        page_count(page, SECTION("Verdict") "//div[@class='scale']//i[@class='proven' or "
-                                            "@class='measured']/../i[@class='limit']"),
-        2);
+    assert_int_equal(page_count(page,
+                                SECTION("Verdict") "//div[@class='scale']//i[@class='proven' or "
+                                                   "@class='measured']/../i[@class='limit']"),
+                     2);
     assert_int_equal(
         page_sum(page, SECTION("Predicted against measured") "//span[contains(., 'measured')]"),
         slowest);
