@@ -113,13 +113,19 @@ soak:
 	@+$(SUBMAKE) all $(BUILD)/tests/soak/test_soak
 	@tests/soak/run.sh $(JOBS) $(BUILD)/tests/soak/test_soak $(FIRST) $(COUNT)
 
+# benchmarks/programs keeps the line numbers that the ELF files in tests/reference name.
+FIRMWARE  = $(wildcard annotations/examples/*.c benchmarks/system/*.c examples/*/*.c runtime/*.c)
+FORMATTED = $(shell find annotations benchmarks examples integration runtime src tests -name '*.[ch]' \
+                    -not -path 'benchmarks/programs/*' -not -path 'tests/reference/*')
 lint:
 	@scripts/install-packages.sh $(LINT_DEBS)
-	@clang-format --dry-run --Werror $(shell find src tests -name '*.[ch]' -not -path 'tests/reference/*') benchmarks/*.c
-	@+$(SUBMAKE) -k $(addprefix tidy/,$(ALL_SOURCES))
+	@clang-format --dry-run --Werror $(FORMATTED)
+	@+$(SUBMAKE) -k $(addprefix tidy/,$(ALL_SOURCES) integration/example.c $(FIRMWARE))
 
+TIDY_FLAGS = $(PROJECT_CFLAGS) $(TEST_CFLAGS) -Isrc/api
+$(FIRMWARE:%=tidy/%): TIDY_FLAGS = --target=thumbv7em-none-eabi -ffreestanding -Wno-unknown-attributes
 tidy/%: %
-	@report=$$(clang-tidy --quiet $< -- $(PROJECT_CFLAGS) $(TEST_CFLAGS) 2>&1) || \
+	@report=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) 2>&1) || \
 	    { printf '%s\n' "$$report"; exit 1; }
 
 include benchmarks/bench.mk packaging/packaging.mk tests/fuzz/fuzz.mk

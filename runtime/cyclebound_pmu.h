@@ -87,7 +87,8 @@ typedef struct {
 #define CYCLEBOUND_SELECT(slot)                                                                    \
     case slot:                                                                                     \
         __asm__ volatile("csrw 0x323 + " #slot ", %1\n csrr %0, 0x323 + " #slot                    \
-                         : "=r"(held) : "r"(event));                                               \
+                         : "=r"(held)                                                              \
+                         : "r"(event));                                                            \
         break;
 #define CYCLEBOUND_SAMPLE(slot)                                                                    \
     case slot:                                                                                     \
@@ -142,7 +143,9 @@ static inline uint32_t cyclebound_pmu_sample(size_t slot, CycleboundEvent event)
 {
     (void)slot;
     __asm__ volatile("" : : : "memory");
-    return CYCLEBOUND_DWT[event == CYCLEBOUND_CYCLES ? 1 : event == CYCLEBOUND_SLEEP_CYCLES ? 4 : 5];
+    return CYCLEBOUND_DWT[event == CYCLEBOUND_CYCLES         ? 1
+                          : event == CYCLEBOUND_SLEEP_CYCLES ? 4
+                                                             : 5];
 }
 
 #define CYCLEBOUND_COUNTER_MASK(event) ((event) == CYCLEBOUND_CYCLES ? UINT32_MAX : 0xff)

@@ -15,7 +15,8 @@ void board_start(void)
     *(volatile uint32_t *)0xe000e100 = (1 << LINES) - 1;
 }
 #else
-/* All lines share one trap, as in LiteX. CSR 0xfc0 has those that are pending, and 0xbc0 their mask. */
+/* All lines share one trap, as in LiteX. CSR 0xfc0 has those that are pending, and 0xbc0 their
+ * mask. */
 __attribute__((interrupt, aligned(4))) void trap(void)
 {
     uint32_t pending;

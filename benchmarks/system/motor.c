@@ -23,7 +23,8 @@ HANDLER void encoder_edge(void)
 
 HANDLER void currents_sampled(void)
 {
-    static const int32_t weights[TAPS] = { 3, 9, 21, 40, 66, 94, 118, 132, 132, 118, 94, 66, 40, 21, 9, 3 };
+    static const int32_t weights[TAPS] = { 3,   9,   21, 40, 66, 94, 118, 132,
+                                           132, 118, 94, 66, 40, 21, 9,   3 };
     ACKNOWLEDGE(ADC_LINE);
     for (int phase = 0; phase < PHASES; phase++) {
         int32_t carried = (int32_t)ADC_DATA;
@@ -55,7 +56,8 @@ HANDLER void frame_received(void)
 /* One step of a state-space controller. */
 __attribute__((noipa)) void control_step(void)
 {
-    static Real state[STATES], gains[STATES][STATES] = { { 1, 2 }, { 0, 1, 3 } };
+    static Real state[STATES];
+    static Real gains[STATES][STATES] = { { 1, 2 }, { 0, 1, 3 } };
     Real inputs[STATES] = { 0 };
 
     uint32_t saved = mask_all_but_encoder();

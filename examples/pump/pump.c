@@ -78,5 +78,6 @@ void Reset_Handler(void)
 }
 
 __attribute__((section(".vectors"), used)) static const void *const vectors[] = {
-    stack_top, Reset_Handler, [16 + TIM2_LINE] = TIM2_IRQHandler, [16 + USART1_LINE] = USART1_IRQHandler
+    stack_top, Reset_Handler, [16 + TIM2_LINE] = TIM2_IRQHandler,
+    [16 + USART1_LINE] = USART1_IRQHandler
 };
