@@ -83,7 +83,7 @@ static void write_nth_rows(Arena *arena, const Graph *graph, int nth, GArray *ro
 {
     const FlowResult *flow = graph->flow;
     g_autofree Nest *nests = g_new0(Nest, flow->loop_count);
-    g_autofree LogReading *readings = g_new(LogReading, flow->node_count);
+    g_autofree LogReading *readings = g_new0(LogReading, flow->node_count);
     g_autofree uint32_t *first_node = g_new0(uint32_t, flow->context_count);
     for (uint32_t n = (uint32_t)flow->node_count; n-- > 0;) {
         readings[n] = (LogReading){ INT32_MAX, INT32_MIN };
