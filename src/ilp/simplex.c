@@ -281,5 +281,10 @@ Relaxation simplex_solve(Arena *arena, const IlpProblem *problem, uint64_t inflo
     simplex.columns = ARENA_NEW(arena, LinearEquation, problem->edge_count);
     for (size_t edge = 0; edge < problem->edge_count; edge++)
         simplex.columns[edge] = column_of(&simplex, edge);
-    return solve_guarded(&simplex);
+    /* Each thread gets an environment, which would outlive it. One of the host program's stays. */
+    const bool own_environment = glp_init_env() == 0;
+    const Relaxation result = solve_guarded(&simplex);
+    if (own_environment)
+        glp_free_env();
+    return result;
 }

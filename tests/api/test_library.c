@@ -137,10 +137,12 @@ static void the_example_builds_against_the_installed_library(void **state G_GNUC
     const char *flags = output_of(run_command(
         arena, "env 'PKG_CONFIG_PATH=%s/lib/pkgconfig' pkg-config --cflags --libs cyclebound",
         prefix));
+    /* Those of `make sanitize`, without which the library would not load. */
+    const char *build_flags = g_getenv("CFLAGS");
     output_of(run_command(arena,
-                          "cc -std=c99 -Wall -Wextra -pedantic -Werror integration/example.c "
+                          "cc %s -std=c99 -Wall -Wextra -pedantic -Werror integration/example.c "
                           "-o '%s/example' '-Wl,-rpath,%s/lib' %s",
-                          prefix, prefix, flags));
+                          build_flags ? build_flags : "", prefix, prefix, flags));
     output_of(run_command(arena, "clang -x c++ -fsyntax-only '%s/include/cyclebound.h'", prefix));
     assert_contains(output_of(run_command(arena, "'%s/example' " BUBBLE " ibex task", prefix)),
                     "proven 478..11938, seen ");
