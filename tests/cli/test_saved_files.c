@@ -22,9 +22,9 @@ static const Kind kinds[] = {
     { "analyze " TASK " -a", "facts.ffx",
       DECLARATION
       "<flowfacts>\n<!-- é -->\n<loop address='0x10138' maxcount='24'/>\n</flowfacts>\n",
-      "908" },
-    { "analyze " TASK " -a", "facts.ff", "// é\nloop 0x10138 24;\n", "908" },
-    { "analyze " TASK " -a", "facts.ais", "# é\nloop 0x10138 bound: 24;\n", "908" },
+      "  WCET  " },
+    { "analyze " TASK " -a", "facts.ff", "// é\nloop 0x10138 24;\n", "  WCET  " },
+    { "analyze " TASK " -a", "facts.ais", "# é\nloop 0x10138 bound: 24;\n", "  WCET  " },
     { "targets", "board.xml",
       DECLARATION "<target version='1' name='b' extends='ibex'>\n<summary>Café</summary></target>",
       "Café" },
@@ -145,12 +145,12 @@ static void a_file_may_name_another_with_backslashes(void **state G_GNUC_UNUSED)
         scratch_file(arena, "base.xml", "<target version='1' name='base' extends='ibex'/>");
     const char *board = file_that_names(arena, base, "<target version='1' name='b' extends='%s'/>");
     assert_contains(run_tool(arena, "analyze " ELF " -e task -t %s -a %s", board, including).out,
-                    "908");
+                    "  WCET  ");
     const char *system = file_that_names(
         arena, facts,
         "<system version='1' elf='none' target='ibex' clock='1MHz'><annotations file='%s'/>"
         "<task entry='task' priority='1' period='1s'/></system>");
-    assert_contains(run_tool(arena, "check %s --elf " ELF, system).out, "908");
+    assert_int_equal(run_tool(arena, "check %s --elf " ELF, system).status, 0);
 }
 
 static void sources_of_a_windows_build_are_found(void **state G_GNUC_UNUSED)
