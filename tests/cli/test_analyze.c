@@ -158,6 +158,19 @@ static void a_copy_that_may_overrun_the_stack_is_named(void **state G_GNUC_UNUSE
     assert_contains(run.out, "(called from task+");
 }
 
+static void a_case_may_begin_with_a_flush_spelt_as_a_word(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *source = ".globl task\n.type task, @function\n"
+                         "task: andi a0, a0, 4; la a1, table; add a1, a1, a0; lw a1, 0(a1); jr a1\n"
+                         "flushes: .word 0x500f\n"
+                         "plain: ret\n"
+                         ".section .rodata\n.p2align 2\ntable: .word flushes, plain\n";
+    const char *elf = snippet_build(arena, (Snippet){ .name = "flush.S", .source = source });
+    json_t *report = run_tool_json(arena, 0, "analyze %s -t vexriscv -e task", elf);
+    assert_true(json_integer_at(report, "entries.0.wcet") > 128);
+}
+
 static void the_suggested_annotation_gives_a_bound(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -318,6 +331,7 @@ int main(void)
         cmocka_unit_test(text_stays_short_with_many_loops),
         cmocka_unit_test(no_bound_lists_every_missing_fact),
         cmocka_unit_test(a_copy_that_may_overrun_the_stack_is_named),
+        cmocka_unit_test(a_case_may_begin_with_a_flush_spelt_as_a_word),
         cmocka_unit_test(the_suggested_annotation_gives_a_bound),
         cmocka_unit_test(all_handlers_are_timed_with_their_exceptions),
         cmocka_unit_test(graphviz_draws_the_worst_path),

@@ -396,6 +396,15 @@ Root *roots_find(Explorer *x, Frame *frame, const Call *call, const States *stat
     return recursive || (usable && (pressed || is_pure(root))) ? root : NULL;
 }
 
+/* Most scratch registers are never read, and an atom for each would fill memory. */
+static Value result_in(const Machine *machine, Range range)
+{
+    if (range_is_constant(range))
+        return value_constant(range.lo);
+    return range_equal(range, range_any()) ? machine->forgotten
+                                           : term_input(machine->terms, range, 0);
+}
+
 void roots_apply(Explorer *x, Root *root, State *state)
 {
     Machine *machine = &x->machine;
@@ -407,10 +416,7 @@ void roots_apply(Explorer *x, Root *root, State *state)
         if (passed & REG_BIT(reg))
             escape_value(machine, state, state->registers[reg]);
         if (!(root->preserved & REG_BIT(reg)))
-            state_write(state, reg,
-                        range_is_constant(root->results[reg])
-                            ? value_constant(root->results[reg].lo)
-                            : term_input(machine->terms, root->results[reg], 0));
+            state_write(state, reg, result_in(machine, root->results[reg]));
     }
     Range sp;
     Range top;

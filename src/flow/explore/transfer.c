@@ -102,9 +102,11 @@ static bool is_code(const Transfer *t, uint32_t address)
 {
     const Image *image = t->x->machine.image;
     const ImageSection *section = image_section_at(image, address);
+    /* One word of data before code may be an instruction that the assembler does not know. */
     return section && (section->executable || image_function_starting_at(image, address)) &&
            address % t->x->machine.isa->code_align == 0 &&
-           image_content_at(image, address) != IMAGE_CONTENT_DATA;
+           (image_content_at(image, address) != IMAGE_CONTENT_DATA ||
+            image_content_at(image, address + 4) == IMAGE_CONTENT_CODE);
 }
 
 /* Returns NULL, or why the targets cannot be listed. */
