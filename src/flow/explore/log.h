@@ -1,9 +1,9 @@
 /* flow/explore/log.h - What the exploration of one root did, in order. The graphs are made from it.
  * It only grows, so that an attempt which fails can be undone by cutting it back to a mark. */
 #pragma once
+#include "cfg/odometer.h"
 #include "flow/analysis.h"
 #include "flow/bind.h"
-#include "flow/loop/odometer.h"
 
 #define LOG_EXIT (FLOW_NONE - 1)
 

@@ -1,4 +1,4 @@
-/* flow/loop/odometer.h - A counter that runs on through all the loops of a nest.
+/* cfg/odometer.h - A counter that runs on through all the loops of a nest.
  * Jump threading turns one source loop into several that share its counter, and a scanner's inner
  * loop shares the outer one's index. Each loop alone may use up the whole range, so their own
  * bounds multiply. But if every edge moves the counter by a constant, the moves add up to its last

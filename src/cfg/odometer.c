@@ -1,4 +1,4 @@
-#include "flow/loop/odometer.h"
+#include "cfg/odometer.h"
 
 enum { MAX_BLOCKS = 2048, MAX_MOVE = 1 << 16 };
 
