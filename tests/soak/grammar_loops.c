@@ -46,6 +46,24 @@ const LoopRule grammar_loops[] = {
       "while ($i < n$i && g.words[$i & 15] < x) $i++;\n"
       "while ($i < n$i && g.words[n$i & 15] > x) n$i--;\n$b}\n",
       0 },
+    { "for (u32 $i = 0, n$i = 0; $i < $N; $i++) {\n"
+      "while (n$i <= $i && $t) port = n$i++;\n$b}\n",
+      0 },
+    { "for (u32 $i = 0, n$i = 0; $i < $N; $i++) {\n"
+      "for (u32 l$i = g.bytes[$i & 63]; l$i && n$i < 90; l$i--) port = n$i++;\n$b}\n",
+      0 },
+    /* Rings and remainders, with more passes than are unrolled at once. */
+    { "for (u32 $i = $e % 53, n$i = $e % 53; $i != n$i; $i = ($i + $d) % 53) {\n$b}\n", 53 },
+    { "for (u32 $i = $e % 60, n$i = $e % 60; $i != n$i; $i = $i == 59 ? 0 : $i + 1) {\n$b}\n", 60 },
+    { "for (u32 $i = $e % 70, n$i = $e % 60; $i != n$i; $i = $i == 59 ? 0 : $i + 1) {\n"
+      "if ($i > 200) break;\nz += $i; }\n",
+      200 },
+    { "for (u32 $i = $e & 63, n$i = $e & 63; $i != n$i; $i = ($i + 2 * $d + 1) & 63) {\n$b}\n",
+      64 },
+    { "for (u32 $i = $e, l$i, n$i = $e; n$i; l$i = $i % n$i, $i = n$i, n$i = l$i) {\n$b}\n", 46 },
+    { "for (s32 $i = (s16)$e, l$i, n$i = (s16)$e; n$i; l$i = $i % n$i, $i = n$i, n$i = l$i) "
+      "{\n$b}\n",
+      23 },
     /* Counters that wrap. */
     { "for (u32 $i = 0x7ffffffd; $i != 0x7ffffffd + $N; $i++) {\n$b}\n", 0 },
     { "for (s32 $i = 0x7fffffff - $n; $i > 0; $i += $d) {\n$b}\n", 0 },
