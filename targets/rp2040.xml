@@ -9,7 +9,7 @@
   <chip masters="a second core and DMA"/>
   <control address="0x14000000" reset="0x3" cache="0x1"/>
   <cache name="cache" size="16K" ways="2" line="8" policy="random" write="through"
-         write-allocate="no"/>
+         write-allocate="no" shared="yes"/>
   <region name="rom" start="0" size="16K" kind="rom" cached="no"/>
   <!-- Each word of a line may be a read of its own, of 20 flash clocks. -->
   <region name="flash" start="0x10000000" size="16M" kind="rom" wait-states="40"

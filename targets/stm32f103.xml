@@ -15,7 +15,7 @@
           hz-per-wait-state="24MHz" write-wait-states="0"/>
   <region name="sram" start="0x20000000" size="96K" kind="ram" bus="1"/>
   <region name="sram-bits" start="0x22000000" size="32M" kind="device" bus="2" wait-states="1"
-          unsure-wait-states="2"/>
+          unsure-wait-states="2" bits-of="sram"/>
   <region name="apb1" start="0x40000000" size="64K" kind="device" bus="2" wait-states="3"
           unsure-wait-states="4"/>
   <region name="apb2" start="0x40010000" size="32K" kind="device" bus="2" wait-states="1"
@@ -23,6 +23,6 @@
   <region name="ahb" start="0x40018000" size="96K" kind="device" bus="2" wait-states="1"
           unsure-wait-states="2"/>
   <region name="peripheral-bits" start="0x42000000" size="32M" kind="device" bus="2" wait-states="3"
-          write-wait-states="7" unsure-wait-states="8"/>
+          write-wait-states="7" unsure-wait-states="8" bits-of="apb1 apb2 ahb"/>
   <region name="private" start="0xe0000000" size="1M" kind="device" bus="4"/>
 </target>

@@ -21,14 +21,14 @@
           hz-per-wait-state="30MHz" write-wait-states="0"/>
   <region name="sram" start="0x20000000" size="128K" kind="ram" cached="no" bus="1"/>
   <region name="sram-bits" start="0x22000000" size="32M" kind="device" bus="2" wait-states="1"
-          unsure-wait-states="2"/>
+          unsure-wait-states="2" bits-of="sram"/>
   <region name="apb1" start="0x40000000" size="64K" kind="device" bus="2" wait-states="7"
           unsure-wait-states="6"/>
   <region name="apb2" start="0x40010000" size="64K" kind="device" bus="2" wait-states="3"
           unsure-wait-states="4"/>
   <region name="ahb1" start="0x40020000" size="384K" kind="device" bus="2" unsure-wait-states="2"/>
   <region name="peripheral-bits" start="0x42000000" size="32M" kind="device" bus="2" wait-states="7"
-          write-wait-states="15" unsure-wait-states="12"/>
+          write-wait-states="15" unsure-wait-states="12" bits-of="apb1 apb2 ahb1"/>
   <region name="ahb2" start="0x50000000" size="388K" kind="device" bus="2" unsure-wait-states="2"/>
   <region name="private" start="0xe0000000" size="1M" kind="device" bus="4"/>
 </target>

@@ -97,6 +97,7 @@ typedef struct {
     MemoryKind kind;
     Area area;
     ValueSet values;
+    const char *master; /* the bus master whose writes make it volatile, or NULL */
 } MemoryFact;
 
 /* factor * how often a function is entered, or a place is run; with LOCATOR_NONE, a constant. */

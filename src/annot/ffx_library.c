@@ -123,20 +123,32 @@ static bool is_in_functions(const Image *image, uint32_t address, const char *pa
     return !patterns || (instance && matches(patterns, instance->name));
 }
 
-static GArray *find_code(const Image *image, const char *sources, const char *functions)
+/* An application may have a tasks.c of its own. */
+static bool file_defines(const Image *image, const SourceFile *file, const char *patterns)
 {
-    GArray *code = g_array_new(FALSE, FALSE, sizeof(AddressRange));
-    const SourceFile *file = NULL;
-    bool wanted = false;
     size_t count = 0;
     const SourceRow *rows = image_rows(image, &count);
-    for (const SourceRow *row = rows; row < rows + count; row++) {
-        if (row->position.file != file)
-            wanted = row->position.file && matches(sources, row->position.file->base_name);
-        file = row->position.file;
-        if (wanted && row->end > row->address && is_in_functions(image, row->address, functions))
+    for (const SourceRow *row = rows; row < rows + count; row++)
+        if (row->position.file == file && is_in_functions(image, row->address, patterns))
+            return true;
+    return false;
+}
+
+static GArray *find_code(const Image *image, const char *sources, const char *defined,
+                         const char *functions)
+{
+    GArray *code = g_array_new(FALSE, FALSE, sizeof(AddressRange));
+    g_autoptr(GHashTable) wanted = g_hash_table_new(NULL, NULL);
+    size_t count = 0;
+    const SourceFile *const *files = image_source_files(image, &count);
+    for (size_t i = 0; i < count; i++)
+        if (matches(sources, files[i]->base_name) && file_defines(image, files[i], defined))
+            g_hash_table_add(wanted, (gpointer)files[i]);
+    const SourceRow *rows = image_rows(image, &count);
+    for (const SourceRow *row = rows; row < rows + count; row++)
+        if (g_hash_table_contains(wanted, row->position.file) && row->end > row->address &&
+            is_in_functions(image, row->address, functions))
             g_array_append_vals(code, &(AddressRange){ row->address, row->end }, 1);
-    }
     return code;
 }
 
@@ -147,6 +159,7 @@ void ffx_read_pointers(Element *element)
     fact.at = (Locator){ .kind = LOCATOR_FILES, .name = ffx_required(element, "source") };
     fact.optional = element->scope.library != NULL;
     const char *functions = ffx_text(element, "function");
+    const char *defined = ffx_text(element, "defining");
     const char *within = ffx_required(element, "within");
     Area *area = ARENA_NEW(arena, Area, 1);
     if (within && !reader_area(within, area))
@@ -154,8 +167,9 @@ void ffx_read_pointers(Element *element)
     if (element->broken)
         return;
     fact.access = (AccessFact){ area, .count = 1 };
-    fact.access.code = arena_take_array(
-        arena, find_code(element->reader->image, fact.at.name, functions), &fact.access.code_count);
+    fact.access.code =
+        arena_take_array(arena, find_code(element->reader->image, fact.at.name, defined, functions),
+                         &fact.access.code_count);
     ffx_add(element, fact);
 }
 

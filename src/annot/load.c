@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "annot/reader.h"
+#include "image/place.h"
 
 static bool has_suffix(const char *path, const char *suffix)
 {
@@ -43,18 +44,50 @@ static void check_source_dirs(Reader *reader)
                          "this is not a folder");
 }
 
-static void add_written_memory(Reader *reader, const BusMaster *master, const char *text)
+static bool uses_memory_of(const Target *target, const BusMaster *master, const Region *written)
+{
+    for (const Region *region = target->regions; region < target->regions + target->region_count;
+         region++)
+        for (const char *const *name = master->uses; *name; name++)
+            if (g_ascii_strcasecmp(*name, region->name) == 0 &&
+                written->backing <= region_backing(region, region->last) &&
+                region->backing <= region_backing(written, written->last))
+                return true;
+    return false;
+}
+
+/* Its delays are charged only in the regions that it is said to use. */
+static void check_uses(Reader *reader, const Target *target, const BusMaster *master, Area area,
+                       const char *text)
+{
+    ImageData data = { .address = (uint32_t)area.start.offset, .part.size = area.size };
+    if (area.size == 0 && !image_find_data(reader->image, text, master->place, NULL, &data))
+        return; /* the binder says why */
+    for (const Region *region = target->regions; region < target->regions + target->region_count;
+         region++)
+        if (data.address <= region->last &&
+            region->first < (uint64_t)data.address + data.part.size &&
+            !uses_memory_of(target, master, region))
+            reader_error(reader, master->place, "add that region to its `uses`",
+                         "%s writes %s, but does not use %s, where that lies", master->name, text,
+                         region->name);
+}
+
+static void add_written_memory(Reader *reader, const Target *target, const BusMaster *master,
+                               const char *text)
 {
     Fact fact = { .kind = FACT_MEMORY,
                   .stated_at = master->place,
                   .justification = arena_printf(reader->arena, "%s writes it.", master->name),
                   .optional = true,
-                  .memory.kind = MEMORY_VOLATILE };
-    if (reader_area(text, &fact.memory.area))
+                  .memory = { .kind = MEMORY_VOLATILE, .master = master->name } };
+    if (reader_area(text, &fact.memory.area)) {
+        check_uses(reader, target, master, fact.memory.area, text);
         reader_add(reader, fact);
-    else
+    } else {
         reader_error(reader, master->place, "write a variable, or ADDRESS+SIZE",
                      "%s cannot write '%s'", master->name, text);
+    }
 }
 
 const Annotations *annot_load(Arena *arena, const Image *image, const AnnotRequest *request,
@@ -71,7 +104,7 @@ const Annotations *annot_load(Arena *arena, const Image *image, const AnnotReque
         read_file(&reader, arena_strdup(arena, *path));
     for (size_t i = 0; request->target && i < request->target->master_count; i++)
         for (const char *const *text = request->target->masters[i].writes; *text; text++)
-            add_written_memory(&reader, &request->target->masters[i], *text);
+            add_written_memory(&reader, request->target, &request->target->masters[i], *text);
     ais_read_section(&reader);
     if (request->pragmas || (request->source_dirs && request->source_dirs[0]))
         pragma_read_sources(&reader);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/demangle_rust.h"
+
 /* Of the Itanium C++ ABI, whose header is for C++ only. */
 /* NOLINTNEXTLINE(*-reserved-identifier,cert-dcl*,readability-identifier-naming) */
 char *__cxa_demangle(const char *mangled, char *buffer, size_t *length, int *status);
@@ -25,36 +27,6 @@ static const char *tidy_rust(Arena *arena, const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(escapes); i++)
         g_string_replace(text, escapes[i][0], escapes[i][1], 0);
     return arena_strdup(arena, text->str);
-}
-
-/* A name of Rust's v0 mangling, after any "s..._" that tells namesakes apart. NULL if it is none.
- */
-static const char *take_rust_name(const char *at, GString *path)
-{
-    if (*at == 's') {
-        at += strcspn(at, "_");
-        at += *at == '_';
-    }
-    char *text = NULL;
-    const guint64 length = g_ascii_strtoull(at, &text, 10);
-    text += *text == '_';
-    if (!g_ascii_isdigit(*at) || length == 0 || length > strlen(text))
-        return NULL;
-    g_string_append_printf(path, "%s%.*s", path->len ? "::" : "", (int)length, text);
-    return text + length;
-}
-
-/* Only a plain path of a crate and its modules; generics and methods keep their symbols. */
-static const char *demangle_rust(Arena *arena, const char *symbol)
-{
-    const char *at = symbol + strlen("_R");
-    size_t names = 1;
-    for (; at[0] == 'N' && g_ascii_islower(at[1]); at += 2)
-        names++;
-    g_autoptr(GString) path = g_string_new(NULL);
-    for (at = *at == 'C' ? at + 1 : NULL; at && names > 0; names--)
-        at = take_rust_name(at, path);
-    return at ? arena_strdup(arena, path->str) : symbol;
 }
 
 const char *demangle(Arena *arena, const char *symbol)

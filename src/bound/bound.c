@@ -4,7 +4,7 @@
 #include "bound/refusal.h"
 #include "bound/worst.h"
 
-static const MemoryAlias *list_aliases(Arena *arena, const BoundRequest *request, size_t *count)
+const MemoryAlias *bound_list_aliases(Arena *arena, const BoundRequest *request, size_t *count)
 {
     GArray *aliases = g_array_new(FALSE, FALSE, sizeof(MemoryAlias));
     if (request->isa->bit_band)
@@ -47,7 +47,7 @@ FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder
         if (target->regions[i].kind == REGION_RAM)
             ram[flow.ram_count++] =
                 (FlowExtent){ target->regions[i].first, target->regions[i].last };
-    flow.aliases = list_aliases(arena, request, &flow.alias_count);
+    flow.aliases = bound_list_aliases(arena, request, &flow.alias_count);
     return flow_analyze(arena, &flow, diag);
 }
 

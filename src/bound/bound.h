@@ -97,3 +97,6 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
 /* Its first pass alone, which finds the gaps. The request's target may be NULL. */
 FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
                                Diag *diag);
+
+/* The addresses through which a store changes memory that lies elsewhere. */
+const MemoryAlias *bound_list_aliases(Arena *arena, const BoundRequest *request, size_t *count);

@@ -4,6 +4,7 @@
 
 #include "annot/fact.h"
 #include "flow/bind.h"
+#include "flow/domain/alias.h"
 #include "image/place.h"
 #include "sched/touches.h"
 
@@ -45,10 +46,10 @@ static const Annotations *with_fields(Arena *arena, const Annotations *stated,
             .index = facts->len,
             .kind = FACT_MEMORY,
             .optional = true,
-            .memory = { MEMORY_RANGE,
-                        { { LOCATOR_ADDRESS, .offset = field->address },
-                          .size = field->type->size },
-                        { value, value, 1 } },
+            .memory = { .kind = MEMORY_RANGE,
+                        .area = { { LOCATOR_ADDRESS, .offset = field->address },
+                                  .size = field->type->size },
+                        .values = { value, value, 1 } },
         };
         fact.description = fact_describe(arena, &fact);
         g_array_append_val(facts, fact);
@@ -76,9 +77,18 @@ static bool is_within_one_object(const Image *image, const Touch *touch)
     return symbol && touch->last - symbol->address < symbol->size;
 }
 
-static void note_stores(Round *round, const FlowResult *flow)
+static void note_written(Round *round, Range bytes, bool exact)
+{
+    for (guint i = 0; i < round->fields->len; i++)
+        if (overlaps(round->fields->pdata[i], range_umin(bytes), range_umax(bytes)))
+            g_ptr_array_add(round->written[exact], round->fields->pdata[i]);
+}
+
+static void note_stores(Round *round, const BoundRequest *request, const FlowResult *flow)
 {
     g_autoptr(Arena) scratch = arena_new();
+    size_t alias_count = 0;
+    const MemoryAlias *aliases = bound_list_aliases(scratch, request, &alias_count);
     const GArray *touches = touches_list(scratch, flow);
     for (const Touch *touch = (Touch *)touches->data; touch < (Touch *)touches->data + touches->len;
          touch++) {
@@ -88,9 +98,13 @@ static void note_stores(Round *round, const FlowResult *flow)
             note_doubt(round, touch->insn->address, "stores to an address that is not known");
             continue;
         }
-        for (guint i = 0; i < round->fields->len; i++)
-            if (overlaps(round->fields->pdata[i], touch->first, touch->last))
-                g_ptr_array_add(round->written[touch->exact], round->fields->pdata[i]);
+        const Range bytes = range_between(touch->first, touch->last);
+        note_written(round, bytes, touch->exact);
+        for (size_t i = 0; i < alias_count; i++) {
+            Range others;
+            if (memory_alias_reach(&aliases[i], bytes, 1, &others))
+                note_written(round, others, touch->exact);
+        }
     }
     for (const FlowEdge *edge = flow->edges; edge < flow->edges + flow->edge_count; edge++)
         if (edge->kind == FLOW_EDGE_OPAQUE)
@@ -119,7 +133,7 @@ static Yield analyze_entry(Round *round, const BoundRequest *request)
         note_doubt(round, request->entry, "had no bound when this was drafted");
     if (!outcome.sketch)
         return yield;
-    note_stores(round, outcome.sketch);
+    note_stores(round, request, outcome.sketch);
     for (size_t i = 0; i < outcome.sketch->loop_count; i++)
         if (outcome.sketch->loops[i].total != COUNT_UNBOUNDED)
             yield.passes = count_add(yield.passes, outcome.sketch->loops[i].total);

@@ -83,16 +83,22 @@ static const Section *memory_of(const Description *description, const char *regi
     return alias ? description_section(description, alias->value) : section;
 }
 
-uint32_t target_contention(const Target *target, const Description *description, const char *region,
-                           const RegionTiming *timing)
+static bool uses_region(const Description *description, const BusMaster *master, const char *region)
+{
+    for (const char *const *used = master->uses; *used; used++)
+        if (memory_of(description, *used) == memory_of(description, region))
+            return true;
+    return false;
+}
+
+static uint32_t delay_in(const Target *target, const Description *description, const char *region,
+                         const RegionTiming *timing)
 {
     uint32_t cycles = 0;
     bool has_slots = false;
     for (const BusMaster *master = target->masters; master < target->masters + target->master_count;
          master++) {
-        bool shares = false;
-        for (const char *const *used = master->uses; *used; used++)
-            shares |= memory_of(description, *used) == memory_of(description, region);
+        const bool shares = uses_region(description, master, region);
         cycles += shares ? master->cycles : 0;
         has_slots |= shares && master->has_slot;
     }
@@ -107,6 +113,22 @@ uint32_t target_contention(const Target *target, const Description *description,
     return cycles + timing->unsure_waits - 1 +
            MAX(region_transfer_cycles(timing, bytes, false),
                region_transfer_cycles(timing, bytes, true));
+}
+
+uint32_t target_contention(const Target *target, Fields *fields, const RegionTiming *timing)
+{
+    const Description *description = fields->description;
+    uint32_t cycles = delay_in(target, description, fields->section->name, timing);
+    /* A store to a bit-band is a read and a write of the memory behind it. */
+    for (const char *const *behind = read_list(fields, "bits-of"); *behind; behind++) {
+        if (is_region(description, *behind))
+            cycles = MAX(cycles, 2 * delay_in(target, description, *behind, timing));
+        else
+            fields_refuse(fields, "bits-of", "'cyclebound targets NAME' lists the regions",
+                          "%s shows the bits of '%s', which is no region", fields->section->name,
+                          *behind);
+    }
+    return cycles;
 }
 
 /* ---- The control register ---- */

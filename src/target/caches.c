@@ -124,9 +124,9 @@ static bool read_cache(Target *target, const Description *description, const cha
     Fields fields = { description, description_section(description, name), NULL, false };
     if (fields.section == NULL)
         return true;
-    fields_allow(&fields,
-                 (const char *const[]){ "size", "ways", "line", "policy", "write", "write-allocate",
-                                        "hit-cycles", "write-back-cycles", "locked", NULL });
+    fields_allow(&fields, (const char *const[]){ "size", "ways", "line", "policy", "write",
+                                                 "write-allocate", "hit-cycles",
+                                                 "write-back-cycles", "locked", "shared", NULL });
     fields_require(&fields, "size");
     const uint32_t bytes = fields_count(&fields, "size", 0, MAX_CACHE_BYTES);
     if (bytes == 0)
@@ -143,6 +143,8 @@ static bool read_cache(Target *target, const Description *description, const cha
     cache.hit_cycles =
         fields_count(&fields, "hit-cycles", second ? DEFAULT_L2_HIT_CYCLES : 0, MAX_CYCLES);
     cache.write_back_cycles = fields_count(&fields, "write-back-cycles", 0, MAX_CYCLES);
+    cache.is_shared =
+        fields_choice(&fields, "shared", (const char *const[]){ "no", "yes", NULL }, 0);
     read_geometry(&fields, &cache, bytes);
     read_locked(&fields, &cache);
 
@@ -154,6 +156,10 @@ static bool read_cache(Target *target, const Description *description, const cha
     if (unified && target->cache_count > 0)
         fields_refuse(&fields, NULL, "give icache and dcache size 0, or remove this one",
                       "a unified cache cannot stand beside %s", target->caches[0].name);
+    if ((cache.is_shared && (!unified || cache.write_back || cache.write_allocate)) ||
+        (second && target->cache_count > 0 && target->caches[0].is_shared))
+        fields_refuse(&fields, NULL, "set shared to no if no other master uses cached memory",
+                      "only a unified cache with no l2, whose stores fill no line, can be shared");
     if (second && target->cache_count == 0)
         fields_refuse(&fields, NULL, "add icache, dcache or cache", "l2 needs a first level");
     for (uint32_t i = 0; second && i < target->cache_count; i++)

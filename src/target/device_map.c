@@ -35,6 +35,11 @@ const DeviceMap *device_map_load(Arena *arena, const char *path, Diag *diag)
     map->areas = arena_array(arena, sizeof(DeviceArea));
     map->interrupts = arena_array(arena, sizeof(DeviceInterrupt));
     g_autofree char *lower = g_ascii_strdown(path, -1);
+    if (g_str_has_suffix(lower, ".json")) {
+        diag_add(diag, DIAG_BAD_INPUT, (DiagPlace){ path, 0 },
+                 "give the csr.csv that LiteX writes with --csr-csv", "a map in JSON is not read");
+        return NULL;
+    }
     if (!(g_str_has_suffix(lower, ".csv") ? litex_read : svd_read)(arena, path, map, diag))
         return NULL;
     merge_words(map->registers);

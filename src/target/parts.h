@@ -5,9 +5,8 @@
 
 bool target_read_caches(Target *target, const Description *description);
 bool target_read_masters(Target *target, const Description *description);
-/* The most that the masters delay one access to a region of that timing. */
-uint32_t target_contention(const Target *target, const Description *description, const char *region,
-                           const RegionTiming *timing);
+/* The most that the masters delay one access to the region of `fields`. */
+uint32_t target_contention(const Target *target, Fields *fields, const RegionTiming *timing);
 bool target_read_regions(Target *target, const Description *description);
 bool target_read_control(Target *target, const Description *description);
 bool target_read_images(Target *target, Description *description);

@@ -11,6 +11,7 @@ enum { MAX_WAITS = 4095, MAX_WIDTH_BYTES = 128, MAX_BUS = 255 };
 typedef struct {
     Region region;
     RegionTiming timing;
+    bool contended;
 } Declared;
 
 /* A scratchpad is RAM that is not cached unless it says so. */
@@ -87,7 +88,7 @@ static bool read_region(GArray *declared, const Target *target, const Descriptio
                                                  "width", "bus", "wait-states", "hz-per-wait-state",
                                                  "write-wait-states", "burst-wait-states",
                                                  "unsure-wait-states", "model", "image",
-                                                 "image-sha256", NULL });
+                                                 "image-sha256", "bits-of", NULL });
     fields_require(&fields, "start");
     const uint32_t first = fields_count(&fields, "start", 0, UINT32_MAX);
     follow_alias(&fields);
@@ -119,10 +120,33 @@ static bool read_region(GArray *declared, const Target *target, const Descriptio
     if (region.region.model != REGION_MODEL_NONE && kind != REGION_DEVICE)
         fields_refuse(&fields, "model", "make its kind device",
                       "%s is memory, and can have no model", section->name);
-    region.timing.unsure_waits +=
-        target_contention(target, description, section->name, &region.timing);
+    const uint32_t contention = target_contention(target, &fields, &region.timing);
+    region.timing.unsure_waits += contention;
+    region.contended = contention > 0;
     g_array_append_val(declared, region);
     return !fields.failed && !original.failed;
+}
+
+static bool is_cached(const RegionTiming *timing)
+{
+    return timing->cached[PORT_CODE] || timing->cached[PORT_DATA];
+}
+
+/* Once another master goes through the cache, any access may hit and any may miss. */
+static void give_up_shared_cache(const Target *target, GArray *declared)
+{
+    Declared *all = (Declared *)declared->data;
+    bool disturbed = false;
+    for (guint i = 0; i < declared->len; i++)
+        disturbed |= all[i].contended && is_cached(&all[i].timing) && target->caches[0].is_shared;
+    for (guint i = 0; disturbed && i < declared->len; i++) {
+        RegionTiming *timing = &all[i].timing;
+        if (!is_cached(timing))
+            continue;
+        timing->unsure_waits += region_transfer_cycles(timing, target->caches[0].line_bytes, false);
+        timing->read_waits = timing->burst_waits = 0;
+        timing->cached[PORT_CODE] = timing->cached[PORT_DATA] = false;
+    }
 }
 
 static bool lies_inside(const Region *inner, const Region *outer)
@@ -246,6 +270,7 @@ bool target_read_regions(Target *target, const Description *description)
         if (strcmp(section->element, "region") == 0)
             good &= read_region(declared, target, description, section);
     }
+    give_up_shared_cache(target, declared);
     if (good && declared->len == 0) {
         diag_add(description->diag, DIAG_BAD_INPUT, (DiagPlace){ 0 },
                  "add a region; <region name=\"memory\" start=\"0\" size=\"4G\"/> takes any layout",

@@ -75,6 +75,7 @@ typedef struct {
     uint32_t sets, ways, line_bytes; /* sets and line_bytes are powers of two */
     CachePolicy policy;
     bool write_back, write_allocate;
+    bool is_shared;             /* other bus masters go through it too */
     uint32_t hit_cycles;        /* of the second level; a first-level hit adds nothing */
     uint32_t write_back_cycles; /* to put one dirty line away */
     const uint32_t *locked;     /* the lines' addresses, ascending */

@@ -134,6 +134,50 @@ static void unknown_pointers_can_be_kept_to_ram(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_transfer_is_more_than_one_wait(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "volatile unsigned tick, flag, data; unsigned char *pBuffPtr;\n"
+        "__attribute__((noipa)) unsigned HAL_GetTick(void) { return tick; }\n"
+        "int HAL_SPI_Transmit(volatile int *left) { unsigned start = HAL_GetTick();\n"
+        "  while (*left) { if (flag) data = --*left; else if (HAL_GetTick() - start > 2) return 1; "
+        "}\n"
+        "  return 0; }\n"
+        "void HAL_I2C_Mem_Write(volatile int *left) { while (*left) data = *pBuffPtr++; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *common = arena_printf(
+        arena, "analyze %s --target cortex-m3",
+        snippet_build(arena, (Snippet){ "stm32x0_hal_i2c.c", source, .toolchain = ARM_GCC }));
+    run_tool_json(arena, 3, "%s -e HAL_SPI_Transmit -a %s", common,
+                  scratch_file(arena, "a.ffx", "<cb:library name='stm32-hal' wait='100'/>"));
+    json_t *report = run_tool_json(
+        arena, 0, "%s -e HAL_SPI_Transmit -e HAL_I2C_Mem_Write -a %s", common,
+        scratch_file(arena, "b.ffx",
+                     "<cb:library name='stm32-hal' wait='100' transfer='9000' i2c-bytes='6'/>"));
+    assert_in_range(json_integer_at(report, "entries.0.wcet"), 9000, 2 * 9000);
+    assert_int_equal(json_integer_at(report, "entries.1.loops.0.max"), 6);
+}
+
+static void an_applications_own_tasks_c_is_not_the_kernels(void **state G_GNUC_UNUSED)
+{
+    static const char source[] = "int *volatile pointer;\n"
+                                 "void task(void) { *pointer += 1; }\n"
+                                 "void OTHER(void) { pointer = 0; }\n";
+    static const char *const others[] = { "-DOTHER=blink", "-DOTHER=vTaskSwitchContext" };
+    g_autoptr(Arena) arena = arena_new();
+    const char *facts =
+        scratch_file(arena, "facts.ffx", "<cb:library name='freertos' ram='0x20000000+128K'/>");
+    int64_t wcets[2];
+    for (int is_kernel = 0; is_kernel < 2; is_kernel++) {
+        const Snippet snippet = { "tasks.c", source, ARM_GCC, .flags = others[is_kernel] };
+        wcets[is_kernel] = json_integer_at(
+            run_tool_json(arena, 0, "analyze %s -t stm32f4 --set sram.size=256K -e task -a %s",
+                          snippet_build(arena, snippet), facts),
+            "entries.0.wcet");
+    }
+    assert_true(wcets[true] + 30 < wcets[false]);
+}
+
 static void mistakes_are_laid_to_the_users_file(void **state G_GNUC_UNUSED)
 {
     static const char *const cases[][2] = {
@@ -200,6 +244,8 @@ int main(void)
         cmocka_unit_test(a_wait_also_limits_a_loop_that_counts_its_polls),
         cmocka_unit_test(users_can_name_loops_by_text_or_by_macro),
         cmocka_unit_test(unknown_pointers_can_be_kept_to_ram),
+        cmocka_unit_test(a_transfer_is_more_than_one_wait),
+        cmocka_unit_test(an_applications_own_tasks_c_is_not_the_kernels),
         cmocka_unit_test(mistakes_are_laid_to_the_users_file),
         cmocka_unit_test(a_retry_is_no_spin_lock),
         cmocka_unit_test(only_preemption_makes_a_strex_fail),

@@ -116,6 +116,23 @@ static void an_unknown_store_leaves_the_drafts_assumed(void **state G_GNUC_UNUSE
     assert_contains(run.out, "assumed to stay: task+");
 }
 
+static void a_store_through_a_bit_band_is_a_store(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "unsigned char changed, kept; volatile int rare;\n"
+        "__attribute__((noipa)) void task(void) {\n"
+        "  for (int i = 0; i < changed + kept; i++) __asm volatile(\"nop\");\n"
+        "  if (rare) ((volatile int *)0x22000000)[((unsigned)&changed - 0x20000000) * 8 + 7] = 1; "
+        "}\n"
+        "int main(void) { changed = kept = 5; task(); return 0; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const ToolRun run =
+        run_tool(arena, "annotate %s -t cortex-m3 -e task --start-up task",
+                 snippet_build(arena, (Snippet){ "band.c", source, .toolchain = ARM_GCC }));
+    assert_contains(run.out, "of=\"kept\"");
+    assert_int_equal(count_drafts(run.out), 1);
+}
+
 static void a_table_of_words_gives_only_what_is_jumped_through(void **state G_GNUC_UNUSED)
 {
     static const char source[] =
@@ -184,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_run_gives_the_fields_that_matter),
         cmocka_unit_test(validate_blames_a_field_that_changes_after_all),
         cmocka_unit_test(an_unknown_store_leaves_the_drafts_assumed),
+        cmocka_unit_test(a_store_through_a_bit_band_is_a_store),
         cmocka_unit_test(a_table_of_words_gives_only_what_is_jumped_through),
         cmocka_unit_test(dumps_give_what_they_cover_and_agree_on),
         cmocka_unit_test(wrong_use_is_explained),

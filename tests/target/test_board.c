@@ -33,6 +33,8 @@ static void masters_delay_the_regions_that_they_share(void **state G_GNUC_UNUSED
     assert_int_equal(unsure_waits(arena, turns, "apb2"), 4 + 4);
     assert_int_equal(unsure_waits(arena, turns, "boot"), 2);
     assert_int_equal(unsure_waits(arena, turns, "ccm"), 0);
+    assert_int_equal(unsure_waits(arena, turns, "sram-bits"), 2 + 2 * (4 + 2));
+    assert_int_equal(unsure_waits(arena, turns, "peripheral-bits"), 12 + 2 * 4);
     /* A read of flash takes 6 cycles, and may just miss the end of the core's slot. */
     assert_int_equal(unsure_waits(arena,
                                   "<master name='a' uses='flash' cycles='8' arbitration='tdma'/>",
@@ -68,6 +70,43 @@ static void bounds_cover_contention_and_what_a_master_writes(void **state G_GNUC
                 json_integer_at(alone, "entries.0.wcet"));
 }
 
+static void what_a_master_writes_has_a_range_but_no_one_value(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *common = arena_printf(
+        arena,
+        "analyze %s " F4
+        "-e drain --set master:dma.uses=sram --set dma.cycles=3 --set dma.writes=level",
+        build(arena, reader, NULL));
+    const ToolRun fixed =
+        run_tool(arena, "%s -a %s", common,
+                 scratch_file(arena, "a.ffx", "<cb:memory of='level' value='2'/>"));
+    assert_int_equal(fixed.status, 2);
+    assert_contains(fixed.err, "but dma writes there");
+    json_t *report =
+        run_tool_json(arena, 0, "%s -a %s", common,
+                      scratch_file(arena, "b.ffx", "<cb:memory of='level' min='0' max='9'/>"));
+    assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 8);
+}
+
+static void another_core_may_evict_any_line_of_a_shared_cache(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "void task(void) { for (int i = 0; i < 100; i++) __asm volatile(\"nop\"); }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *common = arena_printf(arena,
+                                      "analyze %s -t rp2040 -e task --set rom.size=0 --set "
+                                      "flash.start=0 --set master:core1.cycles=1",
+                                      build(arena, source, "-mcpu=cortex-m0plus"));
+    json_t *apart = run_tool_json(arena, 0, "%s --set core1.uses=sram", common);
+    json_t *shared = run_tool_json(arena, 0, "%s --set core1.uses=flash", common);
+    const int64_t miss = 40 + 15 + 44;
+    assert_true(json_integer_at(apart, "entries.0.wcet") < 20 * miss);
+    assert_true(json_integer_at(shared, "entries.0.wcet") > 100 * miss);
+    assert_true(json_integer_at(shared, "entries.0.bcet") <=
+                json_integer_at(apart, "entries.0.bcet"));
+}
+
 static void check_wants_a_chips_masters_declared(void **state G_GNUC_UNUSED)
 {
     static const struct {
@@ -81,6 +120,8 @@ static void check_wants_a_chips_masters_declared(void **state G_GNUC_UNUSED)
         { "<master name='dma' uses='sram'/>", "only one of", 2 },
         { "<master name='sram'/>", "cannot be called 'sram'", 2 },
         { "<master name='dma' uses='sram' cycles='2' writes='absent'/>", "absent", 2 },
+        { "<master name='dma' uses='apb2' cycles='2' writes='data'/>", "does not use sram", 2 },
+        { "<master name='dma' uses='sram' cycles='2' writes='0x10000000+4'/>", "not use ccm", 2 },
     };
     g_autoptr(Arena) arena = arena_new();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -216,6 +257,13 @@ static void the_constant_data_behind_a_bound_is_listed(void **state G_GNUC_UNUSE
                            scratch_file(arena, "a.ffx", "<cb:memory of='limits' is='variable'/>"));
     assert_string_equal(assumption(report, "constant-data"), "");
     assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
+
+    elf = snippet_build(
+        arena, (Snippet){ "a.c", "extern const unsigned char limits[];\n" COUNTED_TASK, ARM_GCC,
+                          .second_name = "b.S",
+                          .second_source = ".section .rodata\n.global limits\nlimits: .byte 3\n" });
+    report = run_tool_json(arena, 0, "analyze %s -t cortex-m3 -e task", elf);
+    assert_contains(assumption(report, "constant-data"), ": limits.");
 }
 
 static void variables_beside_ram_functions_are_not_constant(void **state G_GNUC_UNUSED)
@@ -235,6 +283,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(masters_delay_the_regions_that_they_share),
         cmocka_unit_test(bounds_cover_contention_and_what_a_master_writes),
+        cmocka_unit_test(what_a_master_writes_has_a_range_but_no_one_value),
+        cmocka_unit_test(another_core_may_evict_any_line_of_a_shared_cache),
         cmocka_unit_test(check_wants_a_chips_masters_declared),
         cmocka_unit_test(a_stimulus_fills_a_buffer_round_and_round),
         cmocka_unit_test(validate_fails_on_other_wait_states_or_caches),

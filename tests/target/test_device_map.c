@@ -177,6 +177,7 @@ static void bad_maps_are_refused_with_their_cause(void **state G_GNUC_UNUSED)
         { "a.svd", DEVICE(PERIPHERAL("A", 0, REGISTER("R%s", 0, "<dim>4000000000</dim>", ""))),
           "over 200000 registers" },
         { "a.csv", "\nmemory_region,rom,0xffffff00,4096,cached\n", "a.csv:2: error" },
+        { "csr.json", "{}", "give the csr.csv" },
         { "a.csv", "a,b\n", "no memory_region" },
     };
     g_autoptr(Arena) arena = arena_new();

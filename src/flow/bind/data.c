@@ -134,6 +134,21 @@ static bool find_elements(Binder *binder, const Fact *fact, const DataType *type
     return find_range(binder, fact, fact->memory.values, &memory->range);
 }
 
+/* A draft from start-up does not know of the masters, whose facts come after those of files. */
+static void refuse_fixed_values(Binder *binder, const BindMemory *written)
+{
+    for (guint i = 0; i < binder->memory->len; i++) {
+        const BindMemory *stated = &g_array_index(binder->memory, BindMemory, i);
+        if (stated->kind == BIND_MEMORY_RANGE && range_is_constant(stated->range) &&
+            stated->extent.first <= written->extent.last &&
+            written->extent.first <= stated->extent.last)
+            diag_add(binder->diag, DIAG_BAD_INPUT, stated->fact->stated_at,
+                     "remove it, or state the range of what is written",
+                     "this says that %s, but %s writes there", stated->fact->description,
+                     written->fact->memory.master);
+    }
+}
+
 void bind_claim_memory(Binder *binder, const Claim *claim)
 {
     static const BindMemory kinds[] = {
@@ -150,6 +165,8 @@ void bind_claim_memory(Binder *binder, const Claim *claim)
     if (find_area(binder, fact, fact->memory.area, &memory.extent, &type) &&
         (kind != MEMORY_RANGE || find_elements(binder, fact, type, &memory))) {
         memory.fact = bind_hand_over(binder, fact);
+        if (fact->memory.master)
+            refuse_fixed_values(binder, &memory);
         g_array_append_val(binder->memory, memory);
     } else if (kind == MEMORY_VOLATILE || kind == MEMORY_VARIABLE) {
         diag_add(binder->diag, DIAG_BAD_INPUT, fact->stated_at,

@@ -140,18 +140,6 @@ const MemoryAlias *memory_map_aliases(const MemoryMap *map, size_t *count)
     return map->request->aliases;
 }
 
-bool memory_alias_reach(const MemoryAlias *alias, Range starts, uint32_t bytes, Range *others)
-{
-    Range touched = range_add(starts, range_between(0, bytes - 1));
-    if (!range_meet(&touched, range_between(alias->first, alias->last)))
-        return false;
-    const uint32_t first = MAX(range_umin(touched), alias->first) - alias->first;
-    const uint32_t last = MIN(range_umax(touched), alias->last) - alias->first;
-    *others = range_between(alias->backing + (first >> alias->shift),
-                            alias->backing + (last >> alias->shift));
-    return true;
-}
-
 Range memory_any_value(uint32_t bytes, bool is_signed)
 {
     uint32_t mask = word_mask(8 * bytes);
@@ -176,12 +164,19 @@ void memory_map_narrow(const MemoryMap *map, Range addresses, uint32_t bytes, bo
     }
 }
 
+/* A table that assembly or a linker script defines has a symbol of no type. */
+static bool labels_data(const Image *image, const ImageSymbol *symbol)
+{
+    const ImageSection *section = image_section_at(image, symbol->address);
+    return symbol->global && section && !section->executable;
+}
+
 uint32_t memory_map_read(const MemoryMap *map, uint32_t address, uint32_t bytes, bool is_signed)
 {
     uint32_t word = 0; /* what .bss holds, where an annotation says that it is constant */
     image_read(map->request->image, address, bytes, &word);
     const ImageSymbol *symbol = image_symbol_at(map->request->image, address);
-    if (symbol && symbol->kind == SYMBOL_OBJECT)
+    if (symbol && (symbol->kind == SYMBOL_OBJECT || labels_data(map->request->image, symbol)))
         g_hash_table_add(map->objects_read, (gpointer)symbol);
     return is_signed && bytes < 4 ? op_apply(OP_SEXT, word, 8 * bytes) : word;
 }

@@ -3,6 +3,7 @@
  */
 #pragma once
 #include "flow/bind.h"
+#include "flow/domain/alias.h"
 #include "flow/domain/term.h"
 
 typedef enum {
@@ -20,8 +21,6 @@ MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last);
 /* Whether they lie in one global object, or are few and fixed, and so cannot be a local's. */
 bool memory_map_is_off_stack(const MemoryMap *map, uint32_t first, uint32_t last);
 const MemoryAlias *memory_map_aliases(const MemoryMap *map, size_t *count);
-/* The bytes that a store at one of `starts` may change through the alias. False if none. */
-bool memory_alias_reach(const MemoryAlias *alias, Range starts, uint32_t bytes, Range *others);
 /* Narrows `range`, of a read extended to 32 bits, to what an annotation states. */
 void memory_map_narrow(const MemoryMap *map, Range addresses, uint32_t bytes, bool is_signed,
                        Range *range);

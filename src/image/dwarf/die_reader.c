@@ -48,6 +48,7 @@ static bool is_wanted(Dwarf_Half name)
         DW_AT_bit_size,    DW_AT_bit_offset,  DW_AT_data_bit_offset, DW_AT_data_member_location,
         DW_AT_const_value, DW_AT_declaration, DW_AT_external,        DW_AT_linkage_name,
         DW_AT_signature,   DW_AT_stmt_list,   DW_AT_comp_dir,        DW_AT_loclists_base,
+        DW_AT_language,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
         if (wanted[i] == name)

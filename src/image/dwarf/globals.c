@@ -55,6 +55,14 @@ static void add_volatile(GlobalList *list, uint32_t address, uint32_t size, cons
     g_array_append_val(list->volatiles, object);
 }
 
+/* In Rust it is an access that is volatile, so no type says what a handler or a device changes. */
+static bool is_rust_variable(const Image *image, const Die *die, uint32_t address)
+{
+    const ImageSection *section = image_section_at(image, address);
+    return section && section->writable &&
+           die_number(die->unit->root, DW_AT_language, 0) == DW_LANG_Rust;
+}
+
 static const char *enclosing_function(DebugLoader *loader, const Die *die)
 {
     const Die *named = die_providing(die, DW_AT_name);
@@ -80,7 +88,9 @@ static uint32_t add_object(GlobalList *list, const Die *die, uint32_t address)
         .type = type,
     };
     /* A variable with no type at all, as under -g1, is untyped and not volatile. */
-    if (type->holds_volatile && die_providing(die, DW_AT_type))
+    if (is_rust_variable(loader->image, die, address))
+        add_volatile(list, address, global.size, NULL);
+    else if (type->holds_volatile && die_providing(die, DW_AT_type))
         add_volatile(list, address, global.size, type);
     if (global.name[0] && g_hash_table_add(list->placed, GUINT_TO_POINTER(address)))
         g_array_append_val(list->globals, global);
@@ -102,7 +112,7 @@ static void add_fragments(GlobalList *list, const Die *die, DieExpression expres
             !is_live(list->loader->image, die, address))
             continue;
         span_claim(list->typed, address, (uint64_t)address + size, die);
-        if (type->holds_volatile)
+        if (type->holds_volatile || is_rust_variable(list->loader->image, die, address))
             add_volatile(list, address, size, NULL);
     }
 }

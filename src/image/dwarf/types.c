@@ -92,7 +92,8 @@ static bool place_member(const Die *die, TypeMember *member)
 /* Rust's atomics and cells, and C++'s atomics, have no qualifier to say that they are shared. */
 static bool is_shared_cell(const char *name)
 {
-    return name && (g_str_has_prefix(name, "UnsafeCell<") || g_str_has_prefix(name, "atomic<"));
+    return name && (g_str_has_prefix(name, "UnsafeCell<") || g_str_has_prefix(name, "atomic<") ||
+                    g_str_equal(name, "atomic_flag"));
 }
 
 static void read_members(DebugLoader *loader, const Die *die, DataType *type, int depth)
