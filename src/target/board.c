@@ -197,6 +197,14 @@ static bool pin_image(Description *description, const Section *section, const ch
     const char *bytes = file_read(scratch, path, MAX_IMAGE_BYTES, &size, description->diag);
     if (!bytes)
         return false;
+    Fields fields = { description, section, NULL, false };
+    g_autofree char *lower = g_ascii_strdown(path, -1);
+    if (g_str_has_suffix(lower, ".bin") &&
+        size > fields_size(&fields, "size", UINT64_MAX, UINT64_MAX)) {
+        fields_refuse(&fields, "image", "give the bytes of that region alone",
+                      "%s is larger than %s", path, section->name);
+        return false;
+    }
     g_autofree char *digest =
         g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)bytes, size);
     const Setting *stated = section_setting(section, "image-sha256");

@@ -22,6 +22,7 @@ struct FactCheck {
     const BindInsn *stated; /* of the instruction that is about to run */
     GArray *saved;          /* the addresses of saved registers, falling */
     RegSet unsaved;         /* those that the running function has not changed yet */
+    uint64_t setup;         /* the control register as last checked in this call, or UINT64_MAX */
 };
 
 FactCheck *fact_check_new(const CheckScene *scene)
@@ -214,16 +215,18 @@ static void check_store(const FactCheck *check, SimAccess store, const FlowAcces
 }
 
 /* The simulator keeps the target's timing whatever the program sets, so only this can show it. */
-static void check_setup(const CheckScene *scene, uint32_t entry)
+static void check_setup(FactCheck *check, uint32_t address)
 {
+    const CheckScene *scene = check->scene;
     const Target *target = scene->bound->request.target;
     uint32_t word = 0;
-    if (!sim_control_setting(scene->sim, &word))
+    if (!sim_control_setting(scene->sim, &word) || word == check->setup)
         return;
+    check->setup = word;
     for (size_t i = 0; i < target->control.field_count; i++) {
         const ControlField *field = &target->control.fields[i];
         const uint32_t value = (word & field->mask) >> __builtin_ctz(field->mask);
-        CLAIM_CHECK(scene->log, CLAIM_SETUP, value == field->assumed, NULL, entry,
+        CLAIM_CHECK(scene->log, CLAIM_SETUP, value == field->assumed, NULL, address,
                     "the program has set %s to %" PRIu32 " in the register at 0x%08" PRIx32
                     ", but %s assumes %" PRIu32,
                     field->name, value, target->control.address, target->name, field->assumed);
@@ -272,7 +275,8 @@ void fact_check_begin(FactCheck *check, uint32_t entry)
     size_t count = 0;
     const BindValue *values = bind_initial_values(check->binder, &count);
     check_values(check, values, count, entry);
-    check_setup(scene, entry);
+    check->setup = UINT64_MAX;
+    check_setup(check, entry);
     const ImageSymbol *gp = image_symbol_named(scene->image, "__global_pointer$");
     if (gp && abi->gp != REG_ZERO)
         CLAIM_CHECK(scene->log, CLAIM_ASSUMPTION, sim_registers(scene->sim)[abi->gp] == gp->address,
@@ -329,6 +333,7 @@ void fact_check_step(FactCheck *check, const SimStep *step, const FlowAccess *ac
         else
             check_load(check, access, address);
     }
+    check_setup(check, address);
     track_saved_registers(check, step);
 }
 

@@ -175,6 +175,18 @@ static void validate_fails_on_other_wait_states_or_caches(void **state G_GNUC_UN
     }
 }
 
+static void validate_fails_if_a_call_turns_a_cache_off_and_on(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        AT "__attribute__((noipa)) void task(void) { AT(0x40023c00) = 0x505; AT(0x40023c00) = "
+           "0x705; }\n"
+           "int main(void) { AT(0x40023c00) = 0x705; task(); return 0; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const ToolRun run = run_tool(arena, "validate %s -e task " F4, build(arena, source, NULL));
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "icache to 0");
+}
+
 static void the_rp2040_has_its_divider_spinlocks_and_aliases(void **state G_GNUC_UNUSED)
 {
     static const char source[] =
@@ -229,6 +241,9 @@ static void code_in_another_image_is_analyzed_and_run(void **state G_GNUC_UNUSED
     assert_contains(
         run_tool(arena, "analyze %s --set ccm.image=%s --set ccm.image-sha256=00", common, raw).err,
         "is not the image");
+    assert_contains(
+        run_tool(arena, "analyze %s --set ccm.image=%s --set ccm.size=8", common, raw).err,
+        "is larger than ccm");
 }
 
 static const char *assumption(json_t *report, const char *id)
@@ -288,6 +303,7 @@ int main(void)
         cmocka_unit_test(check_wants_a_chips_masters_declared),
         cmocka_unit_test(a_stimulus_fills_a_buffer_round_and_round),
         cmocka_unit_test(validate_fails_on_other_wait_states_or_caches),
+        cmocka_unit_test(validate_fails_if_a_call_turns_a_cache_off_and_on),
         cmocka_unit_test(the_rp2040_has_its_divider_spinlocks_and_aliases),
         cmocka_unit_test(code_in_another_image_is_analyzed_and_run),
         cmocka_unit_test(the_constant_data_behind_a_bound_is_listed),
