@@ -10,6 +10,7 @@ static void laps_and_divisions_are_counted(void **state G_GNUC_UNUSED)
         { "wraps_by_a_mask", 103 },
         { "wraps_backwards", 130 },
         { "strides_round_the_ring", 103 },
+        { "drains_messages", 103 },
         { "meets_every_other_slot", SHAPE_NO_BOUND },
         { "meets_every_other_masked_slot", SHAPE_NO_BOUND },
         { "wraps_short_of_the_head", SHAPE_NO_BOUND },

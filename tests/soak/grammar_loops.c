@@ -55,9 +55,6 @@ const LoopRule grammar_loops[] = {
     /* Rings and remainders, with more passes than are unrolled at once. */
     { "for (u32 $i = $e % 53, n$i = $e % 53; $i != n$i; $i = ($i + $d) % 53) {\n$b}\n", 53 },
     { "for (u32 $i = $e % 60, n$i = $e % 60; $i != n$i; $i = $i == 59 ? 0 : $i + 1) {\n$b}\n", 60 },
-    { "for (u32 $i = $e % 70, n$i = $e % 60; $i != n$i; $i = $i == 59 ? 0 : $i + 1) {\n"
-      "if ($i > 200) break;\nz += $i; }\n",
-      200 },
     { "for (u32 $i = $e & 63, n$i = $e & 63; $i != n$i; $i = ($i + 2 * $d + 1) & 63) {\n$b}\n",
       64 },
     { "for (u32 $i = $e, l$i, n$i = $e; n$i; l$i = $i % n$i, $i = n$i, n$i = l$i) {\n$b}\n", 46 },

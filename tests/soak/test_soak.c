@@ -11,7 +11,7 @@
 #include "support/tool.h"
 
 enum {
-    SLICE_SEEDS = 6,
+    SLICE_SEEDS = 18,
     CAMPAIGN_TARGETS = 3,
     CSMITH_EVERY = 4,
     MAX_CPU_SECONDS = 120,

@@ -231,11 +231,8 @@ static bool find_fixpoint(Attempt *a, uint64_t *bound)
 static Fold finish(Attempt *a, uint64_t bound, uint64_t weight_before)
 {
     Explorer *x = a->x;
-    if (a->induction->seeks_pattern) {
-        const uint64_t passes =
-            patterns_bound(&(PatternPass){ &a->invariant, a->header, a->pass.back, a->clock });
-        bound = MIN(bound, passes);
-    }
+    if (a->induction->seeks_pattern)
+        bound = patterns_bound(&(PatternPass){ &a->invariant, a->header, a->pass.back, a->clock });
     Fold fold = { .min = COUNT_UNBOUNDED,
                   .max = MIN(bound, a->cap),
                   .capped = is_capping(a) && a->cap <= bound };

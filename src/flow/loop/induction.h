@@ -15,7 +15,7 @@ typedef struct {
     uint64_t pass_work; /* of one pass, with little unrolled inside it */
     bool blind;         /* no exit tests anything that it changes, other than data that it reads */
     bool seeks_share;   /* set by the caller, for a fold from a tally and a cost of 0 */
-    bool seeks_pattern; /* set by the caller: the fold is held against flow/loop/patterns.h */
+    bool seeks_pattern; /* set by the caller: the fold's bound is that of flow/loop/patterns.h */
     const char *doubt;  /* why there may be no bound */
 } Induction;
 

@@ -1,7 +1,7 @@
 /* Bounds that show only when the paths through a pass are taken one by one. */
 #include "flow/loop/entry.h"
 
-enum { WEIGHING_WORK = 8000 };
+enum { WEIGHING_WORK = 8000, MAX_PATTERN_NEST = 4 };
 
 typedef enum {
     PROOF_OF_HALVING,  /* of the distance to the exit */
@@ -114,7 +114,8 @@ uint64_t loop_bound_by_pattern(Loop *l)
 {
     const Explorer *x = l->x;
     if (!l->entry || x->split_all || x->weighing || x->unwinding ||
-        l->record->failed_patterns >= 2 || cfg_nest_size(l->frame->function, l->loop) > 1)
+        l->record->failed_patterns >= 2 ||
+        cfg_nest_size(l->frame->function, l->loop) > MAX_PATTERN_NEST || explorer_is_starved(x))
         return COUNT_UNBOUNDED;
     const uint64_t bound = prove_by_paths(l, PROOF_OF_PATTERN, NULL).max;
     l->record->failed_patterns += bound == COUNT_UNBOUNDED && !x->probing;

@@ -68,7 +68,8 @@ static void plan_and_run(Loop *l)
     l->strides = !induction.steady;
     if (!induction.steady && induction.rankings->len > 0)
         loop_lower_cap_by_paths(l, induction.estimate);
-    if (!induction.steady && !induction.blind && MIN(induction.estimate, l->cap) > QUICK_PASSES)
+    if (!induction.steady && !induction.blind && MIN(induction.estimate, l->cap) > QUICK_PASSES &&
+        (!l->has_inner_loops || induction.estimate >= SUSPECT_PASSES))
         loop_lower_cap(l, loop_bound_by_pattern(l));
     uint64_t passes = MIN(count_add(induction.estimate, 1), l->cap);
     uint64_t work = count_mul(passes - MIN(passes, l->later.passes), induction.pass_work);

@@ -19,6 +19,14 @@ RING(meets_every_other_masked_slot, 2048, (tail + 2) & 2047)
 RING(wraps_short_of_the_head, 100, tail >= 98 ? 0 : tail + 1)
 RING(may_stand_still, 100, port ? tail : (tail + 1) % 100)
 
+SHAPE(drains_messages)
+{
+    const u32 head = in[0] % 100;
+    for (u32 tail = in[1] % 100; tail != head; tail = (tail + 1) % 100)
+        for (u32 rest = in[2] & 15; rest > 0; rest--)
+            port = rest;
+}
+
 SHAPE(chases_a_moving_head)
 {
     for (u32 tail = in[1] % 100; tail != port % 100; tail = (tail + 1) % 100)
@@ -52,6 +60,7 @@ int main(void)
     CALL(wraps_by_a_mask, 5, 6);
     CALL(wraps_backwards, 6, 5);
     CALL(strides_round_the_ring, 5, 12);
+    CALL(drains_messages, 5, 6, 15);
     CALL(meets_every_other_slot, 4, 6);
     CALL(meets_every_other_masked_slot, 6, 4);
     CALL(wraps_short_of_the_head, 5, 6);
