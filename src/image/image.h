@@ -57,6 +57,9 @@ typedef struct {
     bool writable, executable;
     const uint8_t *bytes; /* NULL if the file holds none, as for .bss */
     bool is_foreign;      /* it comes from another image, such as a boot ROM */
+    /* In place of `bytes`, what lies at `load_address` for start-up code to unpack; or NULL. */
+    const uint8_t *packed;
+    uint32_t packed_size;
 } ImageSection;
 
 /* What a loader or a flash programmer writes: `file_size` bytes at `load_address`. */

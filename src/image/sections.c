@@ -43,6 +43,13 @@ static uint32_t load_address_of(const Image *image, const ImageSection *section)
         if (offset < segment->file_size)
             return segment->load_address + offset;
     }
+    /* Arm's linker makes one segment of all that is in flash, wherever its parts will run. */
+    for (size_t i = 0; section->bytes && i < image->segment_count; i++) {
+        const ImageSegment *segment = &image->segments[i];
+        if (segment->bytes <= section->bytes &&
+            section->bytes + section->size <= segment->bytes + segment->file_size)
+            return segment->load_address + (uint32_t)(section->bytes - segment->bytes);
+    }
     return section->address;
 }
 
@@ -60,6 +67,39 @@ static bool holds_variables(const Image *image, const ImageSection *section)
         if (section->address - image->segments[i].address < image->segments[i].memory_size)
             return image->segments[i].writable;
     return false;
+}
+
+/* By the index of a section: where the last object that belongs to it ends. */
+static uint64_t *find_object_ends(const ElfFile *file)
+{
+    size_t count = 0;
+    elf_getshdrnum(file->elf, &count);
+    uint64_t *ends = g_new0(uint64_t, count + 1);
+    for (Elf_Scn *entry = NULL; (entry = elf_nextscn(file->elf, entry));) {
+        GElf_Shdr header;
+        Elf_Data *table = gelf_getshdr(entry, &header) && header.sh_type == SHT_SYMTAB
+                              ? elf_getdata(entry, NULL)
+                              : NULL;
+        GElf_Sym symbol;
+        for (int i = 0; table && gelf_getsym(table, i, &symbol); i++)
+            if (GELF_ST_TYPE(symbol.st_info) == STT_OBJECT && symbol.st_size > 0 &&
+                symbol.st_shndx < count && symbol.st_value + symbol.st_size <= memory_end)
+                ends[symbol.st_shndx] =
+                    MAX(ends[symbol.st_shndx], symbol.st_value + symbol.st_size);
+    }
+    return ends;
+}
+
+/* Arm's linker compresses initial values, and gives their section the size that is left. */
+static void widen_if_packed(ImageSection *section, uint64_t objects_end)
+{
+    if (!section->writable || !section->bytes || objects_end <= section_end(section) ||
+        objects_end - section->address > UINT32_MAX)
+        return;
+    section->packed = section->bytes;
+    section->packed_size = section->size;
+    section->size = (uint32_t)(objects_end - section->address);
+    section->bytes = NULL;
 }
 
 static void keep_raw(Image *image, Arena *arena, const ElfFile *file, Elf_Scn *section,
@@ -82,6 +122,7 @@ static bool read_section_headers(Image *image, Arena *arena, const ElfFile *file
 {
     size_t names = 0;
     elf_getshdrstrndx(file->elf, &names);
+    g_autofree uint64_t *object_ends = find_object_ends(file);
     for (Elf_Scn *entry = NULL; (entry = elf_nextscn(file->elf, entry));) {
         GElf_Shdr header;
         if (!gelf_getshdr(entry, &header) || header.sh_size == 0)
@@ -107,6 +148,7 @@ static bool read_section_headers(Image *image, Arena *arena, const ElfFile *file
         };
         section.load_address = load_address_of(image, &section);
         section.writable |= holds_variables(image, &section);
+        widen_if_packed(&section, object_ends[elf_ndxscn(entry)]);
         g_array_append_val(sections, section);
     }
     return true;

@@ -248,7 +248,9 @@ static bool load_section(Memory *memory, const ImageSection *section, Diag *diag
                  section->name, section->size, addresses[i], memory->target->name);
         return false;
     }
-    return true;
+    const ImageSection stored = { section->name, section->load_address, section->load_address,
+                                  section->packed_size, .bytes = section->packed };
+    return section->packed == NULL || load_section(memory, &stored, diag);
 }
 
 bool memory_load(Memory *memory, Arena *arena, const Target *target, const Image *image, Diag *diag)

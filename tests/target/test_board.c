@@ -1,5 +1,7 @@
 /* The chip around the core: other masters, the control register, further images, built-in devices.
  */
+#include <elf.h>
+
 #include "support/snippet.h"
 #include "support/test.h"
 #include "support/tool.h"
@@ -293,6 +295,55 @@ static void variables_beside_ram_functions_are_not_constant(void **state G_GNUC_
     assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
 }
 
+static void packed_data_keeps_its_types_and_has_no_contents(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "volatile int busy[4] = { 1 }; unsigned char limits[8] = { 3 };\n"
+        "void spin(void) { busy[3] = 0; while (busy[3]) {} }\n" COUNTED_TASK;
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = scratch_path(arena, "packed.elf");
+    const ToolRun copied =
+        run_command(arena, "arm-none-eabi-objcopy --update-section .data=%s %s %s",
+                    scratch_file(arena, "packed", "ab"), build(arena, source, NULL), elf);
+    assert_int_equal(copied.status, 0);
+    run_tool_json(arena, 3, "analyze %s " F4 "-e spin", elf);
+    json_t *report =
+        run_tool_json(arena, 0, "analyze %s " F4 "-e task -a %s", elf,
+                      scratch_file(arena, "a.ffx", "<cb:memory of='limits' is='constant'/>"));
+    assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
+}
+
+/* As Arm's linker writes them: a segment says only where its bytes are stored. */
+static void forget_run_addresses(const char *path)
+{
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+    assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+    const Elf32_Ehdr *header = (void *)bytes;
+    Elf32_Phdr *segments = (void *)(bytes + header->e_phoff);
+    for (int i = 0; i < header->e_phnum; i++)
+        segments[i].p_vaddr = segments[i].p_paddr;
+    assert_true(g_file_set_contents(path, bytes, (gssize)size, NULL));
+}
+
+static void start_up_code_finds_the_data_that_arms_linker_stored(void **state G_GNUC_UNUSED)
+{
+    static const char source[] = "char text[16] = \"ab\";\n"
+                                 "int main(void) { return *(volatile char *)0x30001 != 'b'; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = scratch_path(arena, "stored.elf");
+    const char *packings[] = { "", arena_printf(arena, "--update-section .data=%s",
+                                                scratch_file(arena, "packed", "ab")) };
+    for (size_t i = 0; i < G_N_ELEMENTS(packings); i++) {
+        const ToolRun copied =
+            run_command(arena, "arm-none-eabi-objcopy --change-section-lma .data=0x30000 %s %s %s",
+                        packings[i], build(arena, source, NULL), elf);
+        assert_int_equal(copied.status, 0);
+        forget_run_addresses(elf);
+        assert_int_equal(run_tool(arena, "simulate %s " F4, elf).status, 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -308,6 +359,8 @@ int main(void)
         cmocka_unit_test(code_in_another_image_is_analyzed_and_run),
         cmocka_unit_test(the_constant_data_behind_a_bound_is_listed),
         cmocka_unit_test(variables_beside_ram_functions_are_not_constant),
+        cmocka_unit_test(packed_data_keeps_its_types_and_has_no_contents),
+        cmocka_unit_test(start_up_code_finds_the_data_that_arms_linker_stored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

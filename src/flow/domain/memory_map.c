@@ -97,6 +97,12 @@ static MemoryKind default_kind(const FlowRequest *request, uint32_t first, uint3
                                                                        : MEMORY_CHANGING;
 }
 
+static bool has_known_contents(const Image *image, uint32_t address)
+{
+    const ImageSection *section = image_section_at(image, address);
+    return section && !section->packed;
+}
+
 MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last)
 {
     const FlowSetting *setting = map->request->setting;
@@ -114,7 +120,7 @@ MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last)
             most = MIN(most, MEMORY_STABLE);
         else if (holds(s->extent, first, last))
             kind = MAX(kind, s->kind == BIND_MEMORY_STABLE ||
-                                     !image_section_at(map->request->image, first)
+                                     !has_known_contents(map->request->image, first)
                                  ? MEMORY_STABLE
                                  : MEMORY_CONSTANT);
     }
