@@ -121,7 +121,8 @@ static const char *csmith_program(Arena *arena, uint32_t seed)
     /* Its header has helpers that print, which only an optimising build leaves out. */
     return arena_printf(arena,
                         "#include <stdio.h>\n#define printf(...) 0\n#define NDEBUG\n%s"
-                        "__attribute__((noinline, used)) void task(void) { func_1(); }\n",
+                        "__attribute__((noinline, used)) void task(void) "
+                        "{ func_1(); __asm__ volatile(\"\"); }\n",
                         run.out);
 }
 

@@ -120,18 +120,24 @@ typedef struct {
     bool kept_apart, cfg_changed, deferred;
 } Explorer;
 
-/* Past this much work, speed comes before precision. */
-enum { PRESSING_WORK = 2500000 };
-
-static inline bool explorer_is_pressed(const Explorer *x)
+/* Each kind of work is held to the limit by itself. */
+static inline uint64_t explorer_greater_work(const Explorer *x)
 {
-    return x->work >= (uint64_t)x->effort * PRESSING_WORK;
+    return MAX(x->work, x->extra_work);
 }
 
 /* The limit on all work is in sight, and any bound is better than none. */
 static inline bool explorer_is_starved(const Explorer *x)
 {
-    return x->work >= x->most_work / 4;
+    return explorer_greater_work(x) >= x->most_work / 4;
+}
+
+/* Past this much work, speed comes before precision. */
+enum { PRESSING_WORK = 2500000 };
+
+static inline bool explorer_is_pressed(const Explorer *x)
+{
+    return x->work >= (uint64_t)x->effort * PRESSING_WORK || explorer_is_starved(x);
 }
 
 /* ---- walk.c: the order of blocks ---- */

@@ -103,7 +103,7 @@ void walk_block(Explorer *x, Frame *frame, uint32_t index)
 {
     const CfgBlock *block = &frame->function->blocks[index];
     States *states = g_steal_pointer(&frame->pending[index]);
-    bool exhausted = x->exhausted || x->work > x->most_work;
+    bool exhausted = x->exhausted || explorer_greater_work(x) > x->most_work;
     if (exhausted && !x->exhausted)
         x->exhausted = block;
     if (x->unwinding || exhausted || !block->can_return || block->end == BLOCK_INVALID) {

@@ -113,11 +113,11 @@ void loop_lower_cap_by_paths(Loop *l, uint64_t estimate)
 uint64_t loop_bound_by_pattern(Loop *l)
 {
     const Explorer *x = l->x;
-    if (!l->entry || x->split_all || x->weighing || x->unwinding ||
+    if (!l->entry || x->probing || x->split_all || x->weighing || x->unwinding ||
         l->record->failed_patterns >= 2 ||
         cfg_nest_size(l->frame->function, l->loop) > MAX_PATTERN_NEST || explorer_is_starved(x))
         return COUNT_UNBOUNDED;
     const uint64_t bound = prove_by_paths(l, PROOF_OF_PATTERN, NULL).max;
-    l->record->failed_patterns += bound == COUNT_UNBOUNDED && !x->probing;
+    l->record->failed_patterns += bound == COUNT_UNBOUNDED;
     return bound;
 }
