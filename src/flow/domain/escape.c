@@ -159,12 +159,13 @@ static bool escape_pointees(Machine *machine, State *state, int32_t first, int32
                                        (uint32_t)last + STACK_BIAS, collect_address, addresses);
     bool news = false;
     /* A large linked structure has many pointers of which the same is known. */
-    g_autoptr(GHashTable) seen =
-        addresses->len > FEW_POINTERS ? g_hash_table_new(NULL, NULL) : NULL;
+    g_autoptr(GHashTable) seen = addresses->len > FEW_POINTERS
+                                     ? g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
+                                                             (GDestroyNotify)g_bytes_unref, NULL)
+                                     : NULL;
     for (guint i = 0; i < addresses->len; i++) {
         const Offsets pointed = offsets_of(state, g_array_index(addresses, Value, i));
-        const uint64_t key = (uint64_t)pointed.first << 32 | (uint32_t)pointed.last;
-        if (!seen || g_hash_table_add(seen, GSIZE_TO_POINTER(key)))
+        if (!seen || g_hash_table_add(seen, g_bytes_new(&pointed, sizeof pointed)))
             news |= escape_pointee(machine, state, pointed);
     }
     return news;
