@@ -148,18 +148,19 @@ static void a_single_path_with_caches_is_within_a_tenth(void **state)
     }
 }
 
-/* On a core that traps a misaligned access: Ibex is also charged for nodes at odd addresses. */
 static void one_annotation_bounds_a_list_walk(void **state)
 {
     (void)state;
     g_autoptr(Arena) arena = arena_new();
     const char *elf = "listwalk.rv32im-O2.elf";
-    const BoundResult *result =
-        bound_reference(arena, elf, "picorv32",
-                        "<loop source='listwalk.c' line='27' maxcount='24'/>")
-            .result;
+    const char *fact = "<loop source='listwalk.c' line='27' maxcount='24'/>";
     uint64_t slowest = task_cycles(arena, elf, "picorv32").slowest;
-    assert_in_range(result->wcet, slowest, slowest + slowest / 10);
+    uint64_t wcet = bound_reference(arena, elf, "picorv32", fact).result->wcet;
+    assert_in_range(wcet, slowest, slowest + slowest / 10);
+    /* Ibex does not trap a misaligned access, so its bound also covers nodes at odd addresses. */
+    slowest = task_cycles(arena, elf, "ibex").slowest;
+    wcet = bound_reference(arena, elf, "ibex", fact).result->wcet;
+    assert_in_range(wcet, slowest, slowest + slowest * 2 / 5);
 }
 
 static void no_trap_gets_too_low_a_bound(void **state)
