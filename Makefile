@@ -2,12 +2,13 @@
 # make demo     analyzes and validates an example
 # make check    runs the tests
 # make sanitize runs them under ASan and UBSan
+# make coverage runs them, and prints the share of the lines of src that they reach
 # make soak     validates COUNT generated programs, from the seed FIRST on
 # make bench    measures tightness and speed on the programs in ELFS
 # make fuzz     fuzzes each of READERS for FUZZ_SECONDS
 # make lint     checks the format and runs clang-tidy; `make tidy/src/x/y.c` does one file
 # make install, uninstall, dist and deb are described in docs/install.md
-# demo, check, sanitize, soak, bench, fuzz, lint and deb first install any Debian packages that they need.
+# demo, check, sanitize, coverage, soak, bench, fuzz, lint and deb first install any Debian packages that they need.
 
 BUILD  ?= build
 CFLAGS ?= -O2 -g
@@ -46,7 +47,7 @@ EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd annotations/
 
 objects = $(1:%.c=$(BUILD)/%.o)
 
-.PHONY: all demo check sanitize soak lint libraries clean
+.PHONY: all demo check sanitize coverage soak lint libraries clean
 .SECONDARY:
 all: $(BUILD)/cyclebound
 
@@ -105,6 +106,11 @@ SANITIZE_CFLAGS = -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 sanitize:
 	@+ASAN_OPTIONS=abort_on_error=1 UBSAN_OPTIONS=abort_on_error=1:print_stacktrace=1 \
 	    $(SUBMAKE) BUILD=$(BUILD)/sanitize CFLAGS='$(SANITIZE_CFLAGS)' check
+
+coverage:
+	@[ ! -d $(BUILD)/coverage ] || find $(BUILD)/coverage -name '*.gcda' -delete
+	@+$(SUBMAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 --coverage' check
+	@tests/coverage.sh $(BUILD)/coverage 90
 
 FIRST ?= 0
 COUNT ?= 1000

@@ -3,14 +3,16 @@
 READERS      ?= $(notdir $(wildcard tests/fuzz/seeds/*))
 FUZZ_SECONDS ?= 600
 FUZZ_BUILD    = $(BUILD)/fuzz
-FUZZ_CFLAGS   = -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_CFLAGS   = -O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+                -fsanitize-ignorelist=tests/fuzz/unchecked.txt
+FUZZ_SOURCES  = tests/fuzz/fuzz.c tests/fuzz/mutate.c tests/fuzz/readers.c
 
-ALL_SOURCES += tests/fuzz/fuzz.c tests/fuzz/readers.c
+ALL_SOURCES += $(FUZZ_SOURCES)
 
 $(BUILD)/tests/fuzz/test_seeds: $(call objects,tests/fuzz/readers.c)
 $(BUILD)/tests/fuzz/test_seeds: LDLIBS := $(BUILD)/libcyclebound.a $(LDLIBS)
 
-$(BUILD)/fuzzer: $(call objects,tests/fuzz/fuzz.c tests/fuzz/readers.c) $(BUILD)/libcyclebound.a
+$(BUILD)/fuzzer: $(call objects,$(FUZZ_SOURCES)) $(BUILD)/libcyclebound.a
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LDLIBS) -o $@
 
 .PHONY: fuzz

@@ -4,8 +4,11 @@
 
 #include "annot/load.h"
 #include "annot/outline.h"
+#include "bound/bound.h"
 #include "cachesim/cachesim.h"
 #include "cert/verify.h"
+#include "flow/bind_report.h"
+#include "image/link.h"
 #include "image/place.h"
 #include "image/variables.h"
 #include "isa/catalog.h"
@@ -23,6 +26,7 @@
 #include "validate/retirements.h"
 
 #define RV32_ELF "tests/reference/elf/listwalk.rv32im-O2.elf"
+#define RV32_FACTS "annotations/examples/listwalk.ffx"
 #define ARM_ELF "tests/reference/elf/listwalk.m4f-O2.elf"
 
 enum { RUN_CYCLES = 5000, MAX_VISITS = 256 };
@@ -39,6 +43,7 @@ typedef struct {
     const char *name, *file_name;
     bool (*read)(const Fuzzer *fuzzer, const Input *input);
     const char *elf, *target; /* what the input goes with */
+    const char *reference;
 } Reader;
 
 struct Fuzzer {
@@ -46,6 +51,7 @@ struct Fuzzer {
     const char *folder, *path;
     SimConfig config;
     const SymbolList *symbols;
+    const FlowResult *flow; /* of the task, for the readers of annotations */
 };
 
 static void require(bool holds, const char *claim)
@@ -70,9 +76,8 @@ static void visit_address(const Input *input, const Image *image, uint32_t addre
                      &place);
 }
 
-static bool read_elf(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
+static bool visit_image(const Input *input, const Image *image)
 {
-    const Image *image = image_load(input->arena, input->path, input->diag);
     if (!image)
         return false;
     size_t count = 0;
@@ -83,6 +88,18 @@ static bool read_elf(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
     }
     return isa_select_widest(input->arena, image, input->diag) &&
            annot_load(input->arena, image, &(AnnotRequest){ 0 }, input->diag);
+}
+
+static bool read_elf(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
+{
+    return visit_image(input, image_load(input->arena, input->path, input->diag));
+}
+
+static bool read_object(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
+{
+    const LinkPlacement placement = { 0x10000, 0xfffff, false, 0x20000000 };
+    return visit_image(input, link_objects(input->arena, (const char *[]){ input->path, NULL },
+                                           placement, input->diag));
 }
 
 static bool read_symbols(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
@@ -145,10 +162,46 @@ static bool read_code(const Fuzzer *fuzzer, const Input *input)
 
 /* ---- Descriptions ---- */
 
+static uint32_t task_address(const Fuzzer *fuzzer)
+{
+    return image_symbol_named(fuzzer->config.image, "task")->address;
+}
+
+static void ask_about_function(Binder *binder, const CfgFunction *function)
+{
+    const FlowCallStep step = { function->address, FLOW_NONE };
+    const BindPath path = { &step, 1, false };
+    bind_function(binder, function->address, path);
+    for (uint32_t i = 0; i < function->loop_count; i++) {
+        bind_loop(binder, function, &function->loops[i], path);
+        bind_refusal(binder, function, &function->loops[i]);
+    }
+    for (uint32_t i = 0; i < function->block_count; i++)
+        for (uint32_t k = 0; k < function->blocks[i].insn_count; k++)
+            bind_insn(binder, function->blocks[i].insns[k].address, path);
+}
+
+/* Well-formed facts are also bound to the code. Analyzing it with them would take 50 times as long.
+ */
+static bool apply_annotations(const Fuzzer *fuzzer, const Input *input, const AnnotRequest *files)
+{
+    const SimConfig *config = &fuzzer->config;
+    const Annotations *annotations = annot_load(input->arena, config->image, files, input->diag);
+    if (!annotations)
+        return false;
+    Diag *aside = diag_new(input->arena);
+    Binder *binder = bind_new(input->arena, config->image, config->isa, annotations,
+                              task_address(fuzzer), aside);
+    ask_about_function(binder, fuzzer->flow->contexts[0].function);
+    bind_rows(binder, fuzzer->flow, arena_array(input->arena, sizeof(FlowRow)));
+    bind_report_verdicts((const Binder *[]){ binder }, 1, aside);
+    return true;
+}
+
 static bool read_annotations(const Fuzzer *fuzzer, const Input *input)
 {
     const AnnotRequest request = { .files = (const char *[]){ input->path, NULL } };
-    return annot_load(input->arena, fuzzer->config.image, &request, input->diag) != NULL;
+    return apply_annotations(fuzzer, input, &request);
 }
 
 static bool read_source(const Fuzzer *fuzzer, const Input *input)
@@ -156,7 +209,7 @@ static bool read_source(const Fuzzer *fuzzer, const Input *input)
     outline_new(input->arena,
                 arena_printf(input->arena, "%.*s", (int)input->size, (const char *)input->bytes));
     const AnnotRequest request = { .source_dirs = (const char *[]){ fuzzer->folder, NULL } };
-    return annot_load(input->arena, fuzzer->config.image, &request, input->diag) != NULL;
+    return apply_annotations(fuzzer, input, &request);
 }
 
 static bool run_briefly(const Input *input, const SimConfig *config)
@@ -199,11 +252,6 @@ static bool read_device_map(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *inp
 static bool read_system(const Fuzzer *fuzzer G_GNUC_UNUSED, const Input *input)
 {
     return system_load(input->arena, input->path, input->diag) != NULL;
-}
-
-static uint32_t task_address(const Fuzzer *fuzzer)
-{
-    return image_symbol_named(fuzzer->config.image, "task")->address;
 }
 
 static bool read_calls(const Fuzzer *fuzzer, const Input *input)
@@ -293,27 +341,28 @@ static bool read_din(const Fuzzer *fuzzer, const Input *input)
 /* ---- Running one ---- */
 
 static const Reader readers[] = {
-    { "elf", "program.elf", read_elf, RV32_ELF, "ibex" },
-    { "symbols", "symbols.txt", read_symbols, RV32_ELF, "ibex" },
-    { "rv32", NULL, read_code, RV32_ELF, "hazard3" },
-    { "thumb", NULL, read_code, ARM_ELF, "cortex-m4" },
-    { "ffx", "facts.ffx", read_annotations, RV32_ELF, "ibex" },
-    { "f4", "facts.ff", read_annotations, RV32_ELF, "ibex" },
-    { "ais", "facts.ais", read_annotations, RV32_ELF, "ibex" },
-    { "source", "listwalk.c", read_source, RV32_ELF, "ibex" },
-    { "target", "target.xml", read_target, RV32_ELF, "ibex" },
-    { "stimulus", "stimulus.xml", read_stimulus, RV32_ELF, "ibex" },
-    { "svd", "chip.svd", read_device_map, RV32_ELF, "ibex" },
-    { "litex", "csr.csv", read_device_map, RV32_ELF, "ibex" },
-    { "system", "system.xml", read_system, RV32_ELF, "ibex" },
-    { "calls", "calls.json", read_calls, RV32_ELF, "vexriscv" },
-    { "certificate", "certificate.json", read_certificate, RV32_ELF, "ibex" },
-    { "cycles", "cycles.csv", read_cycles, RV32_ELF, "ibex" },
-    { "retirements", "retired.txt", read_retirements, RV32_ELF, "ibex" },
-    { "trace", "run.trace", read_trace, RV32_ELF, "vexriscv" },
-    { "log", "log.txt", read_log, RV32_ELF, "ibex" },
-    { "samples", "samples.txt", read_samples, RV32_ELF, "ibex" },
-    { "din", "run.din", read_din, RV32_ELF, "vexriscv" },
+    { "elf", "program.elf", read_elf, RV32_ELF, "ibex", NULL },
+    { "object", "code.o", read_object, RV32_ELF, "ibex", NULL },
+    { "symbols", "symbols.txt", read_symbols, RV32_ELF, "ibex", NULL },
+    { "rv32", NULL, read_code, RV32_ELF, "hazard3", NULL },
+    { "thumb", NULL, read_code, ARM_ELF, "cortex-m4", NULL },
+    { "ffx", "facts.ffx", read_annotations, RV32_ELF, "ibex", "annotations/cyclebound.xsd" },
+    { "f4", "facts.ff", read_annotations, RV32_ELF, "ibex", "src/annot/f4.c" },
+    { "ais", "facts.ais", read_annotations, RV32_ELF, "ibex", "src/annot/ais.c" },
+    { "source", "listwalk.c", read_source, RV32_ELF, "ibex", "src/annot/pragma.c" },
+    { "target", "target.xml", read_target, RV32_ELF, "ibex", "targets/target.xsd" },
+    { "stimulus", "stimulus.xml", read_stimulus, RV32_ELF, "ibex", "targets/stimulus.xsd" },
+    { "svd", "chip.svd", read_device_map, RV32_ELF, "ibex", "src/target/svd.c" },
+    { "litex", "csr.csv", read_device_map, RV32_ELF, "ibex", NULL },
+    { "system", "system.xml", read_system, RV32_ELF, "ibex", "schemas/system.xsd" },
+    { "calls", "calls.json", read_calls, RV32_ELF, "vexriscv", "docs/input-files.md" },
+    { "certificate", "certificate.json", read_certificate, RV32_ELF, "ibex", NULL },
+    { "cycles", "cycles.csv", read_cycles, RV32_ELF, "ibex", NULL },
+    { "retirements", "retired.txt", read_retirements, RV32_ELF, "ibex", NULL },
+    { "trace", "run.trace", read_trace, RV32_ELF, "vexriscv", NULL },
+    { "log", "log.txt", read_log, RV32_ELF, "ibex", "docs/hardware-logs.md" },
+    { "samples", "samples.txt", read_samples, RV32_ELF, "ibex", NULL },
+    { "din", "run.din", read_din, RV32_ELF, "vexriscv", NULL },
 };
 
 const char *const *fuzzer_names(Arena *arena)
@@ -330,6 +379,17 @@ static void remove_folder(void *data)
     if (fuzzer->path)
         g_remove(fuzzer->path);
     g_rmdir(fuzzer->folder);
+}
+
+static const FlowResult *analyze_task(Arena *arena, const Fuzzer *fuzzer, Diag *diag)
+{
+    const AnnotRequest facts = { .files = (const char *[]){ RV32_FACTS, NULL } };
+    const BoundRequest request = { .image = fuzzer->config.image,
+                                   .isa = fuzzer->config.isa,
+                                   .entry = task_address(fuzzer) };
+    Binder *binder = bind_new(arena, request.image, request.isa,
+                              annot_load(arena, request.image, &facts, diag), request.entry, diag);
+    return bound_analyze_flow(arena, &request, binder, diag).result;
 }
 
 Fuzzer *fuzzer_new(Arena *arena, const char *name)
@@ -353,7 +413,14 @@ Fuzzer *fuzzer_new(Arena *arena, const char *name)
                     .core = core_new(arena, target, diag) },
         .symbols = symbol_list_load(arena, reader->elf, diag),
     };
+    if (reader->read == read_annotations || reader->read == read_source)
+        fuzzer->flow = analyze_task(arena, fuzzer, diag);
     return arena_adopt(arena, fuzzer, remove_folder);
+}
+
+const char *fuzzer_reference(const Fuzzer *fuzzer)
+{
+    return fuzzer->reader->reference;
 }
 
 bool fuzzer_run(const Fuzzer *fuzzer, const uint8_t *bytes, size_t size)

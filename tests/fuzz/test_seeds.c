@@ -3,8 +3,6 @@
 #include "fuzz/readers.h"
 #include "support/test.h"
 
-#define SEEDS "tests/fuzz/seeds"
-
 enum { DAMAGED_COPIES = 20 };
 
 static void try_damage(const Fuzzer *fuzzer, const uint8_t *bytes, size_t size)
@@ -21,12 +19,12 @@ static void try_damage(const Fuzzer *fuzzer, const uint8_t *bytes, size_t size)
 static void try_seeds(Arena *arena, const char *reader)
 {
     const Fuzzer *fuzzer = fuzzer_new(arena, reader);
-    g_autoptr(GDir) folder = g_dir_open(arena_printf(arena, SEEDS "/%s", reader), 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(arena_printf(arena, FUZZER_SEEDS "/%s", reader), 0, NULL);
     size_t good = 0;
     for (const char *name = NULL; folder && (name = g_dir_read_name(folder));) {
         g_autofree char *bytes = NULL;
         gsize size = 0;
-        const char *path = arena_printf(arena, SEEDS "/%s/%s", reader, name);
+        const char *path = arena_printf(arena, FUZZER_SEEDS "/%s/%s", reader, name);
         assert_true(g_file_get_contents(path, &bytes, &size, NULL));
         const bool accepted = fuzzer_run(fuzzer, (const uint8_t *)bytes, size);
         if (g_str_has_prefix(name, "found-"))

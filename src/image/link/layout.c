@@ -132,7 +132,9 @@ static void place_symbol(const Linker *linker, const LinkObject *object, LinkSym
         symbol->value = make_room(outputs[BSS], entry->st_size, entry->st_value);
     } else if (entry->st_shndx == SHN_UNDEF && symbol->name[0]) {
         OutputSection *output = symbol->called ? stubs : outputs[UNDEFINED];
-        entry->st_info = GELF_ST_INFO(STB_GLOBAL, symbol->called ? STT_FUNC : STT_OBJECT);
+        const bool local = GELF_ST_BIND(entry->st_info) == STB_LOCAL;
+        entry->st_info = (uint8_t)GELF_ST_INFO(local ? STB_LOCAL : STB_GLOBAL,
+                                               symbol->called ? STT_FUNC : STT_OBJECT);
         entry->st_size = symbol->called ? UNDEFINED_FUNCTION_BYTES : UNDEFINED_DATA_BYTES;
         symbol->output = output;
         symbol->value = make_room(output, entry->st_size, 4) +

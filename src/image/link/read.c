@@ -114,6 +114,7 @@ static bool read_object(Linker *linker, ElfFile file)
     if (elf_getshdrnum(file.elf, &object.section_count) != 0)
         return refuse_damage(linker, &file);
     object.pieces = ARENA_NEW(linker->arena, Piece, object.section_count);
+    object.symbols = ARENA_NEW(linker->arena, LinkSymbol, 0);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(file.elf, section));)
         if (!read_section(linker, &object, section))
             return false;
