@@ -15,14 +15,19 @@ static volatile struct {
     sig_atomic_t catching, interrupted;
 } state;
 
+void signals_remove_files(void)
+{
+    for (sig_atomic_t i = 0; i < state.file_count; i++)
+        unlink(state.files[i]);
+}
+
 static void on_signal(int number)
 {
     if (number == SIGINT && state.catching && !state.interrupted) {
         state.interrupted = 1;
         return;
     }
-    for (sig_atomic_t i = 0; i < state.file_count; i++)
-        unlink(state.files[i]);
+    signals_remove_files();
     signal(number, SIG_DFL);
     raise(number);
 }

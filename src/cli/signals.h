@@ -7,6 +7,8 @@
  * False if too many files are watched already. */
 bool signals_watch_file(const char *path);
 void signals_forget_files(void);
+/* Removes them now, as the program is about to end. It allocates nothing. */
+void signals_remove_files(void);
 /* While they are held, such signals wait, so that a file is put in its place whole. */
 void signals_hold(bool held);
 
