@@ -8,6 +8,12 @@ enum { UNROLL_BUDGET = 1500000, UNROLL_BUDGET_PER_BYTE = 3 };
 /* Only nests that are very deep come to this. */
 enum { MOST_WORK = 16000000, MOST_WORK_PER_BYTE = 30 };
 
+/* Of a run through: its work, and the branches that may go either way. */
+enum { THROUGH_WORK = 10000000, THROUGH_OPEN_BRANCHES = 20000 };
+
+/* Less than this is cheaper to finish than to start again. */
+enum { YIELDING_WORK = 200000 };
+
 static GHashTable *new_table(Arena *arena, GHashFunc hash, GEqualFunc equal,
                              GDestroyNotify free_key)
 {
@@ -28,6 +34,30 @@ Lessons *lessons_new(Arena *arena, uint32_t effort)
     lessons->arena = arena;
     lessons->solver = smt_new(arena, MAX(effort, 1));
     return lessons;
+}
+
+/* Folding has led to a gap, or has cost more than running the code would have. */
+static bool should_yield(const Explorer *x)
+{
+    const uint64_t work = explorer_greater_work(x);
+    return x->economized && work > (uint64_t)x->effort * YIELDING_WORK &&
+           (x->met_gap || (root_index(x->root) == 0 && work / 2 > x->log->weight));
+}
+
+static bool runs_through_in_vain(const Explorer *x)
+{
+    return x->met_gap || x->open_branches > (uint64_t)x->effort * THROUGH_OPEN_BRANCHES;
+}
+
+bool explorer_gives_up(Explorer *x, const CfgBlock *block)
+{
+    if (x->exhausted)
+        return true;
+    x->yielded = x->request->may_yield && should_yield(x);
+    if (x->yielded || (x->request->runs_through && runs_through_in_vain(x)) ||
+        explorer_greater_work(x) > x->most_work)
+        x->exhausted = block;
+    return x->exhausted;
 }
 
 LogLink *explorer_link(Explorer *x, State *state, FlowEdgeKind kind, bool taken)
@@ -73,6 +103,9 @@ FlowGap explorer_place(Explorer *x, const Frame *frame, FlowGapKind kind, uint32
 void explorer_gap(Explorer *x, FlowGap gap, const char *reason)
 {
     gap.reason = reason;
+    /* A probe, a proof or a round of a fold may meet gaps that the result will not have. */
+    x->met_gap |= !x->request->runs_through ||
+                  !(x->probing || x->split_all || x->weighing || x->fold != FLOW_NONE);
     log_add(x->log, LOG_EVENTS, &(LogEvent){ .kind = EVENT_GAP, .gap = gap });
 }
 
@@ -127,6 +160,7 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
     g_autoptr(GPtrArray) roots = g_ptr_array_new();
     g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(FlowCallStep));
     uint32_t effort = MAX(request->request->effort, 1);
+    const uint64_t bytes = code_bytes(request->request->image);
     Explorer x = {
         .arena = arena,
         .scratch = scratch,
@@ -141,10 +175,9 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
         .function_records = new_table(scratch, NULL, NULL, NULL),
         .given_up = new_table(scratch, g_int64_hash, g_int64_equal, g_free),
         .path = path,
-        .work_limit =
-            effort * (UNROLL_BUDGET + UNROLL_BUDGET_PER_BYTE * code_bytes(request->request->image)),
-        .most_work =
-            effort * (MOST_WORK + MOST_WORK_PER_BYTE * code_bytes(request->request->image)),
+        .work_limit = effort * (UNROLL_BUDGET + UNROLL_BUDGET_PER_BYTE * bytes),
+        .most_work = effort * (request->runs_through ? THROUGH_WORK
+                                                     : MOST_WORK + MOST_WORK_PER_BYTE * bytes),
         .effort = effort,
     };
     start_machine(&x);
@@ -161,8 +194,11 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
                              .relied_on = x.machine.relied_on,
                              .constant_objects = memory_map_objects_read(x.machine.map, arena),
                              .work = x.work + x.extra_work,
+                             .open_branches = x.open_branches,
                              .kept_apart = x.kept_apart,
                              .exhausted = x.exhausted,
+                             .yielded = x.yielded,
+                             .economized = x.economized,
                              .deferred = x.deferred };
     result->contexts = arena_take_array(arena, x.contexts, &result->context_count);
     return result;

@@ -22,6 +22,10 @@ typedef struct {
     bool keep_apart; /* else all states that meet are joined */
     bool bounded;    /* an earlier exploration found every bound, so this one can only tighten */
     bool desperate;  /* a bound is missing: spend more on the states that loops' exits tell apart */
+    /* Run loops to their ends for as long as known values decide them, on one budget for all. It
+     * gives up at the first missing fact, or once many branches have gone both ways. */
+    bool runs_through;
+    bool may_yield; /* stop early where running through looks the better way */
 } ExploreRequest;
 
 /* `*news` says whether another exploration, with the same lessons, may give a better result. */

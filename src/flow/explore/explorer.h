@@ -117,7 +117,8 @@ typedef struct {
     uint32_t overrun_store, overrun_call;
 
     uint32_t effort;
-    bool kept_apart, cfg_changed, deferred;
+    uint64_t open_branches; /* that could go either way */
+    bool kept_apart, cfg_changed, deferred, economized, met_gap, yielded;
 } Explorer;
 
 /* Each kind of work is held to the limit by itself. */
@@ -129,7 +130,7 @@ static inline uint64_t explorer_greater_work(const Explorer *x)
 /* The limit on all work is in sight, and any bound is better than none. */
 static inline bool explorer_is_starved(const Explorer *x)
 {
-    return explorer_greater_work(x) >= x->most_work / 4;
+    return !x->request->runs_through && explorer_greater_work(x) >= x->most_work / 4;
 }
 
 /* Past this much work, speed comes before precision. */
@@ -137,7 +138,8 @@ enum { PRESSING_WORK = 2500000 };
 
 static inline bool explorer_is_pressed(const Explorer *x)
 {
-    return x->work >= (uint64_t)x->effort * PRESSING_WORK || explorer_is_starved(x);
+    return (!x->request->runs_through && x->work >= (uint64_t)x->effort * PRESSING_WORK) ||
+           explorer_is_starved(x);
 }
 
 /* ---- walk.c: the order of blocks ---- */
@@ -170,6 +172,9 @@ void walk_pass_from(Explorer *x, Frame *frame, Pass *pass, States *states);
 void pass_clear(Pass *pass);
 
 /* ---- explore.c: the log ---- */
+
+/* Whether it has to stop, in which case the logs mean nothing. */
+bool explorer_gives_up(Explorer *x, const CfgBlock *block);
 
 /* Starts a link from the state's step. */
 LogLink *explorer_link(Explorer *x, State *state, FlowEdgeKind kind, bool taken);

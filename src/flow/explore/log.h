@@ -178,8 +178,11 @@ typedef struct {
     uint32_t relied_on;
     const GPtrArray *constant_objects; /* ImageSymbol: those whose contents it read */
     uint64_t work;                     /* instructions run */
+    uint64_t open_branches;            /* runs of one that could go either way */
     bool kept_apart;                   /* some visit has several steps */
     const CfgBlock
-        *exhausted; /* if not NULL, where it ran out of work: the logs then mean nothing */
-    bool deferred;  /* it left a way to bound a loop for the next exploration to try */
+        *exhausted;  /* if not NULL, where it ran out of work: the logs then mean nothing */
+    bool yielded;    /* it stopped before that limit, as ExploreRequest.may_yield allows */
+    bool economized; /* it folded a loop that known values had decided until then */
+    bool deferred;   /* it left a way to bound a loop for the next exploration to try */
 } Exploration;

@@ -378,7 +378,7 @@ Root *roots_find(Explorer *x, Frame *frame, const Call *call, const States *stat
     }
     FunctionRecord *record = record_of(x, call->callee);
     bool pressed = explorer_is_pressed(x);
-    if (!recursive && (record->work < MIN_SHARED_WORK ||
+    if (!recursive && (record->work < MIN_SHARED_WORK || x->request->runs_through ||
                        !(pressed || is_worth_sharing_if_pure(x, call, states, record)) ||
                        !is_aligned_call(x, call, states)))
         return NULL;

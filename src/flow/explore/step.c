@@ -199,6 +199,7 @@ static void split(Step *s, State *state, Condition holds, bool leaves_loop, Stat
             g_clear_pointer(&sides[side], state_free);
     if (!sides[0] || !sides[1])
         return;
+    x->open_branches++;
     partition_learn(x, holds, s->insn->address, leaves_loop);
     for (int side = 0; side < 2; side++) {
         if (sides[!side] && partition_refutes(x, sides[side], conditions[side]))

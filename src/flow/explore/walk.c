@@ -103,10 +103,8 @@ void walk_block(Explorer *x, Frame *frame, uint32_t index)
 {
     const CfgBlock *block = &frame->function->blocks[index];
     States *states = g_steal_pointer(&frame->pending[index]);
-    bool exhausted = x->exhausted || explorer_greater_work(x) > x->most_work;
-    if (exhausted && !x->exhausted)
-        x->exhausted = block;
-    if (x->unwinding || exhausted || !block->can_return || block->end == BLOCK_INVALID) {
+    if (explorer_gives_up(x, block) || x->unwinding || !block->can_return ||
+        block->end == BLOCK_INVALID) {
         LogEvent event = { .kind = block->can_return ? EVENT_INVALID : EVENT_LEFT_OUT,
                            .block = block };
         log_add(x->log, LOG_EVENTS, &event);

@@ -33,7 +33,8 @@ static State *entry_state(const Loop *l)
 
 void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
 {
-    uint64_t limit = x->work_limit;
+    const uint64_t limit = x->work_limit;
+    const uint64_t end = x->request->runs_through ? x->most_work : limit;
     Loop l = {
         .x = x,
         .frame = frame,
@@ -41,7 +42,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
         .record = record_of(x, frame, loop),
         .cap = unwind_recall(x, frame, loop),
         .start_work = x->work,
-        .allowance = MAX((limit - MIN(limit, x->work)) / 4 * 3, MIN_ALLOWANCE),
+        .allowance = MAX((end - MIN(end, x->work)) / 4 * 3, MIN_ALLOWANCE),
         .first = { .exits = arrivals_new(), .first_exit = COUNT_UNBOUNDED },
         .later = { .exits = arrivals_new(), .first_exit = COUNT_UNBOUNDED },
         .origin = FLOW_BY_EXECUTION,
@@ -55,7 +56,7 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop)
     l.entry = entry_state(&l);
     loop_read_annotations(&l);
     bool hurried = frame->hurried;
-    if (!loop_unroll_nest(&l))
+    if (x->request->runs_through || !loop_unroll_nest(&l))
         loop_run_passes(&l);
     frame->hurried = hurried;
 

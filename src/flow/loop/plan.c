@@ -4,12 +4,14 @@
 
 enum {
     QUICK_PASSES = 40,        /* a loop that ends within these is not worth probing */
+    THROUGH_PASSES = 1 << 14, /* the same in a run through */
     DEFERRABLE_WORK = 100000, /* that is cheap to do again */
     SUSPECT_PASSES = 1 << 24, /* so many suggest that a counter was taken to wrap around */
 };
 
 static Fold fold(Loop *l, const Induction *induction)
 {
+    l->x->economized |= l->first.open_passes + l->later.open_passes == 0;
     loop_rewind(l);
     g_autoptr(States) states = g_steal_pointer(&l->later.back);
     LinkList links = states_at(states, 0)->links;
@@ -102,6 +104,20 @@ static void plan_and_run(Loop *l)
     induction_clear(&induction);
 }
 
+/* Unrolls as far as is not worth a probe, and says whether the loop has ended. */
+static bool unroll_unplanned(Loop *l)
+{
+    if (loop_is_hurried(l))
+        return loop_unroll(l, 0, 0, 0, 0);
+    const uint64_t usual = l->record->unrolled_work;
+    if (l->x->request->runs_through)
+        return loop_unroll(l, THROUGH_PASSES, QUICK_PASSES, l->allowance / 8, 0);
+    if (usual > 0 && usual <= l->allowance)
+        return loop_unroll(l, COUNT_UNBOUNDED, COUNT_UNBOUNDED,
+                           MIN(2 * usual, l->allowance) + MIN_ALLOWANCE, 0);
+    return loop_unroll(l, QUICK_PASSES, QUICK_PASSES, MIN(QUICK_WORK, l->allowance), 0);
+}
+
 void loop_run_passes(Loop *l)
 {
     Explorer *x = l->x;
@@ -117,13 +133,7 @@ void loop_run_passes(Loop *l)
     l->mark = log_mark(x->log);
     l->later.back = states_copy(l->second);
 
-    uint64_t usual = l->record->unrolled_work;
-    bool affordable = usual > 0 && usual <= l->allowance;
-    uint64_t passes = loop_is_hurried(l) ? 0 : affordable ? COUNT_UNBOUNDED : QUICK_PASSES;
-    uint64_t work =
-        affordable ? MIN(2 * usual, l->allowance) + MIN_ALLOWANCE : MIN(QUICK_WORK, l->allowance);
-    if (!loop_unroll(l, passes, affordable ? COUNT_UNBOUNDED : QUICK_PASSES, work, 0) &&
-        !x->unwinding)
+    if (!unroll_unplanned(l) && !x->unwinding)
         plan_and_run(l);
     /* A bound that had to be proven may have to be proven again, before the same work is done. */
     bool by_itself = l->origin == FLOW_BY_EXECUTION && (!l->capped || l->cap_fact);

@@ -99,6 +99,8 @@ static uint64_t rescue_work(const Loop *l, const Induction *induction, bool need
                             uint32_t failures)
 {
     const Explorer *x = l->x;
+    if (x->request->runs_through && !induction->exact && l->later.open_passes == 0)
+        return loop_left(l);
     if (!needed)
         return failures >= 2 || explorer_is_pressed(x) ? 0 : MIN(loop_left(l), RESCUE_WORK / 8);
     if (x->request->lessons->rescue_work >
