@@ -43,13 +43,17 @@ static bool parse_parameter(const CoreParameter *parameter, const char *text, ui
 
 static void set_parameter(Core *core, const TargetParameter *given, Arena *arena, Diag *diag)
 {
-    const char *names[CORE_MAX_PARAMETERS + 3] = { "model", "isa" };
-    for (size_t i = 0; i < core->model->parameter_count; i++) {
-        const CoreParameter *parameter = &core->model->parameters[i];
+    const CoreParameter uncertain = { "uncertain", .choices = (const char *const[]){
+                                                       "typical", "fastest", "slowest", NULL } };
+    const char *names[CORE_MAX_PARAMETERS + 4] = { "model", "isa" };
+    for (size_t i = 0; i <= core->model->parameter_count; i++) {
+        const bool is_own = i < core->model->parameter_count;
+        const CoreParameter *parameter = is_own ? &core->model->parameters[i] : &uncertain;
         names[i + 2] = parameter->name;
         if (g_ascii_strcasecmp(parameter->name, given->name) != 0)
             continue;
-        if (!parse_parameter(parameter, given->value, &core->parameters[i]))
+        if (!parse_parameter(parameter, given->value,
+                             is_own ? &core->parameters[i] : &core->uncertain))
             diag_add(diag, DIAG_BAD_INPUT, given->place,
                      parameter->choices != NULL
                          ? near_or_all(arena, given->value, "choose from", parameter->choices)

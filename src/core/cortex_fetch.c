@@ -81,10 +81,13 @@ static bool prefetches(const Core *core, const RegionTiming *timing)
            timing->read_waits > 0;
 }
 
-/* No manual says whether a read out of sequence cuts a prefetch short. */
+/* No manual says whether a read out of sequence cuts a prefetch short. Another master may have
+ * held that up. */
 static void abandon_prefetch(FetchUnit *unit, CycleCause cause)
 {
-    const uint32_t left = unit->state.prefetch;
+    const RegionTiming *timing = core_code_timing(unit->step->core, unit->head);
+    const uint32_t left =
+        unit->state.prefetch + (unit->state.prefetched ? timing->unsure_waits : 0);
     cortex_spend_range(unit->step, cause, (CortexRange){ 0, 0, left });
     unit->state.prefetch = 0;
     unit->state.prefetched = false;
@@ -112,10 +115,12 @@ static uint32_t read_word(FetchUnit *unit, uint32_t address, bool missed, bool j
     } else {
         abandon_prefetch(unit, CAUSE_FETCH);
     }
+    /* Another master's read may have taken the place of what was prefetched. */
+    const uint32_t contended = timing->unsure_waits > 0 ? full - MIN(waits, full) : 0;
     /* When a prefetch starts is not documented either. */
     state->prefetched = prefetches(core, timing);
     cortex_spend_range(unit->step, CAUSE_FETCH,
-                       (CortexRange){ 0, 0, timing->unsure_waits + state->prefetched });
+                       (CortexRange){ 0, 0, timing->unsure_waits + contended + state->prefetched });
     state->prefetch = (uint16_t)(state->prefetched ? waits + 1 + full : 0);
     return waits;
 }
@@ -221,6 +226,10 @@ void fetch_speculate(FetchUnit *unit, bool fetches)
         pay_for_line(step, target);
     const uint32_t waits =
         timing->cached[PORT_CODE] ? 0 : cortex_read_waits(step->core, timing, PORT_CODE);
+    if (!timing->cached[PORT_CODE])
+        cortex_spend_range(
+            step, CAUSE_FETCH,
+            (CortexRange){ 0, 0, (waits > 0 && !fetches ? 2 : 1) * timing->unsure_waits });
     if (!fetches) {
         cortex_spend_range(step, CAUSE_FETCH, (CortexRange){ 0, 0, 1 + 2 * waits });
         return;

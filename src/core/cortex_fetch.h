@@ -5,7 +5,7 @@
 #pragma once
 #include "core/cortex_m.h"
 
-enum { CORTEX_PARAMETER_PREFETCH = CORTEX_PARAMETER_UNCERTAIN + 1 };
+enum { CORTEX_PARAMETER_PREFETCH };
 
 enum { FETCH_LOOKUP_WORDS = 4 };
 

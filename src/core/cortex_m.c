@@ -1,12 +1,9 @@
 #include "core/cortex_m.h"
 
-const char *const cortex_uncertain_choices[] = { "typical", "fastest", "slowest", NULL };
-
 void cortex_spend_range(const Step *step, CycleCause cause, CortexRange cycles)
 {
-    const uint32_t simulated[] = { cycles.typical, cycles.min, cycles.max };
-    const uint32_t choice = step->core->parameters[CORTEX_PARAMETER_UNCERTAIN];
-    step_spend(step, cause, step_ask_extremes(step, cycles.min, simulated[choice], cycles.max));
+    const uint32_t simulated = core_simulated(step->core, cycles.min, cycles.typical, cycles.max);
+    step_spend(step, cause, step_ask_extremes(step, cycles.min, simulated, cycles.max));
 }
 
 /* ---- Configuration ---- */
@@ -183,6 +180,14 @@ CortexData cortex_access_data(const Step *step)
             data.slow = misses;
             waits_each = cortex_read_waits(step->core, data.timing, PORT_DATA);
             step->cost->events[CORE_EVENT_DATA_REFILL] += (uint8_t)misses;
+        }
+        /* Another master may have evicted the line, or brought it in. */
+        if (!stores && target_cache(step->core->target, PORT_DATA, 0)->is_disturbed) {
+            cortex_spend_range(
+                step, CAUSE_DATA,
+                (CortexRange){ 0, misses * waits_each, data.transfers * waits_each });
+            data.slow = data.transfers;
+            waits_each = 0;
         }
     } else if (step->core->target->cache_levels[PORT_DATA] > 0) {
         step->cost->events[CORE_EVENT_UNCACHED_ACCESS] += insn->access_count;

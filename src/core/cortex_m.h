@@ -3,11 +3,6 @@
 #include "core/model.h"
 #include "isa/thumb/thumb.h"
 
-/* Every model's first parameter: which end of each uncertain range the simulator takes. */
-enum { CORTEX_PARAMETER_UNCERTAIN };
-enum { CORTEX_TYPICAL, CORTEX_FASTEST, CORTEX_SLOWEST };
-extern const char *const cortex_uncertain_choices[];
-
 /* A number of cycles that is known only as a range. */
 typedef struct {
     uint32_t min, typical, max;

@@ -3,11 +3,10 @@
  * passes from one to the next. */
 #include "core/cortex_m.h"
 
-enum { PARAMETER_MULTIPLIER = CORTEX_PARAMETER_UNCERTAIN + 1 };
+enum { PARAMETER_MULTIPLIER };
 enum { MULTIPLIER_FAST, MULTIPLIER_SMALL };
 
 static const CoreParameter parameters[] = {
-    { "uncertain", CORTEX_TYPICAL, .choices = cortex_uncertain_choices },
     { "multiplier", MULTIPLIER_FAST, .choices = (const char *const[]){ "fast", "small", NULL } },
 };
 

@@ -3,7 +3,6 @@
 #include "core/cortex_pipe.h"
 
 static const CoreParameter parameters[] = {
-    { "uncertain", CORTEX_TYPICAL, .choices = cortex_uncertain_choices },
     { "prefetch", 0, .choices = (const char *const[]){ "off", "on", NULL } },
     { "priority-bits", 8, .min = 3, .max = 8 }, /* for the simulator's NVIC */
 };

@@ -74,10 +74,14 @@ static void spend(const Step *step, GenericState *own, CycleCause cause, uint32_
 
 /* ---- Memory ---- */
 
+static uint32_t bus_delay(const Step *step, uint32_t unsure_waits)
+{
+    return step_ask_extremes(step, 0, core_simulated(step->core, 0, 0, unsure_waits), unsure_waits);
+}
+
 static uint32_t bus_cycles(const Step *step, const RegionTiming *timing, uint32_t bytes, bool write)
 {
-    return region_transfer_cycles(timing, bytes, write) +
-           step_ask_extremes(step, 0, 0, timing->unsure_waits);
+    return region_transfer_cycles(timing, bytes, write) + bus_delay(step, timing->unsure_waits);
 }
 
 /* What an outcome adds to a hit. `written` is the size of a store, and 0 for a read. */
@@ -91,7 +95,10 @@ static uint32_t cache_cycles(const Step *step, Port port, const RegionTiming *ti
         const CacheSpec *cache = target_cache(target, port, level);
         const uint32_t own = outcome >> (level * OUTCOME_LEVEL_BITS);
         const bool fills = (own & OUTCOME_MISS) != 0 && (wanted > 0 || cache->write_allocate);
-        cycles += cache->hit_cycles + (own & OUTCOME_WRITE_BACK ? cache->write_back_cycles : 0);
+        cycles += cache->hit_cycles;
+        if (own & OUTCOME_WRITE_BACK)
+            cycles += cache->write_back_cycles - cache->write_back_unsure +
+                      bus_delay(step, cache->write_back_unsure);
         if (fills && level == 0)
             step_count(step, port == PORT_CODE ? CORE_EVENT_CODE_REFILL : CORE_EVENT_DATA_REFILL);
         if (cache->write_back && (fills || (own & OUTCOME_MISS) == 0))
@@ -368,6 +375,10 @@ static void configure(Core *core, Arena *arena, Diag *diag)
     if (data_cache && (extensions & RV32_EXT(ZCMP)) != 0)
         diag_add(diag, DIAG_BAD_INPUT, target->core_place, "leave zcmp out of core.isa",
                  "the model of generic-rv32 cannot time Zcmp through a data cache");
+
+    const CacheSpec *data = target_cache(target, PORT_DATA, 0);
+    if (data_cache && data->is_disturbed && data != target_cache(target, PORT_CODE, 0))
+        core_refuse(core, diag, data->place, "a dcache that another master goes through");
 
     const bool btb = target->predictor.btb_entries > 0;
     core->question_kinds |= (target->predictor.bimodal_entries > 0 ? BIT(ASK_DIRECTION) : 0) |

@@ -123,6 +123,17 @@ uint32_t step_ask_uncertain(const Step *step, uint32_t min, uint32_t typical, ui
                                                .possible = first_answers(max - min + 1) });
 }
 
+uint32_t core_simulated(const Core *core, uint32_t min, uint32_t typical, uint32_t max)
+{
+    return core->uncertain == CORE_FASTEST ? min : core->uncertain == CORE_SLOWEST ? max : typical;
+}
+
+uint32_t step_ask_unsure_waits(const Step *step, const RegionTiming *timing)
+{
+    const uint32_t most = timing->unsure_waits;
+    return step_ask_uncertain(step, 0, core_simulated(step->core, 0, 0, most), most);
+}
+
 uint32_t step_ask_extremes(const Step *step, uint32_t min, uint32_t typical, uint32_t max)
 {
     const uint32_t values[] = { typical, min, max };

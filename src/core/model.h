@@ -14,10 +14,14 @@ enum { CORE_MAX_PARAMETERS = 32 };
 
 typedef struct CoreModel CoreModel;
 
+/* Which end of each uncertain range the simulator takes. */
+typedef enum { CORE_TYPICAL, CORE_FASTEST, CORE_SLOWEST } CoreUncertain;
+
 struct Core {
     const CoreModel *model;
     const Target *target;
     uint32_t parameters[CORE_MAX_PARAMETERS]; /* in the order of CoreModel.parameters */
+    uint32_t uncertain;                       /* a CoreUncertain; every model has this setting */
     /* These start as the model's own, and `configure` may change them. */
     uint32_t question_kinds, events;
     bool traps_misaligned;
@@ -115,6 +119,10 @@ bool step_ask_overlap(const Step *step, uint8_t access, uint32_t stores_ago);
 bool step_ask_predictor(const Step *step, QuestionKind kind);
 /* A value from `min` to `max`, which are less than 32 apart. */
 uint32_t step_ask_uncertain(const Step *step, uint32_t min, uint32_t typical, uint32_t max);
+/* The one of the three that the simulator is to take. */
+uint32_t core_simulated(const Core *core, uint32_t min, uint32_t typical, uint32_t max);
+/* What a region's unsure wait states, which are fewer than 32, add to an access. */
+uint32_t step_ask_unsure_waits(const Step *step, const RegionTiming *timing);
 /* Only `min`, `typical` or `max`, however far apart: for cycles that leave no mark on the state. */
 uint32_t step_ask_extremes(const Step *step, uint32_t min, uint32_t typical, uint32_t max);
 

@@ -50,7 +50,7 @@ int32_t riscv_data_waits(const Step *step, bool store)
 {
     const RegionTiming *timing = step_ask_region(step, 0);
     return waits_of(timing, insn_access(step->insn, 0)->bytes, store) +
-           (int32_t)step_ask_uncertain(step, 0, 0, timing->unsure_waits);
+           (int32_t)step_ask_unsure_waits(step, timing);
 }
 
 int32_t riscv_fetch_waits(const Core *core, uint32_t address)

@@ -53,6 +53,8 @@ FlowOutcome flow_analyze(Arena *arena, const FlowRequest *request, Diag *diag)
     }
     FlowOutcome outcome = findings_report(arena, request, exploration, &graph, diag);
     outcome.sketch = graph.flow;
+    if (outcome.result && !assumptions_check(request, exploration, graph.flow, diag))
+        outcome.result = NULL;
     if (outcome.result)
         assumptions_list(arena, &explore_request, exploration, graph.flow);
     return outcome;

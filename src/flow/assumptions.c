@@ -1,6 +1,8 @@
 #include "flow/assumptions.h"
 
 #include "flow/domain/state.h"
+#include "image/place.h"
+#include "image/source.h"
 
 static const struct {
     uint32_t reliance; /* 0 for those that every result has */
@@ -13,7 +15,8 @@ static const struct {
     { RELIED_ON_CONSTANTS, { "constants", "Read-only sections hold what the ELF says." } },
     { RELIED_ON_STABLE_GLOBALS,
       { "stable-globals",
-        "A global that is not volatile changes only by this call's own stores." } },
+        "A global or an escaped local that is not declared volatile or atomic changes only by "
+        "this call's own stores, even if it is read through a volatile or atomic access." } },
     { RELIED_ON_SAVED_REGISTERS,
       { "saved-registers", "A store through a pointer of unknown value may change any global or "
                            "escaped local, but no saved register or return address." } },
@@ -55,6 +58,67 @@ static void add_constant_objects(Arena *arena, GArray *list, const Image *image,
         add(list, "constant-data",
             arena_printf(arena, "This constant data is not changed after the build: %s.",
                          names->str));
+}
+
+static bool is_stated_constant(Binder *binder, uint32_t address)
+{
+    size_t count = 0;
+    const BindMemory *stated = bind_memory(binder, &count);
+    for (size_t i = 0; i < count; i++)
+        if (stated[i].kind == BIND_MEMORY_CONSTANT && stated[i].extent.first <= address &&
+            address <= stated[i].extent.last)
+            return true;
+    return false;
+}
+
+/* The object, out of those whose contents were used, that holds all the addresses; or NULL. */
+static const ImageSymbol *constant_at(const FlowRequest *request, const Exploration *exploration,
+                                      const FlowAccess *access)
+{
+    const uint32_t first = range_umin(access->address.range);
+    const ImageSection *section = access->reached && !access->address.on_stack
+                                      ? image_section_at(request->image, first)
+                                      : NULL;
+    if (!section || section->writable)
+        return NULL;
+    const ImageSymbol *object = image_symbol_at(request->image, first);
+    return object && range_umax(access->address.range) - object->address < MAX(object->size, 1) &&
+                   g_ptr_array_find((GPtrArray *)exploration->constant_objects, object, NULL) &&
+                   !is_stated_constant(request->binder, first)
+               ? object
+               : NULL;
+}
+
+bool assumptions_check(const FlowRequest *request, const Exploration *exploration,
+                       const FlowResult *flow, Diag *diag)
+{
+    const size_t count = exploration->constant_objects->len > 0 ? flow->visit_count : 0;
+    for (const Visit *visit = flow->visits; visit < flow->visits + count; visit++) {
+        const FlowAccess *access = visit->data.accesses;
+        const CfgBlock *block = flow->nodes[visit->node].block;
+        for (const Insn *insn = block->insns; access < visit->data.accesses + block->access_count;
+             insn++) {
+            for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++) {
+                const ImageSymbol *object =
+                    uop->op == OP_STORE ? constant_at(request, exploration, access) : NULL;
+                access += uop_is_access(uop);
+                if (!object)
+                    continue;
+                g_autoptr(Arena) arena = arena_new();
+                const char *name = image_unique_name(request->image, arena, object->address);
+                diag_add(diag, DIAG_BAD_INPUT, image_diag_place(request->image, insn->address),
+                         arena_printf(arena,
+                                      "state <cb:memory of=\"%s\" is=\"variable\"/>, or "
+                                      "is=\"constant\" if the store changes nothing",
+                                      name),
+                         "%s stores to %s, which is in a read-only section and was taken to hold "
+                         "what the ELF says",
+                         image_address_name(request->image, arena, insn->address), name);
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 void assumptions_list(Arena *arena, const ExploreRequest *request, const Exploration *exploration,

@@ -4,3 +4,6 @@
 
 void assumptions_list(Arena *arena, const ExploreRequest *request, const Exploration *exploration,
                       FlowResult *flow);
+/* False, after a DIAG_BAD_INPUT, if the entry itself stores to constant data that it relies on. */
+bool assumptions_check(const FlowRequest *request, const Exploration *exploration,
+                       const FlowResult *flow, Diag *diag);

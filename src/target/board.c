@@ -141,7 +141,7 @@ static bool has_cache(const Target *target, const char *name)
     return false;
 }
 
-static bool prefetches(const Description *description)
+bool target_prefetches(const Description *description)
 {
     const Setting *setting = section_setting(description_section(description, "core"), "prefetch");
     return setting && g_ascii_strcasecmp(setting->value, "on") == 0;
@@ -175,7 +175,7 @@ bool target_read_control(Target *target, const Description *description)
         if (mask == 0)
             continue;
         const uint32_t assumed = i == 0   ? wait_states_of(target, &fields)
-                                 : i == 1 ? prefetches(description)
+                                 : i == 1 ? target_prefetches(description)
                                           : has_cache(target, settings[i]);
         parts[control->field_count++] = (ControlField){ settings[i], mask, assumed };
     }

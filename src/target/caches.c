@@ -118,6 +118,23 @@ static void read_locked(Fields *fields, CacheSpec *cache)
     check_locked(fields, cache);
 }
 
+static void read_sharing(Fields *fields, const Target *target, CacheSpec *cache)
+{
+    const bool holds_data = strcmp(cache->name, "dcache") == 0;
+    const bool may_be_shared = (holds_data || strcmp(cache->name, "cache") == 0) &&
+                               !cache->write_back && !cache->write_allocate;
+    /* These cores have no cache of their own, so it lies behind the bus that all masters use. */
+    const bool behind_bus = g_ascii_strncasecmp(target->core, "cortex", strlen("cortex")) == 0;
+    cache->is_shared = fields_choice(fields, "shared", (const char *const[]){ "no", "yes", NULL },
+                                     may_be_shared && holds_data && behind_bus);
+    const bool follows_shared =
+        target->cache_count > 0 && target->caches[target->cache_count - 1].is_shared;
+    if ((cache->is_shared && !may_be_shared) || (follows_shared && strcmp(cache->name, "l2") == 0))
+        fields_refuse(
+            fields, NULL, "set shared to no if no other master uses cached memory",
+            "only a unified or data cache with no l2, whose stores fill no line, can be shared");
+}
+
 /* Adds the cache, unless it is absent or has size 0. */
 static bool read_cache(Target *target, const Description *description, const char *name)
 {
@@ -143,8 +160,6 @@ static bool read_cache(Target *target, const Description *description, const cha
     cache.hit_cycles =
         fields_count(&fields, "hit-cycles", second ? DEFAULT_L2_HIT_CYCLES : 0, MAX_CYCLES);
     cache.write_back_cycles = fields_count(&fields, "write-back-cycles", 0, MAX_CYCLES);
-    cache.is_shared =
-        fields_choice(&fields, "shared", (const char *const[]){ "no", "yes", NULL }, 0);
     read_geometry(&fields, &cache, bytes);
     read_locked(&fields, &cache);
 
@@ -156,10 +171,7 @@ static bool read_cache(Target *target, const Description *description, const cha
     if (unified && target->cache_count > 0)
         fields_refuse(&fields, NULL, "give icache and dcache size 0, or remove this one",
                       "a unified cache cannot stand beside %s", target->caches[0].name);
-    if ((cache.is_shared && (!unified || cache.write_back || cache.write_allocate)) ||
-        (second && target->cache_count > 0 && target->caches[0].is_shared))
-        fields_refuse(&fields, NULL, "set shared to no if no other master uses cached memory",
-                      "only a unified cache with no l2, whose stores fill no line, can be shared");
+    read_sharing(&fields, target, &cache);
     if (second && target->cache_count == 0)
         fields_refuse(&fields, NULL, "add icache, dcache or cache", "l2 needs a first level");
     for (uint32_t i = 0; second && i < target->cache_count; i++)
@@ -189,14 +201,21 @@ void target_finish_caches(Target *target, const Description *description)
     for (uint32_t i = 0; i < target->cache_count; i++) {
         CacheSpec *cache = &target->caches[i];
         const Section *section = description_section(description, cache->name);
-        if (!cache->write_back || section_setting(section, "write-back-cycles") != NULL)
+        if (!cache->write_back)
             continue;
+        const bool stated = section_setting(section, "write-back-cycles") != NULL;
+        uint32_t least = cache->write_back_cycles;
+        uint32_t most = least;
         for (uint32_t k = 0; k < target->region_class_count; k++) {
             const RegionTiming *timing = &target->region_classes[k];
-            if (timing->cached[PORT_DATA])
-                cache->write_back_cycles = MAX(
-                    cache->write_back_cycles,
-                    region_transfer_cycles(timing, cache->line_bytes, true) + timing->unsure_waits);
+            if (!timing->cached[PORT_DATA])
+                continue;
+            const uint32_t burst = stated ? cache->write_back_cycles
+                                          : region_transfer_cycles(timing, cache->line_bytes, true);
+            least = MAX(least, burst);
+            most = MAX(most, burst + timing->unsure_waits);
         }
+        cache->write_back_cycles = most;
+        cache->write_back_unsure = most - least;
     }
 }

@@ -12,3 +12,4 @@ bool target_read_control(Target *target, const Description *description);
 bool target_read_images(Target *target, Description *description);
 /* Fills in what a cache takes by default from the memory behind it. */
 void target_finish_caches(Target *target, const Description *description);
+bool target_prefetches(const Description *description);

@@ -132,18 +132,25 @@ static bool is_cached(const RegionTiming *timing)
     return timing->cached[PORT_CODE] || timing->cached[PORT_DATA];
 }
 
-/* Once another master goes through the cache, any access may hit and any may miss. */
-static void give_up_shared_cache(const Target *target, GArray *declared)
+/* Once another master goes through the cache, any access may hit and any may miss. Of a cache that
+ * holds no code, the core's model sees to that. */
+static void give_up_shared_cache(Target *target, const Description *description, GArray *declared)
 {
+    if (target->cache_levels[PORT_DATA] == 0)
+        return;
+    CacheSpec *cache = &target->caches[target->cache_path[PORT_DATA][0]];
     Declared *all = (Declared *)declared->data;
-    bool disturbed = false;
     for (guint i = 0; i < declared->len; i++)
-        disturbed |= all[i].contended && is_cached(&all[i].timing) && target->caches[0].is_shared;
-    for (guint i = 0; disturbed && i < declared->len; i++) {
+        cache->is_disturbed |= all[i].contended && is_cached(&all[i].timing) && cache->is_shared;
+    if (!cache->is_disturbed || strcmp(cache->name, "dcache") == 0)
+        return;
+    const uint32_t lines = target_prefetches(description) ? 2 : 1; /* one may be in the way */
+    for (guint i = 0; i < declared->len; i++) {
         RegionTiming *timing = &all[i].timing;
         if (!is_cached(timing))
             continue;
-        timing->unsure_waits += region_transfer_cycles(timing, target->caches[0].line_bytes, false);
+        timing->unsure_waits += lines * region_transfer_cycles(timing, cache->line_bytes, false);
+        timing->width_bytes = MIN(timing->width_bytes, 4);
         timing->read_waits = timing->burst_waits = 0;
         timing->cached[PORT_CODE] = timing->cached[PORT_DATA] = false;
     }
@@ -270,7 +277,7 @@ bool target_read_regions(Target *target, const Description *description)
         if (strcmp(section->element, "region") == 0)
             good &= read_region(declared, target, description, section);
     }
-    give_up_shared_cache(target, declared);
+    give_up_shared_cache(target, description, declared);
     if (good && declared->len == 0) {
         diag_add(description->diag, DIAG_BAD_INPUT, (DiagPlace){ 0 },
                  "add a region; <region name=\"memory\" start=\"0\" size=\"4G\"/> takes any layout",

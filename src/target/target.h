@@ -76,8 +76,10 @@ typedef struct {
     CachePolicy policy;
     bool write_back, write_allocate;
     bool is_shared;             /* other bus masters go through it too */
+    bool is_disturbed;          /* it is shared, and a master uses memory behind it */
     uint32_t hit_cycles;        /* of the second level; a first-level hit adds nothing */
-    uint32_t write_back_cycles; /* to put one dirty line away */
+    uint32_t write_back_cycles; /* the most, to put one dirty line away */
+    uint32_t write_back_unsure; /* how many of those it may do without */
     const uint32_t *locked;     /* the lines' addresses, ascending */
     size_t locked_count;
     DiagPlace place;

@@ -15,6 +15,15 @@ static const char *build(Arena *arena, const char *source, const char *flags)
     return arena_adopt(arena, g_canonicalize_filename(snippet_build(arena, snippet), NULL), g_free);
 }
 
+static const char *assumption(json_t *report, const char *id)
+{
+    json_t *assumptions = json_at(report, "entries.0.assumptions");
+    for (size_t i = 0; i < json_array_size(assumptions); i++)
+        if (g_str_equal(json_string_at(json_array_get(assumptions, i), "id"), id))
+            return json_string_at(json_array_get(assumptions, i), "text");
+    return "";
+}
+
 static int64_t unsure_waits(Arena *arena, const char *masters, const char *region)
 {
     const char *text =
@@ -107,6 +116,117 @@ static void another_core_may_evict_any_line_of_a_shared_cache(void **state G_GNU
     assert_true(json_integer_at(shared, "entries.0.wcet") > 100 * miss);
     assert_true(json_integer_at(shared, "entries.0.bcet") <=
                 json_integer_at(apart, "entries.0.bcet"));
+}
+
+static int64_t wcet_of(Arena *arena, const char *common, const char *more)
+{
+    return json_integer_at(run_tool_json(arena, 0, "analyze %s %s", common, more),
+                           "entries.0.wcet");
+}
+
+static void a_master_may_write_a_buffer_on_the_stack(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        AT "void task(void) { unsigned char buffer[4]; AT(0x40026410) = (unsigned)buffer;\n"
+           "  buffer[0] = 2; __asm volatile(\"\" ::: \"memory\");\n"
+           "  for (int i = buffer[0]; i > 0; i--) __asm volatile(\"nop\"); }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *common = arena_printf(
+        arena, "analyze %s " F4 "-e task --set master:dma.uses=sram --set dma.cycles=1",
+        build(arena, source, NULL));
+    json_t *apart = run_tool_json(arena, 0, "%s", common);
+    assert_int_equal(json_integer_at(apart, "entries.0.loops.0.max"), 1);
+    assert_contains(assumption(apart, "stable-globals"), "escaped local");
+    json_t *shared = run_tool_json(arena, 0, "%s --set dma.writes=0x2003f000+4K", common);
+    assert_int_equal(json_integer_at(shared, "entries.0.loops.0.max"), 254);
+}
+
+static void a_master_may_write_through_an_alias(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const char *target = scratch_file(
+        arena, "b.xml",
+        "<target version='1' name='b' extends='stm32f4'><region name='sram' size='256K'/>"
+        "<region name='mirror' start='0x30000000' alias-of='sram'/>"
+        "<master name='dma' uses='mirror' cycles='1' writes='0x30000000+4K'/></target>");
+    json_t *report =
+        run_tool_json(arena, 0, "analyze %s -t %s -e drain", build(arena, reader, NULL), target);
+    assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
+}
+
+static void a_master_that_reads_flash_disturbs_its_data_cache(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "void task(void) { for (int i = 0; i < 100; i++) (void)*(const volatile int *)0x84; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *common =
+        arena_printf(arena, "%s " F4 "-e task --set master:dma.uses=flash --set dma.cycles=6",
+                     build(arena, source, NULL));
+    assert_true(wcet_of(arena, common, "") >
+                wcet_of(arena, common, "--set dcache.shared=no") + 98 * (5 + 6));
+    run_tool_json(arena, 0, "validate %s --set core.uncertain=slowest", common);
+    run_tool_json(arena, 0, "validate %s --set core.uncertain=fastest", common);
+}
+
+static void a_fetch_in_vain_waits_for_the_bus_too(void **state G_GNUC_UNUSED)
+{
+    static const char format[] =
+        "__attribute__((naked)) void task(void) { __asm(\"movs r0, #0; .rept 100; cmp r0, #0; %s; "
+        ".endr; 1: bx lr\"); }\n";
+    static const char bus[] =
+        "-t cortex-m3 -e task --set master:dma.uses=code --set dma.cycles=100";
+    g_autoptr(Arena) arena = arena_new();
+    const char *straight = build(arena, arena_printf(arena, format, "add.w r1, r1, r1"), NULL);
+    const char *branching = build(arena, arena_printf(arena, format, "bne.w 1f"), NULL);
+    assert_true(wcet_of(arena, branching, bus) >= wcet_of(arena, straight, bus) + 99 * 100);
+}
+
+static const char rv32_board[] =
+    "<target version='1' name='b' extends='%s'><region name='memory' size='0'/>"
+    "<region name='flash' kind='rom' start='0x10000' size='512K'/>"
+    "<region name='sram' kind='ram' start='0x20000000' size='256K'/>"
+    "<region name='apb' kind='device' start='0x40000000' size='4K'/>%s</target>";
+
+static void rv32_runs_can_take_the_interference(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        AT "void task(void) { for (int i = 0; i < 16; i++) AT(0x40000000) = i; }\n";
+    static const char *const cores[] = { "generic-rv32", "ibex", "picorv32" };
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = snippet_build(arena, (Snippet){ "a.c", source, .toolchain = RV32_GCC });
+    for (size_t i = 0; i < G_N_ELEMENTS(cores); i++) {
+        const char *board = arena_printf(arena, rv32_board, cores[i],
+                                         "<master name='core1' uses='apb' cycles='5'/>");
+        const char *common = arena_printf(arena, "validate %s -e task -t %s", elf,
+                                          scratch_file(arena, "b.xml", board));
+        json_t *idle = run_tool_json(arena, 0, "%s", common);
+        json_t *busy = run_tool_json(arena, 0, "%s --set core.uncertain=slowest", common);
+        assert_int_equal(json_integer_at(busy, "entries.0.observed.max"),
+                         json_integer_at(idle, "entries.0.observed.max") + 16 * 5);
+    }
+}
+
+static void a_write_back_may_wait_for_the_bus_and_need_not(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "volatile int lines[64][8] __attribute__((aligned(32)));\n"
+        "void task(void) { for (int i = 0; i < 64; i++) lines[i][0] = i; }\n";
+    static const char *const caches[] = { "", "--set dcache.write-back-cycles=8" };
+    g_autoptr(Arena) arena = arena_new();
+    const char *board = arena_printf(arena, rv32_board, "generic-rv32",
+                                     "<cache name='dcache' size='64' write='back'/>");
+    const char *elf = snippet_build(arena, (Snippet){ "a.c", source, .toolchain = RV32_GCC });
+    for (size_t i = 0; i < G_N_ELEMENTS(caches); i++) {
+        const char *common = arena_printf(arena, "validate %s -e task -t %s %s", elf,
+                                          scratch_file(arena, "b.xml", board), caches[i]);
+        json_t *alone = run_tool_json(arena, 0, "%s", common);
+        json_t *shared =
+            run_tool_json(arena, 0, "%s --set master:dma.uses=sram --set dma.cycles=10", common);
+        assert_int_equal(json_integer_at(shared, "entries.0.observed.max"),
+                         json_integer_at(alone, "entries.0.observed.max"));
+        assert_true(json_integer_at(shared, "entries.0.wcet") >=
+                    json_integer_at(alone, "entries.0.wcet") + (64 + 62) * 10);
+    }
 }
 
 static void check_wants_a_chips_masters_declared(void **state G_GNUC_UNUSED)
@@ -248,15 +368,6 @@ static void code_in_another_image_is_analyzed_and_run(void **state G_GNUC_UNUSED
         "is larger than ccm");
 }
 
-static const char *assumption(json_t *report, const char *id)
-{
-    json_t *assumptions = json_at(report, "entries.0.assumptions");
-    for (size_t i = 0; i < json_array_size(assumptions); i++)
-        if (g_str_equal(json_string_at(json_array_get(assumptions, i), "id"), id))
-            return json_string_at(json_array_get(assumptions, i), "text");
-    return "";
-}
-
 #define COUNTED_TASK                                                                               \
     "__attribute__((noipa)) void task(void) {\n"                                                   \
     "  for (int i = *limits; i > 0; i--) __asm volatile(\"nop\"); }\n"
@@ -292,6 +403,46 @@ static void variables_beside_ram_functions_are_not_constant(void **state G_GNUC_
         build(arena, "unsigned char limits[2] = { 3 };\n" COUNTED_TASK, NULL), elf);
     assert_int_equal(copied.status, 0);
     json_t *report = run_tool_json(arena, 0, "analyze %s -t cortex-m3 -e task", elf);
+    assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
+}
+
+static void objects_in_ram_are_constant_only_by_their_sections_name(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *name;
+        int64_t passes;
+    } sections[] = { { ".relocate", 254 }, { ".ram_rodata", 2 } };
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = scratch_path(arena, "a.elf");
+    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+        const ToolRun copied = run_command(
+            arena,
+            "arm-none-eabi-objcopy --rename-section .data=%s,alloc,load,readonly,contents %s %s",
+            sections[i].name, build(arena, "unsigned char limits[2] = { 3 };\n" COUNTED_TASK, NULL),
+            elf);
+        assert_int_equal(copied.status, 0);
+        json_t *report = run_tool_json(arena, 0, "analyze %s " F4 "-e task", elf);
+        assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), sections[i].passes);
+    }
+}
+
+static void a_store_to_constant_data_that_a_bound_uses_is_refused(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "const unsigned char limits[2] = { 3 }, spare[2] = { 1 };\n"
+        "#define PASSES for (int i = *(volatile unsigned char *)limits; i > 0; i--) "
+        "__asm(\"nop\");\n"
+        "void other(int v) { ((volatile char *)spare)[v & 1] = v; PASSES }\n"
+        "void task(int v) { ((volatile char *)limits)[v & 1] = v; PASSES }\n";
+    g_autoptr(Arena) arena = arena_new();
+    const char *common = arena_printf(arena, "analyze %s -t cortex-m3", build(arena, source, NULL));
+    run_tool_json(arena, 0, "%s -e other", common);
+    const ToolRun run = run_tool(arena, "%s -e task", common);
+    assert_int_equal(run.status, 2);
+    assert_contains(run.err, "stores to limits");
+    json_t *report =
+        run_tool_json(arena, 0, "%s -e task -a %s", common,
+                      scratch_file(arena, "a.ffx", "<cb:memory of='limits' is='variable'/>"));
     assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
 }
 
@@ -351,6 +502,12 @@ int main(void)
         cmocka_unit_test(bounds_cover_contention_and_what_a_master_writes),
         cmocka_unit_test(what_a_master_writes_has_a_range_but_no_one_value),
         cmocka_unit_test(another_core_may_evict_any_line_of_a_shared_cache),
+        cmocka_unit_test(a_master_may_write_a_buffer_on_the_stack),
+        cmocka_unit_test(a_master_may_write_through_an_alias),
+        cmocka_unit_test(a_master_that_reads_flash_disturbs_its_data_cache),
+        cmocka_unit_test(a_fetch_in_vain_waits_for_the_bus_too),
+        cmocka_unit_test(rv32_runs_can_take_the_interference),
+        cmocka_unit_test(a_write_back_may_wait_for_the_bus_and_need_not),
         cmocka_unit_test(check_wants_a_chips_masters_declared),
         cmocka_unit_test(a_stimulus_fills_a_buffer_round_and_round),
         cmocka_unit_test(validate_fails_on_other_wait_states_or_caches),
@@ -359,6 +516,8 @@ int main(void)
         cmocka_unit_test(code_in_another_image_is_analyzed_and_run),
         cmocka_unit_test(the_constant_data_behind_a_bound_is_listed),
         cmocka_unit_test(variables_beside_ram_functions_are_not_constant),
+        cmocka_unit_test(objects_in_ram_are_constant_only_by_their_sections_name),
+        cmocka_unit_test(a_store_to_constant_data_that_a_bound_uses_is_refused),
         cmocka_unit_test(packed_data_keeps_its_types_and_has_no_contents),
         cmocka_unit_test(start_up_code_finds_the_data_that_arms_linker_stored),
     };

@@ -66,8 +66,8 @@ static void start_access(VexPipeline *pipe)
 
     if (store || !timing->cached[PORT_DATA]) {
         own->role = store ? ROLE_STORE : ROLE_UNCACHED_LOAD;
-        own->bus_cycles = region_transfer_cycles(timing, 4, store) +
-                          step_ask_uncertain(step, 0, 0, timing->unsure_waits);
+        own->bus_cycles =
+            region_transfer_cycles(timing, 4, store) + step_ask_unsure_waits(step, timing);
     } else if (step_ask_data(step, ASK_LOAD, VEX_SLOT_DATA, 0, 0) != OUTCOME_HIT) {
         const CacheSpec *cache = target_cache(step->core->target, PORT_DATA, 0);
         step_count(step, CORE_EVENT_DATA_REFILL);

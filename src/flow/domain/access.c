@@ -261,6 +261,10 @@ static MemoryKind kind_of(Machine *machine, const State *state, const Site *site
                            (int32_t)(window->last - STACK_BIAS), !machine->escapes_change);
         bool saved =
             range_is_constant(window->starts) && cells_at(state->stack, window->first).saved;
+        if (!changing && !saved && !(machine->relied_on & RELIED_ON_STABLE_GLOBALS) &&
+            escape_touches(state, (int32_t)(window->first - STACK_BIAS),
+                           (int32_t)(window->last - STACK_BIAS), false))
+            machine->relied_on |= RELIED_ON_STABLE_GLOBALS;
         return changing && !saved ? MEMORY_CHANGING : MEMORY_STABLE;
     }
     MemoryKind kind = memory_map_kind(machine->map, window->first, window->last);

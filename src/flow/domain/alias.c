@@ -11,3 +11,15 @@ bool memory_alias_reach(const MemoryAlias *alias, Range starts, uint32_t bytes, 
                             alias->backing + (last >> alias->shift));
     return true;
 }
+
+bool memory_alias_touches(const MemoryAlias *aliases, size_t count, Range written, Range bytes)
+{
+    if (range_umin(written) <= range_umax(bytes) && range_umin(bytes) <= range_umax(written))
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        Range others;
+        if (memory_alias_reach(&aliases[i], written, 1, &others) && range_meet(&others, bytes))
+            return true;
+    }
+    return false;
+}

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "flow/domain/masters.h"
 #include "flow/domain/setting_use.h"
 #include "flow/domain/value.h"
 #include "image/variables.h"
@@ -66,6 +67,30 @@ static const ImageSymbol *symbol_holding(const Image *image, uint32_t first, uin
     return symbol && last - symbol->address < symbol->size ? symbol : NULL;
 }
 
+static bool touches_ram(const FlowRequest *request, uint32_t first, uint32_t last)
+{
+    for (size_t i = 0; i < request->ram_count; i++)
+        if (touches(request->ram[i], first, last))
+            return true;
+    return false;
+}
+
+/* Linkers drop a section's write flag, as when it has RAM functions among its variables. So in RAM
+ * only the name of the section, or a function's symbol, shows that an object is constant. */
+static bool is_truly_read_only(const FlowRequest *request, const ImageSection *section,
+                               uint32_t first, uint32_t last)
+{
+    if (section->writable || !section->bytes)
+        return false;
+    if (section->is_foreign ||
+        (section->load_address == section->address && !touches_ram(request, first, last)) ||
+        g_str_has_prefix(section->name, ".text") || strstr(section->name, "rodata"))
+        return true;
+    const ImageSymbol *low = image_symbol_at(request->image, first);
+    const ImageSymbol *high = image_symbol_at(request->image, last);
+    return low == high && (!low || low->kind != SYMBOL_OBJECT);
+}
+
 static MemoryKind kind_outside_sections(const FlowRequest *request, uint32_t first, uint32_t last)
 {
     size_t count = 0;
@@ -87,10 +112,15 @@ static MemoryKind default_kind(const FlowRequest *request, uint32_t first, uint3
         return kind_outside_sections(request, first, last);
     if (image_any_volatile(image, first, last))
         return MEMORY_CHANGING;
-    if (!section->writable && section->bytes)
+    if (is_truly_read_only(request, section, first, last))
         return MEMORY_CONSTANT;
+    if (!section->writable) {
+        const ImageGlobal *global = image_global_at(image, first);
+        return section->bytes && global && last - global->address < global->size ? MEMORY_STABLE
+                                                                                 : MEMORY_CHANGING;
+    }
     if (!image_any_untyped(image, first, last))
-        return section->writable ? MEMORY_STABLE : MEMORY_CHANGING;
+        return MEMORY_STABLE;
     /* A function that is copied to RAM brings its literals and jump tables along. */
     const ImageSymbol *symbol = symbol_holding(image, first, last);
     return symbol && symbol->kind == SYMBOL_FUNCTION && section->bytes ? MEMORY_CONSTANT
@@ -103,6 +133,16 @@ static bool has_known_contents(const Image *image, uint32_t address)
     return section && !section->packed;
 }
 
+/* Memory that changes does so at each address where it shows. */
+static bool speaks_of(const MemoryMap *map, const BindMemory *stated, uint32_t first, uint32_t last)
+{
+    if (stated->kind == BIND_MEMORY_VOLATILE)
+        return memory_alias_touches(map->request->aliases, map->request->alias_count,
+                                    range_between(stated->extent.first, stated->extent.last),
+                                    range_between(first, last));
+    return stated->kind != BIND_MEMORY_RANGE && touches(stated->extent, first, last);
+}
+
 MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last)
 {
     const FlowSetting *setting = map->request->setting;
@@ -111,7 +151,7 @@ MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last)
     MemoryKind kind = setting_default_kind(setting, default_kind(map->request, first, last));
     MemoryKind most = MEMORY_CONSTANT;
     for (const BindMemory *s = map->stated; s < map->stated + map->stated_count; s++) {
-        if (!touches(s->extent, first, last) || s->kind == BIND_MEMORY_RANGE)
+        if (!speaks_of(map, s, first, last))
             continue;
         bind_judge(map->request->binder, s->fact, BIND_NEEDED, NULL);
         if (s->kind == BIND_MEMORY_VOLATILE)
@@ -138,6 +178,16 @@ bool memory_map_is_off_stack(const MemoryMap *map, uint32_t first, uint32_t last
     const ImageSection *section = image_section_at(image, first);
     return section && holds(extent_of(section), first, last) && last - first < 4096 &&
            !image_any_untyped(image, first, last);
+}
+
+bool memory_map_shares_stack(const MemoryMap *map)
+{
+    for (const BindMemory *s = map->stated; s < map->stated + map->stated_count; s++)
+        if (s->kind == BIND_MEMORY_VOLATILE &&
+            touches_ram(map->request, s->extent.first, s->extent.last) &&
+            !memory_map_is_off_stack(map, s->extent.first, s->extent.last))
+            return true;
+    return masters_may_write_stack(map->stated, map->stated_count);
 }
 
 const MemoryAlias *memory_map_aliases(const MemoryMap *map, size_t *count)

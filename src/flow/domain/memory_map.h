@@ -20,6 +20,8 @@ MemoryMap *memory_map_new(Arena *arena, const FlowRequest *request);
 MemoryKind memory_map_kind(const MemoryMap *map, uint32_t first, uint32_t last);
 /* Whether they lie in one global object, or are few and fixed, and so cannot be a local's. */
 bool memory_map_is_off_stack(const MemoryMap *map, uint32_t first, uint32_t last);
+/* Whether memory that is stated to change may hold the stack, and so the locals that escape. */
+bool memory_map_shares_stack(const MemoryMap *map);
 const MemoryAlias *memory_map_aliases(const MemoryMap *map, size_t *count);
 /* Narrows `range`, of a read extended to 32 bits, to what an annotation states. */
 void memory_map_narrow(const MemoryMap *map, Range addresses, uint32_t bytes, bool is_signed,

@@ -42,7 +42,8 @@ static void escape_frame(const FlowSpan *span, Machine *machine, State *state)
 
 void setting_start(const FlowSetting *setting, Machine *machine, State *state)
 {
-    machine->escapes_change = setting && setting->foreign.escaped_locals;
+    machine->escapes_change =
+        (setting && setting->foreign.escaped_locals) || memory_map_shares_stack(machine->map);
     const FlowSpan *span = setting ? setting->span : NULL;
     if (!span)
         return;
@@ -65,15 +66,10 @@ bool setting_overwrites(const FlowRequest *request, uint32_t first, uint32_t las
     const FlowSetting *setting = request->setting;
     for (size_t i = 0; setting && i < setting->foreign.extent_count; i++) {
         const FlowExtent extent = setting->foreign.extents[i];
-        if (extent.first <= last && first <= extent.last)
+        if (memory_alias_touches(request->aliases, request->alias_count,
+                                 range_between(extent.first, extent.last),
+                                 range_between(first, last)))
             return true;
-        for (size_t a = 0; a < request->alias_count; a++) {
-            Range other;
-            if (memory_alias_reach(&request->aliases[a], range_between(extent.first, extent.last),
-                                   1, &other) &&
-                range_meet(&other, range_between(first, last)))
-                return true;
-        }
     }
     return false;
 }
