@@ -42,6 +42,7 @@ FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder
         .keep_registers = request->keep_registers,
         .effort = request->effort,
         .setting = request->setting,
+        .references = request->references,
     };
     for (size_t i = 0; i < region_count; i++)
         if (target->regions[i].kind == REGION_RAM)
@@ -87,14 +88,14 @@ static void gather_assumptions(Arena *arena, BoundResult *result)
     result->assumptions = arena_take_array(arena, all, &result->assumption_count);
 }
 
-const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag *diag)
+BoundResult *bound_start(Arena *arena, const BoundRequest *request, Diag *diag)
 {
     BoundResult *result = ARENA_NEW(arena, BoundResult, 1);
     result->request = *request;
     result->binder =
         bind_new(arena, request->image, request->isa, request->annotations, request->entry, diag);
-    const Core *core = core_new(arena, request->target, diag);
-    if (!core)
+    result->core = core_new(arena, request->target, diag);
+    if (!result->core)
         return result;
 
     FlowOutcome flow = bound_analyze_flow(arena, request, result->binder, diag);
@@ -103,9 +104,14 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
     result->loops_reached = flow.loops_reached;
     result->loops_bounded = flow.loops_bounded;
     result->flow = flow.result;
-    if (!result->flow)
-        return result;
+    return result;
+}
 
+void bound_finish(Arena *arena, BoundResult *result, Diag *diag)
+{
+    const BoundRequest *request = &result->request;
+    if (!result->flow)
+        return;
     if (request->is_handler)
         result->exception_frame_bytes =
             request->isa->exceptions.frame_bytes[!request->plain_frames];
@@ -113,7 +119,7 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
 
     ModelRequest model = { .image = request->image,
                            .isa = request->isa,
-                           .core = core,
+                           .core = result->core,
                            .flow = result->flow,
                            .is_handler = request->is_handler,
                            .plain_frames = request->plain_frames,
@@ -122,10 +128,16 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
     result->caches = cachemodel_analyze(arena, &model);
     result->pipeline = pipemodel_analyze(arena, &model, result->caches, diag);
     if (!result->pipeline)
-        return result;
+        return;
 
     result->unmeasured = result->pipeline->unmeasured;
     gather_assumptions(arena, result);
     result->bounded = bound_paths(arena, request, result, diag);
+}
+
+const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag *diag)
+{
+    BoundResult *result = bound_start(arena, request, diag);
+    bound_finish(arena, result, diag);
     return result;
 }

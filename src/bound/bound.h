@@ -3,6 +3,7 @@
 #include "flow/bind.h"
 
 typedef struct Target Target;           /* target/target.h */
+typedef struct Core Core;               /* core/core.h */
 typedef struct CacheModel CacheModel;   /* cachemodel/cachemodel.h */
 typedef struct PipeModel PipeModel;     /* pipemodel/pipemodel.h */
 typedef struct IlpProblem IlpProblem;   /* cert/problem.h */
@@ -22,6 +23,7 @@ typedef struct {
     const FlowSetting *setting; /* this and the next two may be left 0 */
     const GArray *start_states; /* as in ModelRequest */
     bool plain_frames;
+    const References *references; /* as in FlowRequest: entries of one image may share them */
 } BoundRequest;
 
 typedef struct {
@@ -68,6 +70,7 @@ typedef struct {
     size_t gap_count;
     size_t loops_reached, loops_bounded; /* each header counted once */
     Binder *binder;                      /* holds the verdict on each annotation */
+    const Core *core;
 
     /* The rest is set only if `bounded`. */
     uint64_t bcet, wcet; /* cycles */
@@ -94,6 +97,9 @@ typedef struct {
 /* Never NULL. Gaps are data and add no diagnostic. Annotations that no path can satisfy are
  * DIAG_BAD_INPUT, and a bound that does not fit 63 bits is DIAG_NO_BOUND. */
 const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag *diag);
+/* The same in two steps. The first leaves `flow` or the gaps, and the second does the rest. */
+BoundResult *bound_start(Arena *arena, const BoundRequest *request, Diag *diag);
+void bound_finish(Arena *arena, BoundResult *result, Diag *diag);
 /* Its first pass alone, which finds the gaps. The request's target may be NULL. */
 FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
                                Diag *diag);

@@ -1,13 +1,32 @@
 #include "cli/bounds.h"
 
+#include "base/parallel.h"
 #include "flow/bind_report.h"
+#include "flow/references.h"
+#include "ilp/threads.h"
 #include "image/place.h"
 #include "report/text.h"
 #include "span/between.h"
 #include "span/place.h"
 #include "target/duration.h"
 
-enum { MAX_NAMED_ENTRIES = 5 };
+enum { MAX_NAMED_ENTRIES = 5, MAX_JOBS = 1024 };
+
+bool cli_parse_jobs(Cli *cli, const char *text, uint32_t *threads)
+{
+    uint64_t jobs = g_get_num_processors();
+    const bool good = cli_parse_count(cli, "--jobs", text, MAX_JOBS, &jobs);
+    *threads = (uint32_t)MAX(jobs, 1);
+    return good;
+}
+
+bool cli_parse_analysis_jobs(Cli *cli, const char *text, uint32_t *threads)
+{
+    const bool good = cli_parse_jobs(cli, text, threads);
+    if (!ilp_allows_threads())
+        *threads = 1;
+    return good;
+}
 
 static bool make_request(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
                          BoundRequest *request)
@@ -56,23 +75,37 @@ static bool finish_report(Cli *cli, const BoundRequest *request, const AnalyzedE
     return true;
 }
 
+typedef struct {
+    BoundRequest request;
+    AnalyzedEntry *entries;
+} Batch;
+
+static void bound_entry(void *context, size_t index, Arena *arena, Diag *diag)
+{
+    const Batch *batch = context;
+    AnalyzedEntry *entry = &batch->entries[index];
+    BoundRequest request = batch->request;
+    request.entry = entry->address;
+    request.is_handler = entry->exception != NULL;
+    entry->bound = bound_analyze(arena, &request, diag);
+}
+
 bool cli_bound_entries(Cli *cli, const CliProgram *program, const CliBoundOptions *options,
                        AnalysisReport *report)
 {
     size_t count = 0;
     const CliEntry *entries = cli_find_entries(cli, program, &count);
-    BoundRequest request;
-    if (!entries || !make_request(cli, program, options, &request))
+    Batch batch = { .entries = ARENA_NEW(cli->arena, AnalyzedEntry, count) };
+    uint32_t threads = 1;
+    if (!entries || !cli_parse_analysis_jobs(cli, options->jobs, &threads) ||
+        !make_request(cli, program, options, &batch.request))
         return false;
-    AnalyzedEntry *analyzed = ARENA_NEW(cli->arena, AnalyzedEntry, count);
-    for (size_t i = 0; i < count; i++) {
-        request.entry = entries[i].address;
-        request.is_handler = entries[i].exception != NULL;
-        const BoundResult *bound = bound_analyze(cli->arena, &request, cli->diag);
-        analyzed[i] = (AnalyzedEntry){ entries[i].name, entries[i].address, bound,
-                                       entries[i].exception, NULL };
-    }
-    return finish_report(cli, &request, analyzed, count, report);
+    batch.request.references = references_find(cli->arena, program->image, program->isa);
+    for (size_t i = 0; i < count; i++)
+        batch.entries[i] = (AnalyzedEntry){ entries[i].name, entries[i].address,
+                                            .exception = entries[i].exception };
+    parallel_each(cli->arena, threads, count, bound_entry, &batch, cli->diag);
+    return finish_report(cli, &batch.request, batch.entries, count, report);
 }
 
 bool cli_bound_span(Cli *cli, const CliProgram *program, const CliBoundOptions *options,

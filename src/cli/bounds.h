@@ -8,17 +8,26 @@ enum { CLI_MAX_EFFORT = 1000 };
 
 /* Starts zeroed. */
 typedef struct {
-    const char *sp, *effort; /* as given */
-    bool keep_registers;     /* set by the command: see BoundRequest */
+    const char *sp, *effort, *jobs; /* as given */
+    bool keep_registers;            /* set by the command: see BoundRequest */
 } CliBoundOptions;
 
 /* clang-format off */
+#define CLI_JOBS_OPTION(text)                                                                      \
+    { "jobs", 'j', 0, G_OPTION_ARG_FILENAME, &(text),                                              \
+      "Work on this many threads; by default, one for each processor", "N" }
 #define CLI_BOUND_OPTIONS(options)                                                                 \
     { "sp", 0, 0, G_OPTION_ARG_FILENAME, &(options).sp,                                            \
       "The stack pointer when the entry is called, if the ELF does not show it", "ADDRESS" },      \
     { "effort", 0, 0, G_OPTION_ARG_FILENAME, &(options).effort,                                    \
-      "Work up to N times as hard for a tighter bound", "N" }
+      "Work up to N times as hard for a tighter bound", "N" },                                     \
+    CLI_JOBS_OPTION((options).jobs)
 /* clang-format on */
+
+/* The value of --jobs, which may be NULL. False after reporting an error. */
+bool cli_parse_jobs(Cli *cli, const char *text, uint32_t *threads);
+/* The same, for threads that each run the analysis. */
+bool cli_parse_analysis_jobs(Cli *cli, const char *text, uint32_t *threads);
 
 /* Loads the annotations and analyzes each --entry, which then has a bound or gaps. Fills in all of
  * `report` but `all`. False after reporting bad input. */

@@ -15,7 +15,7 @@ enum { MAX_PHASINGS = 10000000 };
 
 typedef struct {
     gboolean draft, search_clock;
-    const char *elf, *effort, *phasings, *seed, *certificate, *annotate;
+    const char *elf, *effort, *jobs, *phasings, *seed, *certificate, *annotate;
     char **also;
 } Options;
 
@@ -166,10 +166,12 @@ static void check(Cli *cli, const Options *options)
     uint64_t effort = 1;
     uint64_t phasings = 0;
     uint64_t seed = 1;
+    uint32_t threads = 1;
     Copy *copies = ARENA_NEW(cli->arena, Copy, g_strv_length(options->also) + 1);
     if (!cli_parse_count(cli, "--effort", options->effort, CLI_MAX_EFFORT, &effort) ||
         !cli_parse_count(cli, "--simulate", options->phasings, MAX_PHASINGS, &phasings) ||
         !cli_parse_count(cli, "--seed", options->seed, UINT32_MAX, &seed) ||
+        !cli_parse_analysis_jobs(cli, options->jobs, &threads) ||
         !parse_copies(cli, options->also, copies) || !cli_draft_is_new(cli, options->annotate))
         return;
     const System *system = system_load(cli->arena, cli->options.operands[0], cli->diag);
@@ -184,7 +186,8 @@ static void check(Cli *cli, const Options *options)
                                    program.target,
                                    program.isa,
                                    cli_load_annotations(cli, &program),
-                                   (uint32_t)effort };
+                                   (uint32_t)effort,
+                                   threads };
     CheckResult *result =
         request.annotations ? check_system(cli->arena, &request, cli->diag) : NULL;
     if (!result || (result->bounded && phasings > 0 &&
@@ -235,6 +238,7 @@ static void run(Cli *cli)
           "Check this ELF, not the one that the file names", "FILE" },
         { "effort", 0, 0, G_OPTION_ARG_FILENAME, &options.effort,
           "Work up to N times as hard for tighter bounds", "N" },
+        CLI_JOBS_OPTION(options.jobs),
         { "draft", 0, 0, G_OPTION_ARG_NONE, &options.draft,
           "Write a system file for the operand, an ELF, from its vector table", NULL },
         G_OPTION_ENTRY_NULL,

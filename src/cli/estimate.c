@@ -1,8 +1,10 @@
 /* The estimate command. */
 #include "cli/estimate.h"
 
+#include "base/parallel.h"
 #include "bound/bound.h"
 #include "cli/commands.h"
+#include "flow/references.h"
 #include "image/place.h"
 #include "report/text.h"
 #include "target/duration.h"
@@ -27,24 +29,43 @@ bool cli_parse_parameters(Cli *cli, CliEstimateOptions *options)
     return true;
 }
 
+typedef struct {
+    BoundRequest request;
+    const Estimate *estimate;
+    ProvenCycles *proven;
+} Proofs;
+
 /* A function that cannot be bounded has no proof, whatever the reason; analyze tells it. */
-static const ProvenCycles *prove(Cli *cli, const EstimateRequest *request, const Estimate *estimate)
+static void prove_function(void *context, size_t index, Arena *lasting G_GNUC_UNUSED,
+                           Diag *shown G_GNUC_UNUSED)
 {
-    ProvenCycles *proven = ARENA_NEW(cli->arena, ProvenCycles, estimate->function_count);
-    for (size_t i = 0; i < estimate->function_count; i++) {
-        g_autoptr(Arena) arena = arena_new();
-        Diag *diag = diag_new(arena);
-        const BoundRequest each = { .image = request->image,
-                                    .target = request->target,
-                                    .isa = request->isa,
-                                    .annotations = request->annotations,
-                                    .entry = estimate->functions[i].address };
-        const BoundResult *bound =
-            estimate->functions[i].returns ? bound_analyze(arena, &each, diag) : NULL;
-        if (bound && bound->bounded && !diag_has_errors(diag))
-            proven[i] = (ProvenCycles){ true, bound->bcet, bound->wcet };
-    }
-    return proven;
+    const Proofs *proofs = context;
+    if (!proofs->estimate->functions[index].returns)
+        return;
+    g_autoptr(Arena) arena = arena_new();
+    Diag *diag = diag_new(arena);
+    BoundRequest request = proofs->request;
+    request.entry = proofs->estimate->functions[index].address;
+    const BoundResult *bound = bound_analyze(arena, &request, diag);
+    if (bound->bounded && !diag_has_errors(diag))
+        proofs->proven[index] = (ProvenCycles){ true, bound->bcet, bound->wcet };
+}
+
+static const ProvenCycles *prove(Cli *cli, const EstimateRequest *request, const Estimate *estimate,
+                                 uint32_t threads)
+{
+    g_autoptr(Arena) scratch = arena_new();
+    Proofs proofs = {
+        { .image = request->image,
+          .target = request->target,
+          .isa = request->isa,
+          .annotations = request->annotations,
+          .references = references_find(scratch, request->image, request->isa) },
+        estimate,
+        ARENA_NEW(cli->arena, ProvenCycles, estimate->function_count),
+    };
+    parallel_each(scratch, threads, estimate->function_count, prove_function, &proofs, cli->diag);
+    return proofs.proven;
 }
 
 static bool choose_functions(Cli *cli, const CliProgram *program, EstimateRequest *request)
@@ -78,7 +99,9 @@ bool cli_estimate(Cli *cli, const char *const *paths, const CliEstimateOptions *
                   EstimateReport *report)
 {
     CliProgram program;
-    if (!cli_load_files(cli, paths, &program) || !find_places(cli, program.image, options))
+    uint32_t threads = 1;
+    if (!cli_parse_analysis_jobs(cli, options->jobs, &threads) ||
+        !cli_load_files(cli, paths, &program) || !find_places(cli, program.image, options))
         return false;
     if (options->misses && !target_cache(program.target, PORT_DATA, 0))
         diag_add(cli->diag, DIAG_WARNING, (DiagPlace){ 0 }, "choose another --target",
@@ -106,7 +129,8 @@ bool cli_estimate(Cli *cli, const char *const *paths, const CliEstimateOptions *
                                 program.target,
                                 program.isa,
                                 estimate,
-                                estimate && options->prove ? prove(cli, &request, estimate) : NULL,
+                                estimate && options->prove ? prove(cli, &request, estimate, threads)
+                                                           : NULL,
                                 program.from_objects,
                                 options->advice };
     return estimate != NULL;

@@ -1,12 +1,13 @@
 /* cli/estimate.h - What the estimate and diff commands share. */
 #pragma once
-#include "cli/load.h"
+#include "cli/bounds.h"
 #include "estimate/saved.h"
 #include "report/estimate.h"
 
 /* Starts zeroed. */
 typedef struct {
     char **parameters, **budgets; /* as given */
+    const char *jobs;             /* likewise */
     gboolean prove, warn_only, listings, misses, advice;
 
     TermValue *values; /* from cli_parse_parameters() on */
@@ -19,6 +20,7 @@ typedef struct {
       "Give a term of the formulas a value, as in n=64, or a pointer its array; may be repeated", "NAME=N" },              \
     { "prove", 0, 0, G_OPTION_ARG_NONE, &(options).prove,                                          \
       "Run the full analysis on each function too, which is much slower", NULL },                  \
+    CLI_JOBS_OPTION((options).jobs),                                                               \
     { "budget", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &(options).budgets,                             \
       "The most that functions may take, as in task=250us or '*_isr=300cycles'; may be repeated",  \
       "F=TIME" },                                                                                  \

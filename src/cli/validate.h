@@ -14,7 +14,7 @@ typedef struct {
     const char *witness, *deadline;
 
     gboolean search, merge, tighten;
-    const char *budget, *shard, *jobs;
+    const char *budget, *shard;
 
     char **measured;
     const char *overhead, *log, *layout, *hook_cost, *retire_log;

@@ -1,7 +1,7 @@
 /* The options of the validate command. */
 #include "cli/validate.h"
 
-enum { MAX_RANDOM_STARTS = 100000, MAX_SHARDS = 1 << 20, MAX_JOBS = 1024 };
+enum { MAX_RANDOM_STARTS = 100000, MAX_SHARDS = 1 << 20 };
 
 #define FLAG G_OPTION_ARG_NONE
 #define TEXT G_OPTION_ARG_FILENAME
@@ -32,8 +32,6 @@ static bool parse_words(ValidateJob *job)
         { "search", 0, 0, FLAG, &o->search, "Look for the slowest and the fastest input", NULL },
         { "budget", 0, 0, TEXT, &o->budget,
           "Search for this many steps, of about an instruction each, as in 2e10", "N" },
-        { "jobs", 'j', 0, TEXT, &o->jobs, "Search on this many threads; by default, one a core",
-          "N" },
         { "shard", 0, 0, TEXT, &o->shard, "Do only this part of the search, from 1/N to N/N",
           "I/N" },
         { "merge", 0, 0, FLAG, &o->merge, "Join the shards' witnesses, which follow the ELF",
@@ -70,7 +68,6 @@ static bool check_combination(ValidateJob *job)
         const char *partner;
     } needs[] = {
         { "--budget", o->budget, o->search, "--search" },
-        { "--jobs", o->jobs, o->search, "--search" },
         { "--shard", o->shard, o->search, "--search" },
         { "--shard", o->shard, o->witness, "--witness, which keeps its result for --merge" },
         { "--merge", o->merge, surplus, "the shards' witness files, after the ELF" },
@@ -101,11 +98,11 @@ static bool read_search(ValidateJob *job)
     const ValidateArguments *o = &job->given;
     g_auto(GStrv) parts = g_strsplit(o->shard ? o->shard : "1/1", "/", -1);
     uint64_t budget = SEARCH_DEFAULT_BUDGET;
-    uint64_t jobs = g_get_num_processors();
+    uint32_t threads = 1;
     guint64 shard = 0;
     guint64 count = 0;
     if (!cli_parse_count(cli, "--budget", o->budget, INT64_MAX, &budget) ||
-        !cli_parse_count(cli, "--jobs", o->jobs, MAX_JOBS, &jobs))
+        !cli_parse_jobs(cli, o->bounds.jobs, &threads))
         return false;
     if (g_strv_length(parts) != 2 ||
         !g_ascii_string_to_unsigned(parts[1], 10, 1, MAX_SHARDS, &count, NULL) ||
@@ -117,7 +114,7 @@ static bool read_search(ValidateJob *job)
                                    .shard_count = (uint32_t)count,
                                    .budget = budget,
                                    .patient = o->budget != NULL,
-                                   .threads = (uint32_t)MAX(jobs, 1) };
+                                   .threads = threads };
     return true;
 }
 

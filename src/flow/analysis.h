@@ -4,6 +4,7 @@
 
 typedef struct Binder Binder;           /* flow/bind.h */
 typedef struct FlowSetting FlowSetting; /* flow/setting.h */
+typedef struct References References;   /* flow/references.h */
 
 typedef struct {
     uint32_t first, last; /* both included */
@@ -21,9 +22,10 @@ typedef struct {
     bool is_handler; /* the entry starts as the hardware starts an exception's handler */
     bool sp_given;
     uint32_t sp;
-    bool keep_registers;        /* fill in FlowNode.registers, for checking them against runs */
-    uint32_t effort;            /* multiplies every budget; 0 counts as 1 */
-    const FlowSetting *setting; /* may be NULL */
+    bool keep_registers;          /* fill in FlowNode.registers, for checking them against runs */
+    uint32_t effort;              /* multiplies every budget; 0 counts as 1 */
+    const FlowSetting *setting;   /* may be NULL */
+    const References *references; /* of the image; if NULL, they are found anew */
 } FlowRequest;
 
 typedef enum {

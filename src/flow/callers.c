@@ -141,7 +141,7 @@ static bool is_inside(const ImageSymbol *function, uint32_t address)
 static bool list_sites(const Tracer *t, uint32_t address, uint32_t exempt, GArray *sites)
 {
     const ImageSymbol *function = image_function_starting_at(t->image, address);
-    if (!function || references_hide_callers(t->references, address, exempt))
+    if (!function || references_hide_callers(t->references, t->cfg, address, exempt))
         return false;
     size_t count = 0;
     const DirectTransfer *transfers =
@@ -203,8 +203,9 @@ static bool sp_at_entry(Tracer *t, uint32_t function, int chain, uint32_t *sp)
 FlowCallers callers_find(Arena *arena, const FlowRequest *request, Cfg *cfg)
 {
     g_autoptr(Arena) scratch = arena_new();
-    Tracer t = { request->image, request->isa, cfg,
-                 references_find(scratch, cfg, request->image, request->isa), 0 };
+    Tracer t = { request->image, request->isa, cfg, request->references, 0 };
+    if (!t.references)
+        t.references = references_find(scratch, request->image, request->isa);
     GArray *sites = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     FlowCallers callers = { .sp_known = request->sp_given, .sp = request->sp };
     callers.complete = request->entry != (image_info(request->image)->entry_point & ~1U) &&

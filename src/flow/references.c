@@ -3,7 +3,6 @@
 struct References {
     const Image *image;
     const Isa *isa;
-    Cfg *cfg;
     const DirectTransfer *transfers;
     size_t transfer_count;
     GHashTable *taken; /* functions whose address some code works out, or that it runs on into */
@@ -135,10 +134,10 @@ static gint compare_transfers(gconstpointer left, gconstpointer right)
     return (a->target > b->target) - (a->target < b->target);
 }
 
-References *references_find(Arena *arena, Cfg *cfg, const Image *image, const Isa *isa)
+const References *references_find(Arena *arena, const Image *image, const Isa *isa)
 {
     References *found = ARENA_NEW(arena, References, 1);
-    *found = (References){ image, isa, cfg, .taken = g_hash_table_new(NULL, NULL),
+    *found = (References){ image, isa, .taken = g_hash_table_new(NULL, NULL),
                            .behind_calls = g_hash_table_new(NULL, NULL) };
     arena_adopt(arena, found->taken, (GDestroyNotify)g_hash_table_unref);
     arena_adopt(arena, found->behind_calls, (GDestroyNotify)g_hash_table_unref);
@@ -169,13 +168,14 @@ const DirectTransfer *references_into(const References *references, uint32_t fir
     return start;
 }
 
-bool references_hide_callers(const References *references, uint32_t function, uint32_t exempt)
+bool references_hide_callers(const References *references, Cfg *cfg, uint32_t function,
+                             uint32_t exempt)
 {
     gpointer key = GUINT_TO_POINTER(function);
     gpointer callee = NULL;
     if (g_hash_table_contains(references->taken, key) ||
         (g_hash_table_lookup_extended(references->behind_calls, key, NULL, &callee) &&
-         cfg_function(references->cfg, GPOINTER_TO_UINT(callee))->blocks[0].can_return))
+         cfg_function(cfg, GPOINTER_TO_UINT(callee))->blocks[0].can_return))
         return true;
     const uint32_t pointer = GUINT32_TO_LE(function | references->isa->abi.code_address_tag);
     size_t count = 0;

@@ -75,6 +75,7 @@ typedef struct {
     const Isa *isa;
     const Annotations *annotations;
     uint32_t effort;
+    uint32_t threads; /* the result does not depend on them; 0 counts as 1 */
 } CheckRequest;
 
 typedef struct {

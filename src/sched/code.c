@@ -1,6 +1,8 @@
 /* Bounds the code of each job. What one may write decides what another can rely on, and so in turn
  * what that may write; the analyses are repeated until none of this grows any more. */
+#include "base/parallel.h"
 #include "flow/bind_report.h"
+#include "flow/references.h"
 #include "image/place.h"
 #include "image/source.h"
 #include "isa/thumb/thumb.h"
@@ -69,12 +71,10 @@ static bool has_code(const Job *job)
     return job->spec->entry || job->spec->from;
 }
 
-static bool find_code(const Checker *checker, Job *job)
+static bool find_code(const Checker *checker, Job *job, const References *references)
 {
     const CheckRequest *check = &checker->result->request;
     const SystemTask *spec = job->spec;
-    const bool from_vector =
-        job_is_interrupt(job) && (!checker->dispatcher || job == checker->dispatcher);
     job->writes = arena_array(checker->arena, sizeof(FlowExtent));
     job->writes_anywhere = job->writes_locals = job->uses_float = job->may_pend_kernel =
         !has_code(job);
@@ -84,10 +84,11 @@ static bool find_code(const Checker *checker, Job *job)
         .target = check->target,
         .isa = check->isa,
         .annotations = check->annotations,
-        .is_handler = from_vector && checker->is_arm,
+        .is_handler = job_is_at_vector(checker, job) && checker->is_arm,
         .keep_registers = true,
         .effort = check->effort,
         .setting = &job->setting,
+        .references = references,
     };
     job->task->is_exception = job->request.is_handler && has_code(job);
     if (!has_code(job))
@@ -230,7 +231,7 @@ static gint by_level(gconstpointer a, gconstpointer b)
     return (left->level > right->level) - (left->level < right->level);
 }
 
-static bool bound_until_settled(Checker *checker)
+static bool flow_until_settled(Checker *checker)
 {
     GPtrArray *order = arena_ptr_array(checker->arena);
     EACH_JOB (job, checker)
@@ -244,7 +245,8 @@ static bool bound_until_settled(Checker *checker)
                 if (!has_code(job))
                     break;
                 changed = true;
-                job->task->bound = bound_analyze(checker->arena, &job->request, checker->diag);
+                job->task->bound = job->bound =
+                    bound_start(checker->arena, &job->request, checker->diag);
                 if (diag_has_errors(checker->diag))
                     return false;
                 if (job_flow(job))
@@ -253,6 +255,22 @@ static bool bound_until_settled(Checker *checker)
         }
     }
     return true;
+}
+
+static void finish_bound(void *jobs, size_t index, Arena *arena, Diag *diag)
+{
+    const Job *job = (const Job *)jobs + index;
+    if (job->bound)
+        bound_finish(arena, job->bound, diag);
+}
+
+/* Only the flow analyses depend on each other. */
+static bool bound_jobs(Checker *checker)
+{
+    if (flow_until_settled(checker))
+        parallel_each(checker->arena, checker->result->request.threads, checker->job_count,
+                      finish_bound, checker->jobs, checker->diag);
+    return !diag_has_errors(checker->diag);
 }
 
 /* ---- Interrupts that share a vector ---- */
@@ -277,8 +295,7 @@ static bool calls_several_handlers(const FlowResult *flow)
 static bool check_return(const Checker *checker, const Job *job)
 {
     const FlowResult *flow = job_flow(job);
-    const bool ends_trap =
-        job_is_interrupt(job) && (!checker->dispatcher || job == checker->dispatcher);
+    const bool ends_trap = job_is_at_vector(checker, job);
     for (size_t e = 1; !checker->is_arm && e < flow->edge_count; e++) {
         const FlowEdge *edge = &flow->edges[e];
         if (edge->to != FLOW_NONE || edge->kind == FLOW_EDGE_OPAQUE ||
@@ -298,11 +315,13 @@ static bool check_return(const Checker *checker, const Job *job)
 bool code_bound(Checker *checker)
 {
     bool good = true;
+    const References *references =
+        references_find(checker->arena, checker->image, checker->result->request.isa);
     EACH_JOB (job, checker)
-        good &= find_code(checker, job);
+        good &= find_code(checker, job, references);
     if (good && checker->dispatcher)
         hide_handlers(checker);
-    if (!good || !bound_until_settled(checker))
+    if (!good || !bound_jobs(checker))
         return false;
 
     GPtrArray *binders = arena_ptr_array(checker->arena);

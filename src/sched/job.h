@@ -22,7 +22,8 @@ typedef struct {
     /* code.c */
     BoundRequest request; /* of no use unless it has code */
     FlowSetting setting;
-    GArray *writes; /* FlowExtent, ascending and apart */
+    BoundResult *bound; /* CheckTask.bound, while it is being made */
+    GArray *writes;     /* FlowExtent, ascending and apart */
     bool writes_anywhere, writes_locals;
     bool uses_float;
     bool may_pend_kernel; /* as a handler of Cortex-M does through PendSV */
@@ -77,6 +78,12 @@ static inline const FlowResult *job_flow(const Job *job)
 static inline bool job_is_interrupt(const Job *job)
 {
     return job->spec->kind == TASK_INTERRUPT;
+}
+
+/* Whether the core goes straight to it, and it returns from the interrupt. */
+static inline bool job_is_at_vector(const Checker *checker, const Job *job)
+{
+    return job_is_interrupt(job) && (!checker->dispatcher || job == checker->dispatcher);
 }
 
 /* ---- check.c ---- */

@@ -234,7 +234,7 @@ static void gather_evictions(const Model *model, const Job *by, uint32_t cache,
             continue;
         evictions_add(evictions, job->footprints[cache]);
         /* The vector, and on Cortex-M the frame, which may be a floating-point one. */
-        if (job_is_interrupt(job) && (!checker->dispatcher || job == checker->dispatcher))
+        if (job_is_at_vector(checker, job))
             evictions_add_unknown(
                 evictions, checker->is_arm
                                ? 3 + checker->result->request.isa->exceptions.frame_bytes[true] /

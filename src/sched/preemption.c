@@ -1,6 +1,7 @@
 /* What it costs a job to be preempted, and what it costs to take an interrupt. */
 #include <inttypes.h>
 
+#include "base/parallel.h"
 #include "bound/extreme.h"
 #include "sched/job.h"
 #include "span/leaves.h"
@@ -306,12 +307,31 @@ static bool allow_for_preemption(Checker *checker, Job *job, const Divergence *d
     return job->pipeline && bound_again(checker, job);
 }
 
-static bool analyze_job(Checker *checker, Job *job, GArray *exits)
+/* Jobs that can be preempted by the same returns from traps. */
+typedef struct {
+    const Checker *checker;
+    Job **jobs;
+    const GArray *exits;
+    Divergence *divergences;
+} Batch;
+
+static void explore_job(void *context, size_t index, Arena *arena, Diag *diag G_GNUC_UNUSED)
 {
-    const BoundResult *bound = job->task->bound;
+    const Batch *batch = context;
+    const Checker *checker = batch->checker;
+    Job *job = batch->jobs[index];
     const ModelRequest model = job_model(checker, job);
     for (uint32_t c = 0; c < core_target(checker->core)->cache_count; c++)
-        job->footprints[c] = footprint_new(checker->arena, &model, c, job == checker->dispatcher);
+        job->footprints[c] = footprint_new(arena, &model, c, job == checker->dispatcher);
+    if (job->task->bound)
+        batch->divergences[index] = divergence_analyze(
+            arena, &model, job->task->bound->pipeline, (const TrapExit *)batch->exits->data,
+            is_preempted(checker, job) ? batch->exits->len : 0);
+}
+
+static bool cost_job(Checker *checker, Job *job, Divergence divergence)
+{
+    const BoundResult *bound = job->task->bound;
     job->task->wcet = bound ? bound->wcet : duration_ceiling(job->spec->wcet, checker->clock_hz);
     g_autoptr(GString) method = g_string_new(NULL);
     const bool preempted = is_preempted(checker, job);
@@ -319,9 +339,6 @@ static bool analyze_job(Checker *checker, Job *job, GArray *exits)
         job->pipeline = bound->pipeline;
         job->task->wcet_problem = bound->wcet_problem;
         job->task->wcet_certificate = bound->wcet_certificate;
-        const Divergence divergence =
-            divergence_analyze(checker->arena, &model, bound->pipeline,
-                               (const TrapExit *)exits->data, preempted ? exits->len : 0);
         if (!divergence.explored) {
             diag_add(checker->diag, DIAG_NO_BOUND, job->spec->place,
                      "raise --effort, or state its wcet",
@@ -329,7 +346,6 @@ static bool analyze_job(Checker *checker, Job *job, GArray *exits)
                      job->spec->name);
             return false;
         }
-        g_array_append_vals(exits, divergence.exits, (guint)divergence.exit_count);
         checker->overheads.step = MAX(checker->overheads.step, divergence.longest_step);
         /* A trap of RV32 starts with an idle core, which its bound as a call does not cover. */
         const bool starts_idle = !checker->is_arm && divergence.exit_count > 0;
@@ -352,13 +368,29 @@ bool preemption_analyze(Checker *checker)
 {
     time_overheads(checker);
     /* Whatever can preempt a job comes before it, and so do the ways in which that returns. */
-    GArray *exits = arena_array(checker->arena, sizeof(TrapExit));
-    if (checker->dispatcher && !analyze_job(checker, checker->dispatcher, exits))
-        return false;
+    Job **order = ARENA_NEW(checker->arena, Job *, checker->job_count);
+    size_t count = 0;
+    if (checker->dispatcher)
+        order[count++] = checker->dispatcher;
     for (uint32_t level = 0; level <= BACKGROUND_LEVEL; level++)
         EACH_TASK (job, checker)
-            if (job->level == level && !analyze_job(checker, job, exits))
+            if (job->level == level)
+                order[count++] = job;
+    GArray *exits = arena_array(checker->arena, sizeof(TrapExit));
+    Divergence *divergences = ARENA_NEW(checker->arena, Divergence, count);
+    for (size_t done = 0; done < count;) {
+        /* Only a trap of RV32 adds to the exits, and those are the most urgent. */
+        const bool is_trap = !checker->is_arm && job_is_at_vector(checker, order[done]);
+        const size_t end = is_trap ? done + 1 : count;
+        parallel_each(checker->arena, checker->result->request.threads, end - done, explore_job,
+                      &(Batch){ checker, order + done, exits, divergences + done }, checker->diag);
+        for (; done < end; done++) {
+            if (!cost_job(checker, order[done], divergences[done]))
                 return false;
+            g_array_append_vals(exits, divergences[done].exits,
+                                (guint)divergences[done].exit_count);
+        }
+    }
     return true;
 }
 
