@@ -31,7 +31,8 @@ struct Odometer {
 enum { ODOMETERS_PER_NEST = 3 };
 
 /* The nest's odometers, starting with the one that best tells how far a run has come. NULL if there
- * is none that an inner loop moves. Callees are taken to save what they must. */
+ * is none that an inner loop moves. Callees are taken to save what they must, which the
+ * caller has to check. */
 const Odometer *odometer_find(Arena *arena, const CfgFunction *function, const CfgLoop *loop,
                               const Abi *abi);
 /* How far it moves from the start of one block of the nest to the start of the next. */

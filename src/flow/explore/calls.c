@@ -182,6 +182,24 @@ static void call_through_root(Explorer *x, Frame *frame, Root *root, States *sta
     return_all(x, frame, states, returns);
 }
 
+static RegSet changed_registers(const Value *before, const State *state, RegSet among)
+{
+    RegSet changed = 0;
+    for (; among; among &= among - 1) {
+        const Reg reg = (Reg)__builtin_ctzll(among);
+        changed |= value_equal(before[reg], state->registers[reg]) ? 0 : REG_BIT(reg);
+    }
+    return changed;
+}
+
+static bool runs_odometer(const Frame *frame)
+{
+    for (int n = 0; n < ODOMETERS_PER_NEST; n++)
+        if (frame->gauges[n].odometer)
+            return true;
+    return false;
+}
+
 /* Enters the callee with each state in a group of its own, and restores the caller's view after. */
 static void call_inline(Explorer *x, Frame *frame, const Call *call, States *states,
                         GArray *returns)
@@ -190,9 +208,14 @@ static void call_inline(Explorer *x, Frame *frame, const Call *call, States *sta
     Value registers[REG_ARCH_COUNT];
     memcpy(registers, states_at(states, 0)->registers, sizeof registers);
     g_autofree uint32_t *groups = g_new(uint32_t, states->len);
+    /* Outlined code, or a global register variable, may move an odometer unseen. */
+    Value(*before)[REG_ARCH_COUNT] =
+        runs_odometer(frame) ? g_malloc_n(states->len, sizeof *before) : NULL;
     RegSet untouched = ~(RegSet)0;
     for (guint i = 0; i < states->len; i++) {
         State *state = states_at(states, i);
+        if (before)
+            memcpy(before[i], state->registers, sizeof *before);
         for (Reg reg = 0; i > 0 && reg < REG_ARCH_COUNT; reg++)
             if (!value_equal(registers[reg], state->registers[reg]))
                 registers[reg] = x->machine.forgotten_address;
@@ -220,11 +243,15 @@ static void call_inline(Explorer *x, Frame *frame, const Call *call, States *sta
         const States *returned = g_array_index(exits, Arrival, e).states;
         for (guint i = 0; i < returned->len; i++) {
             State *state = states_at(returned, i);
+            if (before && !call->is_tail)
+                clocks_note_call(frame, call->block,
+                                 changed_registers(before[state->group], state, abi->preserved));
             state->group = groups[state->group];
             state->untouched = untouched & (state->untouched | abi->preserved);
             escape_pop(&x->machine, state);
         }
     }
+    g_free(before);
     arrivals_move(x, frame, returns, exits);
     if (x->unwinding == &callee)
         x->unwinding = NULL;

@@ -32,6 +32,7 @@ struct Pass {
 typedef struct {
     const Odometer *odometer; /* NULL if there is none */
     Value origin;
+    bool tampered; /* a callee has changed a register that holds it */
 } Gauge;
 
 struct Frame {
@@ -243,6 +244,9 @@ void loops_run(Explorer *x, Frame *frame, const CfgLoop *loop);
 /* Reads the frame's odometers in the states at the start of a block. */
 void clocks_read_odometers(const Frame *frame, uint32_t block, const States *states,
                            LogReading readings[ODOMETERS_PER_NEST]);
+
+/* Tells the frame's odometers that the call which ends the block has changed these registers. */
+void clocks_note_call(Frame *frame, const CfgBlock *block, RegSet changed);
 
 /* ---- nest.c ---- */
 

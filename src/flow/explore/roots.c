@@ -33,6 +33,8 @@ struct Root {
     Write writes[MAX_WRITES];
     bool writes_anywhere;
     uint32_t argument_bytes; /* of the caller's frame that it reads or writes */
+    uint32_t written_bytes;  /* of those, up to the last that it writes */
+    RegSet borrowed;         /* that a callee must save, but whose values it uses */
 };
 
 typedef struct {
@@ -98,6 +100,8 @@ static void note_access(Explorer *x, Root *root, const Uop *uop, const FlowAcces
     if (access->address.on_stack) {
         int64_t end = (int64_t)range_smax(range) + uop->bytes;
         root->argument_bytes = (uint32_t)MAX((int64_t)root->argument_bytes, end);
+        if (uop->op == OP_STORE)
+            root->written_bytes = (uint32_t)MAX((int64_t)root->written_bytes, end);
     } else if (uop->op == OP_STORE) {
         if (access_is_off_stack(&x->machine, range, uop->bytes))
             add_write(root, (Write){ range, uop->bytes });
@@ -125,9 +129,56 @@ static void summarize_memory(Explorer *x, Root *root)
         root->writes_anywhere |= callee->writes_anywhere;
         /* A tail call hands its own arguments on. */
         root->argument_bytes = MAX(root->argument_bytes, callee->argument_bytes);
+        root->written_bytes = MAX(root->written_bytes, callee->written_bytes);
+        root->borrowed |= callee->borrowed;
         for (uint32_t w = 0; callee != root && w < callee->write_count; w++)
             add_write(root, callee->writes[w]);
     }
+}
+
+static RegSet written_in(const CfgFunction *function)
+{
+    RegSet written = 0;
+    for (const CfgBlock *b = function->blocks; b < function->blocks + function->block_count; b++)
+        for (uint32_t i = 0; i < b->insn_count; i++)
+            written |= b->insns[i].writes;
+    return written;
+}
+
+/* The registers that a visit reads, other than to put them on the root's own stack. */
+static RegSet used_in(const Log *log, const LogVisit *visit)
+{
+    RegSet used = 0;
+    uint32_t index = visit->first_access;
+    const CfgBlock *block = visit->block;
+    for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++) {
+        bool saves = insn->access_count > 0;
+        for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++) {
+            const FlowAccess *access = uop_is_access(uop) ? LOG_ACCESS(log, index++) : NULL;
+            saves &= !access || (uop->op == OP_STORE && access->address.on_stack &&
+                                 range_smax(access->address.range) < 0);
+        }
+        used |= saves ? 0 : insn->reads;
+    }
+    return used;
+}
+
+/* Outlined code works on its caller's registers and frame, and any function may read a global
+ * register variable. Either may thus get at a local that no argument points to. Returns false if
+ * the root may take addresses in its caller's frame. */
+static bool find_borrowed(const Explorer *x, Root *root)
+{
+    const Abi *abi = &x->machine.isa->abi;
+    const Log *log = root->result.log;
+    g_autofree RegSet *used = g_new0(RegSet, x->contexts->len);
+    for (uint32_t v = 0; v < log_count(log, LOG_VISITS); v++)
+        used[LOG_VISIT(log, v)->context] |= used_in(log, LOG_VISIT(log, v));
+    for (guint c = 0; c < x->contexts->len; c++) {
+        if (used[c])
+            used[c] &= ~written_in(g_array_index(x->contexts, LogContext, c).function);
+        root->borrowed |= used[c] & abi->preserved;
+    }
+    return !(used[root->result.context] & REG_BIT(abi->sp));
 }
 
 /* Returns whether every return keeps to the calling convention. */
@@ -260,10 +311,11 @@ static void explore_root(Explorer *x, Root *root, uint32_t call_site)
     bool conventional = summarize_registers(x, root, start, returns);
     if (root->index)
         summarize_memory(x, root);
+    const bool has_own_frame = root->index == 0 || find_borrowed(x, root);
     if (root->result.recursive && !conventional)
         explorer_gap(x, root->result.place,
                      "it does not restore the registers that a callee must save");
-    root->usable = conventional && returns->len > 0 && !has_trouble(x->log);
+    root->usable = conventional && has_own_frame && returns->len > 0 && !has_trouble(x->log);
     root->finished = true;
     arrivals_free(returns);
     state_free(start);
@@ -405,29 +457,38 @@ static Value result_in(const Machine *machine, Range range)
                                            : term_input(machine->terms, range, 0);
 }
 
+static void apply_to_frame(Machine *machine, const Root *root, State *state)
+{
+    Range sp;
+    Range top;
+    const bool known = state_stack_offset(state, state->registers[machine->isa->abi.sp], &sp) &&
+                       state_stack_offset(state, machine->running->entry_sp, &top);
+    const int64_t last =
+        known ? MIN((int64_t)range_smax(sp) + root->argument_bytes - 1, range_smax(top))
+              : INT32_MAX;
+    escape_contents(machine, state, INT32_MIN, (int32_t)last);
+    if (root->written_bytes == 0)
+        return;
+    const int64_t last_written = known ? (int64_t)range_smax(sp) + root->written_bytes - 1 : last;
+    const Range written = range_between((uint32_t)INT32_MIN, (uint32_t)MIN(last_written, last));
+    access_clobber(machine, state, (Reach){ REACH_STACK, written }, 1);
+}
+
 void roots_apply(Explorer *x, Root *root, State *state)
 {
     Machine *machine = &x->machine;
     const Abi *abi = &machine->isa->abi;
-    RegSet passed =
-        abi->arguments | (cfg_function(x->request->cfg, root->function)->blocks[0].live_in &
-                          ~abi->preserved & ~REG_BIT(abi->sp));
+    RegSet passed = abi->arguments | root->borrowed |
+                    (cfg_function(x->request->cfg, root->function)->blocks[0].live_in &
+                     ~abi->preserved & ~REG_BIT(abi->sp));
     for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++) {
         if (passed & REG_BIT(reg))
             escape_value(machine, state, state->registers[reg]);
         if (!(root->preserved & REG_BIT(reg)))
             state_write(state, reg, result_in(machine, root->results[reg]));
     }
-    Range sp;
-    Range top;
-    if (root->argument_bytes > 0) {
-        bool known = state_stack_offset(state, state->registers[abi->sp], &sp) &&
-                     state_stack_offset(state, machine->running->entry_sp, &top);
-        int64_t last =
-            known ? MIN((int64_t)range_smax(sp) + root->argument_bytes - 1, range_smax(top))
-                  : INT32_MAX;
-        escape_contents(machine, state, INT32_MIN, (int32_t)last);
-    }
+    if (root->argument_bytes > 0)
+        apply_to_frame(machine, root, state);
     if (root->writes_anywhere)
         access_clobber(machine, state, (Reach){ REACH_ANY, range_any() }, 1);
     for (uint32_t w = 0; w < root->write_count; w++)

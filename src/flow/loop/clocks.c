@@ -28,8 +28,23 @@ void clocks_read_odometers(const Frame *frame, uint32_t block, const States *sta
 {
     for (int n = 0; n < ODOMETERS_PER_NEST; n++) {
         readings[n] = (LogReading){ INT32_MAX, INT32_MIN };
-        if (frame->gauges[n].odometer)
+        if (frame->gauges[n].odometer && frame->gauges[n].tampered)
+            readings[n] = (LogReading){ INT32_MIN, INT32_MAX };
+        else if (frame->gauges[n].odometer)
             widen_reading(&frame->gauges[n], block, states, &readings[n]);
+    }
+}
+
+void clocks_note_call(Frame *frame, const CfgBlock *block, RegSet changed)
+{
+    for (Gauge *gauge = frame->gauges; gauge < frame->gauges + ODOMETERS_PER_NEST; gauge++) {
+        const Odometer *odometer = gauge->odometer;
+        for (uint32_t e = 0; odometer && e < block->successor_count; e++) {
+            const uint32_t to = block->successors[e].block;
+            if (cfg_loop_holds(odometer->loop, to) &&
+                (odometer->readings[to - odometer->loop->header].registers & changed))
+                gauge->tampered = true;
+        }
     }
 }
 
@@ -47,7 +62,7 @@ static Gauge start_gauge(const Loop *l, const Odometer *odometer, LogReading *re
             Reg first = (Reg)__builtin_ctzll(where->registers);
             state_read(&l->x->machine, state, first);
             if (!gauge.odometer)
-                gauge = (Gauge){ odometer, odometer_value(where, state, first) };
+                gauge = (Gauge){ odometer, .origin = odometer_value(where, state, first) };
             for (RegSet rest = where->registers; rest; rest &= rest - 1)
                 if (!value_equal(odometer_value(where, state, (Reg)__builtin_ctzll(rest)),
                                  odometer_value(where, state, first)))
