@@ -1,5 +1,7 @@
 #include "bound/bound.h"
 
+#include <string.h>
+
 #include "bound/events.h"
 #include "bound/refusal.h"
 #include "bound/worst.h"
@@ -24,8 +26,7 @@ const MemoryAlias *bound_list_aliases(Arena *arena, const BoundRequest *request,
     return arena_take_array(arena, aliases, count);
 }
 
-FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
-                               Diag *diag)
+static FlowRequest flow_request(Arena *arena, const BoundRequest *request, Binder *binder)
 {
     const Target *target = request->target;
     const size_t region_count = target ? target->region_count : 0;
@@ -43,12 +44,20 @@ FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder
         .effort = request->effort,
         .setting = request->setting,
         .references = request->references,
+        .spent_work = request->spent_work,
     };
     for (size_t i = 0; i < region_count; i++)
         if (target->regions[i].kind == REGION_RAM)
             ram[flow.ram_count++] =
                 (FlowExtent){ target->regions[i].first, target->regions[i].last };
     flow.aliases = bound_list_aliases(arena, request, &flow.alias_count);
+    return flow;
+}
+
+FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
+                               Diag *diag)
+{
+    const FlowRequest flow = flow_request(arena, request, binder);
     return flow_analyze(arena, &flow, diag);
 }
 
@@ -139,5 +148,35 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
 {
     BoundResult *result = bound_start(arena, request, diag);
     bound_finish(arena, result, diag);
+    return result;
+}
+
+static bool have_same_memory(const BoundRequest *one, const BoundRequest *other)
+{
+    g_autoptr(Arena) arena = arena_new();
+    const FlowRequest a = flow_request(arena, one, NULL);
+    const FlowRequest b = flow_request(arena, other, NULL);
+    return a.ram_count == b.ram_count && a.alias_count == b.alias_count &&
+           (a.ram_count == 0 || memcmp(a.ram, b.ram, a.ram_count * sizeof *a.ram) == 0) &&
+           (a.alias_count == 0 ||
+            memcmp(a.aliases, b.aliases, a.alias_count * sizeof *a.aliases) == 0);
+}
+
+const BoundResult *bound_retarget(Arena *arena, const BoundResult *first, const Target *target,
+                                  Diag *diag)
+{
+    BoundRequest request = first->request;
+    request.target = target;
+    if (!first->flow || !have_same_memory(&request, &first->request))
+        return bound_analyze(arena, &request, diag);
+    BoundResult *result = ARENA_NEW(arena, BoundResult, 1);
+    *result = (BoundResult){ .request = request,
+                             .loops_reached = first->loops_reached,
+                             .loops_bounded = first->loops_bounded,
+                             .binder = first->binder,
+                             .flow = first->flow };
+    result->core = core_new(arena, target, diag);
+    if (result->core)
+        bound_finish(arena, result, diag);
     return result;
 }

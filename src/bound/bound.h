@@ -24,6 +24,7 @@ typedef struct {
     const GArray *start_states; /* as in ModelRequest */
     bool plain_frames;
     const References *references; /* as in FlowRequest: entries of one image may share them */
+    uint64_t spent_work;          /* as in FlowRequest */
 } BoundRequest;
 
 typedef struct {
@@ -100,6 +101,10 @@ const BoundResult *bound_analyze(Arena *arena, const BoundRequest *request, Diag
 /* The same in two steps. The first leaves `flow` or the gaps, and the second does the rest. */
 BoundResult *bound_start(Arena *arena, const BoundRequest *request, Diag *diag);
 void bound_finish(Arena *arena, BoundResult *result, Diag *diag);
+/* The same request on another target, which has the instructions of the first. The flow analysis is
+ * not repeated if the two have the same RAM and aliases, so `first` must outlive the result. */
+const BoundResult *bound_retarget(Arena *arena, const BoundResult *first, const Target *target,
+                                  Diag *diag);
 /* Its first pass alone, which finds the gaps. The request's target may be NULL. */
 FlowOutcome bound_analyze_flow(Arena *arena, const BoundRequest *request, Binder *binder,
                                Diag *diag);

@@ -26,6 +26,7 @@ typedef struct {
     uint32_t effort;              /* multiplies every budget; 0 counts as 1 */
     const FlowSetting *setting;   /* may be NULL */
     const References *references; /* of the image; if NULL, they are found anew */
+    uint64_t spent_work; /* counts as done already, so that small tests reach the ends of budgets */
 } FlowRequest;
 
 typedef enum {

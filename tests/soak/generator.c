@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "soak/grammar.h"
 
@@ -9,10 +10,11 @@ enum {
     MAX_FUNCTIONS = 4,
     MAX_EXPRESSION_DEPTH = 2,
     MAX_STATEMENT_DEPTH = 3,
-    STATEMENTS_PER_FUNCTION = 12,
+    LARGE_FUNCTION_STATEMENTS = 12,
     /* The product of the passes of the loops around a statement, which keeps runs short. */
     MAX_REPEATS = 400,
     MAX_REPEATS_OF_A_CALL = 8,
+    MAX_REPEATS_OF_A_NEAR_MISS = 4,
 };
 
 typedef struct {
@@ -22,6 +24,7 @@ typedef struct {
     uint32_t loops;     /* likewise; numbers their counters */
     int statements_left;
     bool uses_library;
+    uint32_t near_miss_percent, assembly_percent; /* of the statements */
 } Generator;
 
 typedef struct Loop Loop;
@@ -68,9 +71,10 @@ static void add_expression(Generator *generator, Setting setting)
     }
 }
 
+static const uint32_t sizes[] = { 1, 2, 3, 4, 5, 7, 8, 10, 16, 33, 100 };
+
 static void add_loop(Generator *generator, Setting setting)
 {
-    static const uint32_t sizes[] = { 1, 2, 3, 4, 5, 7, 8, 10, 16, 33, 100 };
     const LoopRule *rule = NULL;
     Loop loop = { .number = generator->loops++, .outer = setting.inside };
     do {
@@ -81,12 +85,26 @@ static void add_loop(Generator *generator, Setting setting)
     expand(generator, rule->text, setting);
 }
 
+static void add_near_miss(Generator *generator, Setting setting)
+{
+    const Loop loop = { generator->loops++, sizes[G_N_ELEMENTS(sizes) - 1 - below(generator, 4)],
+                        NULL };
+    setting.defining = &loop;
+    g_string_append(generator->text, "fuel = 0;\n");
+    apply(generator, &grammar_near_misses, setting);
+}
+
 static void add_statement(Generator *generator, Setting setting)
 {
     uint32_t choice = below(generator, 100);
     bool nests = setting.statement_depth++ < MAX_STATEMENT_DEPTH && generator->statements_left > 0;
     generator->statements_left--;
-    if (nests && choice < 32)
+    if (setting.repeats <= MAX_REPEATS_OF_A_NEAR_MISS &&
+        below(generator, 100) < generator->near_miss_percent)
+        add_near_miss(generator, setting);
+    else if (below(generator, 100) < generator->assembly_percent)
+        apply(generator, &grammar_assembly, setting);
+    else if (nests && choice < 32)
         add_loop(generator, setting);
     else if (nests && choice < 52)
         apply(generator, &grammar_branches, setting);
@@ -126,7 +144,7 @@ static void add_symbol(Generator *generator, char symbol, Setting setting)
     static const Rule *const plain[128] = {
         ['v'] = &grammar_variables, ['k'] = &grammar_constants, ['T'] = &grammar_counter_types,
         ['n'] = &grammar_limits,    ['A'] = &grammar_assembly,  ['a'] = &grammar_instructions,
-        ['r'] = &grammar_registers,
+        ['r'] = &grammar_registers, ['g'] = &grammar_guards,
     };
     if (plain[(int)symbol]) {
         apply(generator, plain[(int)symbol], setting);
@@ -159,10 +177,23 @@ static void add_symbol(Generator *generator, char symbol, Setting setting)
     }
 }
 
+/* `text` is behind a "$[". Returns the last character of the "$]". */
+static const char *add_alternative(Generator *generator, const char *text, Setting setting)
+{
+    const char *end = strstr(text, "$]");
+    g_assert(end);
+    g_autofree char *all = g_strndup(text, (size_t)(end - text));
+    g_auto(GStrv) choices = g_strsplit(all, "$|", -1);
+    expand(generator, choices[below(generator, g_strv_length(choices))], setting);
+    return end + 1;
+}
+
 static void expand(Generator *generator, const char *text, Setting setting)
 {
     for (; *text; text++) {
-        if (*text == '$')
+        if (g_str_has_prefix(text, "$["))
+            text = add_alternative(generator, text + 2, setting);
+        else if (*text == '$')
             add_symbol(generator, *++text, setting);
         else
             g_string_append_c(generator->text, *text);
@@ -178,13 +209,18 @@ const char *generate_program(Arena *arena, uint32_t seed)
     Generator generator = { .random = random, .text = text };
     const Setting outermost = { .repeats = 1 };
     generator.uses_library = below(&generator, 4) == 0;
+    generator.near_miss_percent = below(&generator, 2) ? 35 : 0;
+    generator.assembly_percent = below(&generator, 8) ? 0 : 60;
+    /* The time to analyze a program grows faster than its size, so most are small. */
+    const bool large = below(&generator, 8) == 0;
     expand(&generator, grammar_recursion, outermost);
-    for (uint32_t count = 1 + below(&generator, MAX_FUNCTIONS); generator.functions < count;
-         generator.functions++) {
+    for (uint32_t count = 1 + below(&generator, large ? MAX_FUNCTIONS : 2);
+         generator.functions < count; generator.functions++) {
         g_string_append_printf(text, "\n%s u32 f%" PRIu32,
                                linkages[below(&generator, G_N_ELEMENTS(linkages))],
                                generator.functions);
-        generator.statements_left = STATEMENTS_PER_FUNCTION;
+        generator.statements_left =
+            large ? LARGE_FUNCTION_STATEMENTS : 2 + (int)below(&generator, 4);
         expand(&generator, grammar_function, outermost);
     }
     g_string_append(text, "\n__attribute__((noinline, used)) void task(void)\n{\n");

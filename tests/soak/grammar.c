@@ -1,11 +1,5 @@
 #include "soak/grammar.h"
 
-#include <glib.h>
-
-#define RULE(name, ...)                                                                            \
-    static const char *const name##_choices[] = { __VA_ARGS__ };                                   \
-    const Rule grammar_##name = { name##_choices, G_N_ELEMENTS(name##_choices) }
-
 const char grammar_prologue[] =
     "#include <stdarg.h>\n"
     "#include <stdint.h>\n"
@@ -17,6 +11,9 @@ const char grammar_prologue[] =
     "struct { u32 in[4], words[16], big[1024]; u8 bytes[64]; s16 shorts[16];\n"
     "         struct Record records[4]; union { u32 word; u16 halves[2]; u8 bytes[4]; } pun; } g;\n"
     "u32 word, *pointer = &word; u8 byte; s8 tiny; volatile u32 port, few;\n"
+    "volatile u32 noise, far = 300;\n"
+    "#define GOES(limit) ((fuel += 1 + (noise & 1)) < limit)\n"
+    "#define WORK do { port = 1; port = x; port = 3; port = z; } while (0)\n"
     "typedef struct { u32 *target, count; } Link; typedef struct { u32 words[5]; } Wide;\n"
     "u32 *volatile leaked; Link *volatile leaked_link;\n"
     "#define APART static __attribute__((noinline))\n"
@@ -38,12 +35,20 @@ const char grammar_prologue[] =
     "#else\n#define REG \"l\"\n"
     "#define OP(rv, thumb, thumb2) \".syntax unified\\n\" thumb \"\\n\"\n#endif\n"
     "#define OP2(rv, thumb) OP(rv, thumb, thumb)\n"
-    "#ifdef __riscv_mul\n#define M(text) text\n#else\n#define M(text) \"\"\n#endif\n";
+    "#ifdef __riscv_mul\n#define M(text) text\n#else\n#define M(text) \"\"\n#endif\n"
+    /* Code that a compiler has outlined changes registers that a function would have to keep. */
+    "#ifdef __riscv\n#define KEPT \"s1\"\n#define LINK \"ra\"\n"
+    "#else\n#define KEPT \"r4\"\n#define LINK \"lr\"\n#endif\n"
+    "#define CALL(f, v) __asm__ volatile(OP2(\"jal \" f, \"bl \" f) : \"+r\"(v) :: LINK, \"cc\")\n"
+    "#define OUTLINED(f, rv, thumb) __attribute__((naked, used)) void f(void) \\\n"
+    "{ __asm__(OP2(rv \"; ret\", thumb \"; bx lr\")); }\n"
+    "OUTLINED(raise_kept, \"addi s1, s1, 2\", \"adds r4, #2\")\n"
+    "OUTLINED(lower_kept, \"addi s1, s1, -2\", \"subs r4, #2\")\n";
 
 const char grammar_function[] = "(u32 a, u32 b, u32 *p)\n{\n"
                                 "u32 x = a, z = 0, local[8] = { b, 3 }; s32 y = (s32)b;\n"
                                 "u8 c = (u8)a; s16 h = 5; u32 held = 2, *q = p;\n"
-                                "Link link = { &word, 3 };\n"
+                                "Link link = { &word, 3 }; u32 fuel;\n"
                                 "$s$s"
                                 "return x + (u32)y + z + c + (u32)h + held + local[x & 7];\n}\n";
 
@@ -79,7 +84,10 @@ const char grammar_epilogue[] =
     "    word = draw(round); byte = draw(round); tiny = draw(round); port = draw(round);\n"
     "    pointer = next() & 256 ? &word : &g.words[next() >> 28];\n"
     "    few = round == 2 ? 0 : 4 + (next() >> 24) % 5;\n"
-    "    task(); }\n"
+    "    $[task();$|task();$|"
+    /* The analysis then knows neither sp nor the call. */
+    "void (*volatile hook)(void) = task; volatile u8 pad[1 + (seed >> 24)]; pad[0] = 0; hook();$] "
+    "}\n"
     "  return 0; }\n";
 
 RULE(variables, "x", "x", "y", "y", "z", "c", "h", "a", "held", "word", "byte", "tiny", "*p", "*q",
@@ -167,6 +175,10 @@ RULE(instructions, "\nOP2(\"add $r, $r, $r\", \"adds $r, $r, $r\")",
      "\nOP(\"nop\", \"nop\", \"cmp $r, $r; ite lt; ldrlt $r, [%3]; strge $r, [%3, #8]\")",
      "\nOP2(\"blt $r, $r, 1f; lw $r, 8(%3); 1:\", \"cmp $r, $r; blt 1f; ldr $r, [%3, #8]; 1:\")",
      "\nOP2(\"bgeu $r, $r, 1f; 1:\", \"subs $r, $r, $r; bhi 1f; nop; 1:\")",
+     "\nOP(\"lhu $r, 2(%3)\", \"push {%0, %1}; pop {%0, %1}\", \"ldrd %0, %2, [%3, #4*$d]\")",
+     "\nOP(\"sb $r, $d(%3)\", \"strb $r, [%3, #$d]\", \"strd $r, $r, [%3, #4*$d]\")",
+     "\nOP(\"lui $r, $d\", \"mvns $r, $r\", \"ldr $r, [%3, #$d]\")",
+     "\nOP2(\"auipc $r, 0\", \"b 1f; .balign 4; 1:\")",
      "\nOP2(\"j 1f; nop; 1:\", \"adds $r, $r, $r; bvs 1f; movs $r, #$d; 1:\")");
 
 RULE(registers, "%0", "%1", "%2");

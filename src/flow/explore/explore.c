@@ -175,6 +175,7 @@ const Exploration *explore(Arena *arena, const ExploreRequest *request, bool *ne
         .function_records = new_table(scratch, NULL, NULL, NULL),
         .given_up = new_table(scratch, g_int64_hash, g_int64_equal, g_free),
         .path = path,
+        .work = request->request->spent_work,
         .work_limit = effort * (UNROLL_BUDGET + UNROLL_BUDGET_PER_BYTE * bytes),
         .most_work = effort * (request->runs_through ? THROUGH_WORK
                                                      : MOST_WORK + MOST_WORK_PER_BYTE * bytes),
