@@ -40,15 +40,15 @@ typedef struct {
 static bool is_wanted(Dwarf_Half name)
 {
     static const uint16_t wanted[] = {
-        DW_AT_name,        DW_AT_type,        DW_AT_decl_file,       DW_AT_decl_line,
-        DW_AT_decl_column, DW_AT_location,    DW_AT_abstract_origin, DW_AT_specification,
-        DW_AT_low_pc,      DW_AT_high_pc,     DW_AT_ranges,          DW_AT_entry_pc,
-        DW_AT_call_file,   DW_AT_call_line,   DW_AT_call_column,     DW_AT_frame_base,
-        DW_AT_byte_size,   DW_AT_encoding,    DW_AT_count,           DW_AT_upper_bound,
-        DW_AT_bit_size,    DW_AT_bit_offset,  DW_AT_data_bit_offset, DW_AT_data_member_location,
-        DW_AT_const_value, DW_AT_declaration, DW_AT_external,        DW_AT_linkage_name,
-        DW_AT_signature,   DW_AT_stmt_list,   DW_AT_comp_dir,        DW_AT_loclists_base,
-        DW_AT_language,
+        DW_AT_name,        DW_AT_type,          DW_AT_decl_file,       DW_AT_decl_line,
+        DW_AT_decl_column, DW_AT_location,      DW_AT_abstract_origin, DW_AT_specification,
+        DW_AT_low_pc,      DW_AT_high_pc,       DW_AT_ranges,          DW_AT_entry_pc,
+        DW_AT_call_file,   DW_AT_call_line,     DW_AT_call_column,     DW_AT_frame_base,
+        DW_AT_byte_size,   DW_AT_encoding,      DW_AT_count,           DW_AT_upper_bound,
+        DW_AT_bit_size,    DW_AT_bit_offset,    DW_AT_data_bit_offset, DW_AT_data_member_location,
+        DW_AT_const_value, DW_AT_declaration,   DW_AT_external,        DW_AT_linkage_name,
+        DW_AT_signature,   DW_AT_stmt_list,     DW_AT_comp_dir,        DW_AT_loclists_base,
+        DW_AT_language,    DW_AT_rnglists_base,
     };
     for (size_t i = 0; i < G_N_ELEMENTS(wanted); i++)
         if (wanted[i] == name)
@@ -66,6 +66,15 @@ static uint64_t unit_base(const Reader *reader, uint16_t name)
 {
     const DieAttribute *base = die_attribute(reader->unit->root, name);
     return base && (base->form == DIE_ADDRESS || base->form == DIE_NUMBER) ? base->number : 0;
+}
+
+static bool is_safe_list(const Reader *reader, ListKind kind, Dwarf_Half form, uint64_t value)
+{
+    const bool of_ranges = kind == LIST_OF_RANGES;
+    if (form != (of_ranges ? DW_FORM_rnglistx : DW_FORM_loclistx))
+        return list_check(reader->image, kind, value);
+    const uint64_t base = unit_base(reader, of_ranges ? DW_AT_rnglists_base : DW_AT_loclists_base);
+    return list_check_indexed(reader->image, kind, base, value);
 }
 
 /* ---- Locations ---- */
@@ -164,7 +173,8 @@ static void read_range_list(Reader *reader, Dwarf_Attribute attribute, Dwarf_Hal
     Dwarf_Rnglists_Head head = NULL;
     Dwarf_Unsigned count = 0;
     Dwarf_Unsigned unused[2];
-    if (dwarf_rnglists_get_rle_head(attribute, form, offset, &head, &count, &unused[0],
+    if (!is_safe_list(reader, LIST_OF_RANGES, form, offset) ||
+        dwarf_rnglists_get_rle_head(attribute, form, offset, &head, &count, &unused[0],
                                     &reader->error) != DW_DLV_OK)
         return;
     for (Dwarf_Unsigned i = 0; i < count; i++) {
@@ -281,11 +291,8 @@ static bool is_safe_location(Reader *reader, Dwarf_Attribute attribute, Dwarf_Ha
     DieAttribute list = { 0 };
     if (reader->version < 5 || form == DW_FORM_exprloc)
         return true;
-    if (read_value(reader, attribute, form, &list) != DIE_NUMBER)
-        return false;
-    uint64_t base = unit_base(reader, DW_AT_loclists_base);
-    return form == DW_FORM_loclistx ? list_check_indexed_locations(reader->image, base, list.number)
-                                    : list_check_locations(reader->image, list.number);
+    return read_value(reader, attribute, form, &list) == DIE_NUMBER &&
+           is_safe_list(reader, LIST_OF_LOCATIONS, form, list.number);
 }
 
 static bool read_attribute(Reader *reader, Dwarf_Die die, Dwarf_Attribute attribute,
@@ -303,7 +310,8 @@ static bool read_attribute(Reader *reader, Dwarf_Die die, Dwarf_Attribute attrib
         return true;
     }
     into->form = read_value(reader, attribute, form, into);
-    if (into->name == DW_AT_ranges && into->form == DIE_NUMBER)
+    /* The unit's own ranges are not needed, and may come before their base. */
+    if (into->name == DW_AT_ranges && into->form == DIE_NUMBER && reader->unit->root)
         read_ranges(reader, die, attribute, form, into);
     if (into->form == DIE_REFERENCE)
         g_ptr_array_add(reader->references, into);

@@ -5,8 +5,8 @@
 
 static const char *read_dwarf(DebugLoader *loader)
 {
-    if (!list_check_headers(loader->image, ".debug_rnglists") ||
-        !list_check_headers(loader->image, ".debug_loclists"))
+    if (!list_check_headers(loader->image, LIST_OF_RANGES) ||
+        !list_check_headers(loader->image, LIST_OF_LOCATIONS))
         return "a table of ranges or locations is damaged";
     const char *problem = die_tree_read(loader->scratch, loader->image, &loader->tree);
     if (!problem)
