@@ -4,11 +4,12 @@
 # make sanitize runs them under ASan and UBSan
 # make coverage runs them, and prints the share of the lines of src that they reach
 # make soak     validates COUNT generated programs, from the seed FIRST on
+# make plant    plants unsound changes in the analysis, one at a time, for the soak to catch
 # make bench    measures tightness and speed on the programs in ELFS
 # make fuzz     fuzzes each of READERS for FUZZ_SECONDS
 # make lint     checks the format and runs clang-tidy; `make tidy/src/x/y.c` does one file
 # make install, uninstall, dist and deb are described in docs/install.md
-# demo, check, sanitize, coverage, soak, bench, fuzz, lint and deb first install any Debian packages that they need.
+# Those from demo to lint, and deb, first install any Debian packages that they need.
 
 BUILD  ?= build
 CFLAGS ?= -O2 -g
@@ -47,7 +48,7 @@ EMBEDDED        := $(sort $(wildcard targets/*.x* annotations/*.xsd annotations/
 
 objects = $(1:%.c=$(BUILD)/%.o)
 
-.PHONY: all demo check sanitize coverage soak lint libraries clean
+.PHONY: all demo check sanitize coverage soak plant lint libraries clean
 .SECONDARY:
 all: $(BUILD)/cyclebound
 
@@ -118,6 +119,12 @@ soak:
 	@scripts/install-packages.sh $(SOAK_DEBS)
 	@+$(SUBMAKE) all $(BUILD)/tests/soak/test_soak
 	@tests/soak/run.sh $(JOBS) $(BUILD)/tests/soak/test_soak $(FIRST) $(COUNT)
+
+plant:
+	@scripts/install-packages.sh $(SOAK_DEBS)
+	@+$(SUBMAKE) all $(BUILD)/tests/soak/test_soak
+	@tests/soak/plant.sh $(BUILD)/planted $(COUNT) '$(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)' \
+	    '$(BUILD)/tests/soak/test_soak.o $(BUILD)/libsupport.a $(BUILD)/libcyclebound.a $(LDLIBS) -lcmocka -lunicorn'
 
 # benchmarks/programs keeps the line numbers that the ELF files in tests/reference name.
 FIRMWARE  = $(wildcard annotations/examples/*.c benchmarks/system/*.c examples/*/*.c runtime/*.c)

@@ -17,6 +17,8 @@ const char grammar_prologue[] =
     "typedef struct { u32 *target, count; } Link; typedef struct { u32 words[5]; } Wide;\n"
     "u32 *volatile leaked; Link *volatile leaked_link;\n"
     "#define APART static __attribute__((noinline))\n"
+    "APART u32 from_below(u32 (*f)(u32, u32, u32 *))\n"
+    "{ volatile u32 pad[9]; pad[8] = f(g.in[3], g.in[2], &word); return pad[8]; }\n"
     "APART void put(u32 *at, u32 a) { if (few & 1) { leaked = at; at = leaked; } *at = a; }\n"
     "APART void raise_by(u32 *at, u32 a) { *at += a; }\n"
     "APART Wide passed_by_value(Wide w) { w.words[0] = w.words[4]; w.words[4] = 999; return w; }\n"
@@ -68,7 +70,9 @@ RULE(tasks, "port = $l(g.in[2], g.in[3], &word);\n", "port = $l(g.in[2], g.in[3]
      "u32 own = 1; port = $l(g.in[2], g.in[3], &own); port = $l(own, $k, pointer);\n",
      "for (u32 n = few >> 2 & 0xfffff; n; n--) port = $l(g.in[2], g.in[3], &word);\n",
      "u32 own = 0;\nfor (u32 n = few >> 2 & 0xfffff; n; n--) own += $l(n, g.in[3], &own);\n"
-     "port = own;\n");
+     "port = own;\n",
+     /* The second call may be shared, and is the deeper. */
+     "port = $l(g.in[2], g.in[3], &word); port = from_below($l);\n");
 
 const char grammar_epilogue[] =
     "static u32 seed = $k;\n"

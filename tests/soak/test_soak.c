@@ -9,7 +9,7 @@
 #include "soak/trial.h"
 #include "support/tool.h"
 
-enum { SLICE_SEEDS = 13, SLICE_TARGETS = 2, CAMPAIGN_TARGETS = 6, CSMITH_EVERY = 8 };
+enum { SLICE_SEEDS = 13, SLICE_TARGETS = 2, CAMPAIGN_TARGETS = 8, CSMITH_EVERY = 8 };
 
 typedef struct {
     uint32_t first, count;
