@@ -36,7 +36,11 @@ static void on_error(void *complaints, const xmlError *error)
 
 static void on_parse_error(void *context, const xmlError *error)
 {
-    on_error(((xmlParserCtxt *)context)->_private, error);
+    Complaints *complaints = ((xmlParserCtxt *)context)->_private;
+    if (error->code == XML_NS_ERR_UNDEFINED_NAMESPACE)
+        complaints->remedy = "declare it in the outermost element; docs/annotations.md has the "
+                             "xmlns:cb of annotations";
+    on_error(complaints, error);
 }
 
 static void on_doctype(void *context, const xmlChar *name G_GNUC_UNUSED,

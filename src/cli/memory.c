@@ -16,6 +16,7 @@ void *glibc_malloc(size_t size) __asm__("__libc_malloc");
 void *glibc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *glibc_realloc(void *block, size_t size) __asm__("__libc_realloc");
 void *glibc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");
+void glibc_free(void *block) __asm__("__libc_free");
 
 static void *granted(void *block, size_t size)
 {
@@ -51,6 +52,17 @@ EXPORTED int posix_memalign(void **block, size_t alignment, size_t size)
 {
     *block = granted(glibc_memalign(alignment, size), size);
     return 0;
+}
+
+EXPORTED void *aligned_alloc(size_t alignment, size_t size)
+{
+    return granted(glibc_memalign(alignment, size), size);
+}
+
+/* Else a preloaded allocator would be handed glibc's blocks. */
+EXPORTED void free(void *block)
+{
+    glibc_free(block);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 

@@ -230,6 +230,45 @@ static void a_file_past_a_limit_is_refused(void **state G_GNUC_UNUSED)
                    "over the limit of 25 million lines");
 }
 
+static void a_loop_takes_only_so_many_annotations(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t count = 1000; count <= 1001; count++) {
+        const char *facts =
+            repeated(arena, "<loop source='listwalk.c' line='27' maxcount='24'/>\n", count);
+        const ToolRun run =
+            run_tool(arena, "analyze " TASK " -a %s", scratch_file(arena, "many.ffx", facts));
+        assert_int_equal(run.status, count > 1000 ? 3 : 0);
+        assert_int_equal(strstr(run.err, "over the limit of 1,000 annotations") != NULL,
+                         count > 1000);
+    }
+}
+
+static void an_undeclared_prefix_has_a_remedy(void **state G_GNUC_UNUSED)
+{
+    g_autoptr(Arena) arena = arena_new();
+    assert_refused(arena, "analyze " TASK " -a",
+                   scratch_file(arena, "a.ffx", "<flowfacts><cb:retries max='1'/></flowfacts>"),
+                   "xmlns:cb");
+}
+
+static void running_out_of_memory_is_an_error(void **state G_GNUC_UNUSED)
+{
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* It cannot start under a limit. */
+#endif
+    g_autoptr(Arena) arena = arena_new();
+    const char *samples = scratch_file(arena, "many.txt", repeated(arena, "0x10128\n", 2000000));
+    const char *report = scratch_file(arena, "report", "old");
+    const ToolRun run = run_command(arena,
+                                    "sh -c 'ulimit -d 40000; " BUILD_DIR "/cyclebound profile " ELF
+                                    " --samples %s -o %s'",
+                                    samples, report);
+    assert_int_equal(run.status, 2);
+    assert_contains(run.err, "out of memory");
+    assert_string_equal(file_contents(arena, report), "old");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -240,6 +279,9 @@ int main(void)
         cmocka_unit_test(sources_of_a_windows_build_are_found),
         cmocka_unit_test(xml_loads_no_entity_and_has_a_greatest_depth),
         cmocka_unit_test(a_file_past_a_limit_is_refused),
+        cmocka_unit_test(a_loop_takes_only_so_many_annotations),
+        cmocka_unit_test(an_undeclared_prefix_has_a_remedy),
+        cmocka_unit_test(running_out_of_memory_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

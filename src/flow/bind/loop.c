@@ -2,6 +2,8 @@
 #include "flow/bind/line.h"
 #include "flow/bind/retry.h"
 
+enum { MAX_MATCHES = 1000 }; /* in one context, where each is compared with all the others */
+
 /* A claim that speaks of a loop, in whatever context. */
 typedef struct {
     const Claim *claim;
@@ -459,6 +461,11 @@ BindLoop bind_loop(Binder *binder, const CfgFunction *function, const CfgLoop *l
         Match *match = &g_array_index(plan->matches, Match, i);
         if (bind_in_context(binder, match->claim->context, path, match->instance))
             g_ptr_array_add(matches, match);
+    }
+    if (matches->len > MAX_MATCHES) {
+        refuse(binder, plan, ((const Match *)matches->pdata[MAX_MATCHES])->claim->fact,
+               "that loop is over the limit of 1,000 annotations; keep only the one that holds");
+        return known;
     }
 
     const bool merged = plan->shape && plan->shape->nest_count > 1 && !plan->shape->doubt;
