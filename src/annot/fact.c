@@ -102,13 +102,13 @@ static const char *area_text(Arena *arena, Area area)
 static void describe_memory(Arena *arena, GString *text, const MemoryFact *memory)
 {
     static const char *const kinds[] = {
-        [MEMORY_VOLATILE] = "volatile",
-        [MEMORY_VARIABLE] = "variable",
-        [MEMORY_STABLE] = "stable",
-        [MEMORY_CONSTANT] = "constant",
+        [STATED_VOLATILE] = "volatile",
+        [STATED_VARIABLE] = "variable",
+        [STATED_STABLE] = "stable",
+        [STATED_CONSTANT] = "constant",
     };
     g_string_printf(text, "%s is %s", area_text(arena, memory->area),
-                    memory->kind == MEMORY_RANGE ? values_text(arena, memory->values)
+                    memory->kind == STATED_RANGE ? values_text(arena, memory->values)
                                                  : kinds[memory->kind]);
 }
 

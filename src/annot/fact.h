@@ -86,15 +86,15 @@ typedef struct {
 } ValueFact;
 
 typedef enum {
-    MEMORY_VOLATILE, /* may change between any two reads */
-    MEMORY_VARIABLE, /* may hold anything at the entry, read-only section or not */
-    MEMORY_STABLE,   /* changes only by the entry's own stores */
-    MEMORY_CONSTANT, /* holds what the ELF says */
-    MEMORY_RANGE,    /* every read of an element gives one of `values` */
-} MemoryKind;
+    STATED_VOLATILE, /* may change between any two reads */
+    STATED_VARIABLE, /* may hold anything at the entry, read-only section or not */
+    STATED_STABLE,   /* changes only by the entry's own stores */
+    STATED_CONSTANT, /* holds what the ELF says */
+    STATED_RANGE,    /* every read of an element gives one of `values` */
+} StatedKind;
 
 typedef struct {
-    MemoryKind kind;
+    StatedKind kind;
     Area area;
     ValueSet values;
     const char *master; /* the bus master whose writes make it volatile, or NULL */

@@ -115,10 +115,10 @@ static void read_value(Element *element)
 static void read_memory(Element *element)
 {
     static const char *const kinds[] = {
-        [MEMORY_VOLATILE] = "volatile",
-        [MEMORY_VARIABLE] = "variable",
-        [MEMORY_STABLE] = "stable",
-        [MEMORY_CONSTANT] = "constant",
+        [STATED_VOLATILE] = "volatile",
+        [STATED_VARIABLE] = "variable",
+        [STATED_STABLE] = "stable",
+        [STATED_CONSTANT] = "constant",
     };
     Fact fact = ffx_fact(element, FACT_MEMORY);
     if (fact.context)
@@ -126,14 +126,14 @@ static void read_memory(Element *element)
                  "<memory> holds in every context");
     const char *name = ffx_text(element, "of");
     fact.memory.area = name ? (Area){ .start = symbol_locator(name) } : ffx_area(element);
-    fact.memory.kind = MEMORY_RANGE;
+    fact.memory.kind = STATED_RANGE;
     const char *kind = ffx_text(element, "is");
     for (size_t i = 0; kind && i < G_N_ELEMENTS(kinds); i++)
         if (g_ascii_strcasecmp(kind, kinds[i]) == 0)
-            fact.memory.kind = (MemoryKind)i;
+            fact.memory.kind = (StatedKind)i;
     if (!kind)
         fact.memory.values = read_range(element);
-    else if (fact.memory.kind == MEMORY_RANGE)
+    else if (fact.memory.kind == STATED_RANGE)
         ffx_fail(element, "write volatile, variable, stable or constant", "memory cannot be `%s`",
                  kind);
     ffx_add(element, fact);

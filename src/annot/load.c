@@ -80,7 +80,7 @@ static void add_written_memory(Reader *reader, const Target *target, const BusMa
                   .stated_at = master->place,
                   .justification = arena_printf(reader->arena, "%s writes it.", master->name),
                   .optional = true,
-                  .memory = { .kind = MEMORY_VOLATILE, .master = master->name } };
+                  .memory = { .kind = STATED_VOLATILE, .master = master->name } };
     if (reader_area(text, &fact.memory.area)) {
         check_uses(reader, target, master, fact.memory.area, text);
         reader_add(reader, fact);

@@ -60,12 +60,12 @@ static void add_constant_objects(Arena *arena, GArray *list, const Image *image,
                          names->str));
 }
 
-static bool is_stated_constant(Binder *binder, uint32_t address)
+static bool is_stated(Binder *binder, uint32_t address)
 {
     size_t count = 0;
     const BindMemory *stated = bind_memory(binder, &count);
     for (size_t i = 0; i < count; i++)
-        if (stated[i].kind == BIND_MEMORY_CONSTANT && stated[i].extent.first <= address &&
+        if (stated[i].kind != BIND_MEMORY_RANGE && stated[i].extent.first <= address &&
             address <= stated[i].extent.last)
             return true;
     return false;
@@ -84,7 +84,7 @@ static const ImageSymbol *constant_at(const FlowRequest *request, const Explorat
     const ImageSymbol *object = image_symbol_at(request->image, first);
     return object && range_umax(access->address.range) - object->address < MAX(object->size, 1) &&
                    g_ptr_array_find((GPtrArray *)exploration->constant_objects, object, NULL) &&
-                   !is_stated_constant(request->binder, first)
+                   !is_stated(request->binder, first)
                ? object
                : NULL;
 }

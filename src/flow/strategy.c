@@ -93,11 +93,14 @@ static const Exploration *run_through(Arena *arena, ExploreRequest request, uint
     return findings_count_trouble(through) == 0 ? through : NULL;
 }
 
-/* A run through keeps no states apart, so it has to be clearly lighter. */
+/* A run through keeps no states apart. Weights do not show what the other gained by that, so then
+ * it has to be far lighter. */
 static bool is_beaten(const Exploration *usual, const Exploration *through)
 {
+    const uint64_t weight = usual->roots[0].log->weight;
+    const bool loses_paths = usual->kept_apart && through->open_branches > 0;
     return findings_count_trouble(usual) > 0 ||
-           through->roots[0].log->weight < usual->roots[0].log->weight / 4 * 3;
+           through->roots[0].log->weight < (loses_paths ? weight / 8 : weight / 4 * 3);
 }
 
 const Exploration *strategy_explore(Arena *arena, const ExploreRequest *request, uint64_t *all_work)

@@ -57,6 +57,7 @@ typedef struct {
     SourcePosition declared;
     uint32_t address, size;
     const DataType *type; /* never NULL */
+    bool is_constant;     /* declared so, in C */
 } ImageGlobal;
 
 /* Those that DWARF describes, by address. */

@@ -13,9 +13,9 @@ typedef enum {
 } DecodeStatus;
 
 typedef struct {
-    Reg sp, link;
-    Reg gp;           /* REG_ZERO if there is none */
-    RegSet preserved; /* what a callee saves, sp apart */
+    Reg sp, link, frame; /* the last is the frame pointer, where code keeps one */
+    Reg gp;              /* REG_ZERO if there is none */
+    RegSet preserved;    /* what a callee saves, sp apart */
     RegSet arguments;
     RegSet results;            /* some of those */
     RegSet flags;              /* hold 0 or 1 */

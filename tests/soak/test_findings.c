@@ -6,6 +6,10 @@
 #define PRELUDE                                                                                    \
     "typedef unsigned u32; volatile u32 port; unsigned char bytes[4096];\n"                        \
     "#define APART __attribute__((noipa))\n"
+/* Enough of it for a caller to be shared. */
+#define WORK                                                                                       \
+    "#define TEN(code) code code code code code code code code code code\n"                        \
+    "APART void work(void) { TEN(TEN(port += port; port += port;)) }\n"
 /* Calls task() with every byte 0, 1, 2 and 3 in turn. */
 #define MAIN                                                                                       \
     "int main(void) { for (int round = 0; round < 4; round++) {\n"                                 \
@@ -52,10 +56,7 @@ static void assert_thunk_is_seen(const char *thunk)
         arena_printf(arena,
                      PRELUDE
                      "#define BARE(name, code) APART __attribute__((naked)) void name(void) "
-                     "{ __asm__(code); }\n"
-                     "#define TEN(code) code code code code code code code code code code\n"
-                     "APART void work(void) { TEN(TEN(port += port; port += port;)) }\n"
-                     "APART void set(u32 *at) { work(); *at = 50; }\n"
+                     "{ __asm__(code); }\n" WORK "APART void set(u32 *at) { work(); *at = 50; }\n"
                      "BARE(thunk, \"%s\")\n"
                      "BARE(count, \"push {r4, lr}; sub sp, #8; movs r0, #1; str r0, [sp];\"\n"
                      "    \"mov r4, sp; bl thunk; ldr r0, [sp]; and r0, #63;\"\n"
@@ -77,12 +78,34 @@ static void a_shared_function_may_write_its_callers_frame(void **state G_GNUC_UN
     assert_thunk_is_seen("mov r0, sp; b set");
 }
 
+static void a_shared_function_may_copy_a_global_register(void **state G_GNUC_UNUSED)
+{
+    static const char *const uses[] = {
+        "u32 *volatile copy = context; *copy = 50;",
+        "u32 own, *outer = context; *outer = 50; context = &own; work(); context = outer;",
+    };
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(uses); i++)
+        assert_holds(RV32_GCC,
+                     arena_printf(arena,
+                                  "register unsigned *context __asm__(\"s11\");\n" PRELUDE WORK
+                                  "APART void set(void) { work(); %s }\n"
+                                  "APART void count(void) { u32 n = 1, *outer = context;\n"
+                                  "    context = &n; set(); context = outer;\n"
+                                  "    for (u32 i = n & 63; i; i--) port = i; }\n"
+                                  "APART void task(void) { u32 n, *outer = context;\n"
+                                  "    context = &n; set(); context = outer; count(); }\n" MAIN,
+                                  uses[i]),
+                     WORK_THAT_SHARES_FUNCTIONS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_callee_may_move_an_odometer),
         cmocka_unit_test(a_shared_function_may_get_a_pointer_in_a_saved_register),
         cmocka_unit_test(a_shared_function_may_write_its_callers_frame),
+        cmocka_unit_test(a_shared_function_may_copy_a_global_register),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -139,6 +139,11 @@ static void a_master_may_write_a_buffer_on_the_stack(void **state G_GNUC_UNUSED)
     assert_contains(assumption(apart, "stable-globals"), "escaped local");
     json_t *shared = run_tool_json(arena, 0, "%s --set dma.writes=0x2003f000+4K", common);
     assert_int_equal(json_integer_at(shared, "entries.0.loops.0.max"), 254);
+    json_t *stated =
+        run_tool_json(arena, 0, "analyze %s -t cortex-m4 -e task -a %s", build(arena, source, NULL),
+                      scratch_file(arena, "a.ffx",
+                                   "<cb:memory address='0x2003f000' size='4096' is='volatile'/>"));
+    assert_int_equal(json_integer_at(stated, "entries.0.loops.0.max"), 254);
 }
 
 static void a_master_may_write_through_an_alias(void **state G_GNUC_UNUSED)
@@ -406,23 +411,31 @@ static void variables_beside_ram_functions_are_not_constant(void **state G_GNUC_
     assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
 }
 
-static void objects_in_ram_are_constant_only_by_their_sections_name(void **state G_GNUC_UNUSED)
+static void objects_in_ram_are_constant_only_by_name_or_declaration(void **state G_GNUC_UNUSED)
 {
     static const struct {
-        const char *name;
+        const char *definition, *section;
         int64_t passes;
-    } sections[] = { { ".relocate", 254 }, { ".ram_rodata", 2 } };
+    } cases[] = {
+        { "unsigned char limits[2] = { 3 };", ".relocate", 254 },
+        { "unsigned char limits[2] = { 3 };", ".ram_rodata", 2 },
+        { "extern unsigned char limits[]; __asm(\".data; limits: .byte 3; .text\");", ".relocate",
+          254 },
+        { "const unsigned char fixed[2] __attribute__((section(\".data.fixed\"))) = { 3 };\n"
+          "#define limits (volatile unsigned char *)fixed",
+          ".relocate", 2 },
+    };
     g_autoptr(Arena) arena = arena_new();
     const char *elf = scratch_path(arena, "a.elf");
-    for (size_t i = 0; i < G_N_ELEMENTS(sections); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const ToolRun copied = run_command(
             arena,
             "arm-none-eabi-objcopy --rename-section .data=%s,alloc,load,readonly,contents %s %s",
-            sections[i].name, build(arena, "unsigned char limits[2] = { 3 };\n" COUNTED_TASK, NULL),
-            elf);
+            cases[i].section,
+            build(arena, arena_printf(arena, "%s\n" COUNTED_TASK, cases[i].definition), NULL), elf);
         assert_int_equal(copied.status, 0);
         json_t *report = run_tool_json(arena, 0, "analyze %s " F4 "-e task", elf);
-        assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), sections[i].passes);
+        assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), cases[i].passes);
     }
 }
 
@@ -433,6 +446,7 @@ static void a_store_to_constant_data_that_a_bound_uses_is_refused(void **state G
         "#define PASSES for (int i = *(volatile unsigned char *)limits; i > 0; i--) "
         "__asm(\"nop\");\n"
         "void other(int v) { ((volatile char *)spare)[v & 1] = v; PASSES }\n"
+        "void beside(int v) { ((volatile char *)limits)[1] = v; PASSES }\n"
         "void task(int v) { ((volatile char *)limits)[v & 1] = v; PASSES }\n";
     g_autoptr(Arena) arena = arena_new();
     const char *common = arena_printf(arena, "analyze %s -t cortex-m3", build(arena, source, NULL));
@@ -444,6 +458,10 @@ static void a_store_to_constant_data_that_a_bound_uses_is_refused(void **state G
         run_tool_json(arena, 0, "%s -e task -a %s", common,
                       scratch_file(arena, "a.ffx", "<cb:memory of='limits' is='variable'/>"));
     assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 254);
+    report =
+        run_tool_json(arena, 0, "%s -e beside -a %s", common,
+                      scratch_file(arena, "a.ffx", "<cb:memory of='limits[1]' is='variable'/>"));
+    assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), 2);
 }
 
 static void packed_data_keeps_its_types_and_has_no_contents(void **state G_GNUC_UNUSED)
@@ -516,7 +534,7 @@ int main(void)
         cmocka_unit_test(code_in_another_image_is_analyzed_and_run),
         cmocka_unit_test(the_constant_data_behind_a_bound_is_listed),
         cmocka_unit_test(variables_beside_ram_functions_are_not_constant),
-        cmocka_unit_test(objects_in_ram_are_constant_only_by_their_sections_name),
+        cmocka_unit_test(objects_in_ram_are_constant_only_by_name_or_declaration),
         cmocka_unit_test(a_store_to_constant_data_that_a_bound_uses_is_refused),
         cmocka_unit_test(packed_data_keeps_its_types_and_has_no_contents),
         cmocka_unit_test(start_up_code_finds_the_data_that_arms_linker_stored),

@@ -152,23 +152,23 @@ static void refuse_fixed_values(Binder *binder, const BindMemory *written)
 void bind_claim_memory(Binder *binder, const Claim *claim)
 {
     static const BindMemory kinds[] = {
-        [MEMORY_VOLATILE] = { .kind = BIND_MEMORY_VOLATILE },
-        [MEMORY_VARIABLE] = { .kind = BIND_MEMORY_VARIABLE },
-        [MEMORY_STABLE] = { .kind = BIND_MEMORY_STABLE },
-        [MEMORY_CONSTANT] = { .kind = BIND_MEMORY_CONSTANT },
-        [MEMORY_RANGE] = { .kind = BIND_MEMORY_RANGE },
+        [STATED_VOLATILE] = { .kind = BIND_MEMORY_VOLATILE },
+        [STATED_VARIABLE] = { .kind = BIND_MEMORY_VARIABLE },
+        [STATED_STABLE] = { .kind = BIND_MEMORY_STABLE },
+        [STATED_CONSTANT] = { .kind = BIND_MEMORY_CONSTANT },
+        [STATED_RANGE] = { .kind = BIND_MEMORY_RANGE },
     };
     const Fact *fact = claim->fact;
-    const MemoryKind kind = fact->memory.kind;
+    const StatedKind kind = fact->memory.kind;
     BindMemory memory = kinds[kind];
     const DataType *type = NULL;
     if (find_area(binder, fact, fact->memory.area, &memory.extent, &type) &&
-        (kind != MEMORY_RANGE || find_elements(binder, fact, type, &memory))) {
+        (kind != STATED_RANGE || find_elements(binder, fact, type, &memory))) {
         memory.fact = bind_hand_over(binder, fact);
         if (fact->memory.master)
             refuse_fixed_values(binder, &memory);
         g_array_append_val(binder->memory, memory);
-    } else if (kind == MEMORY_VOLATILE || kind == MEMORY_VARIABLE) {
+    } else if (kind == STATED_VOLATILE || kind == STATED_VARIABLE) {
         diag_add(binder->diag, DIAG_BAD_INPUT, fact->stated_at,
                  "correct or remove it: a bound that ignored it could be too low",
                  "cannot apply that %s: %s", fact->description, binder->verdicts[fact->index].why);

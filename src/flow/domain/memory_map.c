@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "flow/domain/masters.h"
+#include "annot/fact.h"
 #include "flow/domain/setting_use.h"
 #include "flow/domain/value.h"
 #include "image/variables.h"
@@ -76,7 +76,7 @@ static bool touches_ram(const FlowRequest *request, uint32_t first, uint32_t las
 }
 
 /* Linkers drop a section's write flag, as when it has RAM functions among its variables. So in RAM
- * only the name of the section, or a function's symbol, shows that an object is constant. */
+ * only the section's name, a function's symbol or a declaration shows what is constant. */
 static bool is_truly_read_only(const FlowRequest *request, const ImageSection *section,
                                uint32_t first, uint32_t last)
 {
@@ -86,9 +86,12 @@ static bool is_truly_read_only(const FlowRequest *request, const ImageSection *s
         (section->load_address == section->address && !touches_ram(request, first, last)) ||
         g_str_has_prefix(section->name, ".text") || strstr(section->name, "rodata"))
         return true;
+    const ImageGlobal *global = image_global_at(request->image, first);
+    if (global)
+        return global->is_constant && last - global->address < global->size;
     const ImageSymbol *low = image_symbol_at(request->image, first);
     const ImageSymbol *high = image_symbol_at(request->image, last);
-    return low == high && (!low || low->kind != SYMBOL_OBJECT);
+    return low == high && (!low || low->kind == SYMBOL_FUNCTION);
 }
 
 static MemoryKind kind_outside_sections(const FlowRequest *request, uint32_t first, uint32_t last)
@@ -180,14 +183,20 @@ bool memory_map_is_off_stack(const MemoryMap *map, uint32_t first, uint32_t last
            !image_any_untyped(image, first, last);
 }
 
+/* Even addresses inside an object may be a stack's, as in a kernel's heap. */
+static bool is_addressed_by_master(const Fact *fact)
+{
+    return fact->memory.master && fact->memory.area.size > 0;
+}
+
 bool memory_map_shares_stack(const MemoryMap *map)
 {
     for (const BindMemory *s = map->stated; s < map->stated + map->stated_count; s++)
         if (s->kind == BIND_MEMORY_VOLATILE &&
-            touches_ram(map->request, s->extent.first, s->extent.last) &&
-            !memory_map_is_off_stack(map, s->extent.first, s->extent.last))
+            (is_addressed_by_master(s->fact) ||
+             !memory_map_is_off_stack(map, s->extent.first, s->extent.last)))
             return true;
-    return masters_may_write_stack(map->stated, map->stated_count);
+    return false;
 }
 
 const MemoryAlias *memory_map_aliases(const MemoryMap *map, size_t *count)

@@ -151,6 +151,7 @@ void calls_pass_over(Explorer *x, State *state, LogCost cost, bool taken)
     escape_contents(machine, state, INT32_MIN, known ? range_smax(top) : INT32_MAX);
     access_clobber(machine, state, (Reach){ REACH_ANY, range_any() }, 1);
     state_forget_recent_stores(state);
+    x->log->weight = count_add(x->log->weight, cost.max);
     uint32_t index = log_add(x->log, LOG_COSTS, &cost);
     explorer_link(x, state, FLOW_EDGE_OPAQUE, taken)->cost = index;
 }

@@ -123,7 +123,7 @@ typedef enum {
 
 typedef struct {
     GArray *tables[LOG_TABLE_COUNT];
-    uint64_t weight; /* instructions, counting every pass of a fold */
+    uint64_t weight; /* instructions and stated cycles, counting every pass of a fold */
 } Log;
 
 typedef struct {

@@ -35,6 +35,7 @@ struct Root {
     uint32_t argument_bytes; /* of the caller's frame that it reads or writes */
     uint32_t written_bytes;  /* of those, up to the last that it writes */
     RegSet borrowed;         /* that a callee must save, but whose values it uses */
+    RegSet read;             /* if only to save them */
 };
 
 typedef struct {
@@ -115,13 +116,16 @@ static void summarize_memory(Explorer *x, Root *root)
     const Log *log = root->result.log;
     root->writes_anywhere = log_count(log, LOG_COSTS) > 0;
     root->argument_bytes = 0;
+    root->read = 0;
     for (uint32_t v = 0; v < log_count(log, LOG_VISITS); v++) {
         const CfgBlock *block = LOG_VISIT(log, v)->block;
         uint32_t index = LOG_VISIT(log, v)->first_access;
-        for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++)
+        for (const Insn *insn = block->insns; insn < block->insns + block->insn_count; insn++) {
+            root->read |= insn->reads;
             for (const Uop *uop = insn->uops; uop < insn->uops + insn->uop_count; uop++)
                 if (uop_is_access(uop) && LOG_ACCESS(log, index++)->reached)
                     note_access(x, root, uop, LOG_ACCESS(log, index - 1));
+        }
     }
     for (uint32_t l = 0; l < log_count(log, LOG_LINKS); l++) {
         uint32_t through = LOG_LINK(log, l)->through_root;
@@ -131,6 +135,7 @@ static void summarize_memory(Explorer *x, Root *root)
         root->argument_bytes = MAX(root->argument_bytes, callee->argument_bytes);
         root->written_bytes = MAX(root->written_bytes, callee->written_bytes);
         root->borrowed |= callee->borrowed;
+        root->read |= callee->read;
         for (uint32_t w = 0; callee != root && w < callee->write_count; w++)
             add_write(root, callee->writes[w]);
     }
@@ -337,6 +342,7 @@ static Root *new_root(Explorer *x, uint32_t function)
         root->results[reg] = range_any();
     root->writes_anywhere = true;
     root->argument_bytes = UINT32_MAX;
+    root->read = ~(RegSet)0;
     g_ptr_array_add(x->roots, root);
     return root;
 }
@@ -474,11 +480,19 @@ static void apply_to_frame(Machine *machine, const Root *root, State *state)
     access_clobber(machine, state, (Reach){ REACH_STACK, written }, 1);
 }
 
+/* The code that saves a register looks just like that which copies a global register variable, so
+ * any that it reads may be one. The frame pointer is none, and would give the whole frame away. */
+static RegSet suspected_registers(const Abi *abi, const Root *root)
+{
+    const bool stores = root->write_count > 0 || root->writes_anywhere;
+    return root->borrowed | (stores ? root->read & abi->preserved & ~REG_BIT(abi->frame) : 0);
+}
+
 void roots_apply(Explorer *x, Root *root, State *state)
 {
     Machine *machine = &x->machine;
     const Abi *abi = &machine->isa->abi;
-    RegSet passed = abi->arguments | root->borrowed |
+    RegSet passed = abi->arguments | suspected_registers(abi, root) |
                     (cfg_function(x->request->cfg, root->function)->blocks[0].live_in &
                      ~abi->preserved & ~REG_BIT(abi->sp));
     for (Reg reg = 0; reg < REG_ARCH_COUNT; reg++) {

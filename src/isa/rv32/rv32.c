@@ -142,6 +142,7 @@ const Isa *rv32_isa(Arena *arena, const char *name, const char **unknown)
         .abi = {
             .sp = RV32_SP,
             .link = RV32_RA,
+            .frame = 8, /* s0 */
             .gp = RV32_GP,
             .preserved = 0x0ffc0318 & present, /* gp, tp, s0 to s11 */
             .arguments = 0x0003fc00 & present, /* a0 to a7 */

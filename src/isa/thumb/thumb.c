@@ -97,6 +97,7 @@ static Abi procedure_call_standard(bool has_fpu)
     return (Abi){
         .sp = THUMB_SP,
         .link = THUMB_LR,
+        .frame = 7,
         .gp = REG_ZERO,
         /* r4 to r11, s16 to s31, and the choice of stack */
         .preserved = 0x0ff0 | low_singles << 16 | REG_BIT(THUMB_ON_PSP),
