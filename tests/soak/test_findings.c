@@ -25,7 +25,7 @@ static void assert_holds(Toolchain toolchain, const char *source, uint64_t spent
     const Setup setup = {
         { "finding.c", source, toolchain, .flags = "-w" }, &target, 1, spent_work
     };
-    const Verdict verdict = trial_run(snippet_build(arena, setup.snippet), &setup, 0, false);
+    const Verdict verdict = trial_run(snippet_build(arena, setup.snippet), &setup, 0);
     assert_false(verdict.failed);
     assert_int_equal(verdict.held, 1);
 }

@@ -47,7 +47,7 @@ static void try_seed(uint32_t seed, const Campaign *campaign, Score *score)
     if (by_csmith)
         setup.snippet.flags = arena_printf(arena, "%s -I/usr/include/csmith", setup.snippet.flags);
     const char *elf = snippet_build(arena, setup.snippet);
-    const Verdict verdict = trial_run(elf, &setup, seed, by_csmith);
+    const Verdict verdict = trial_run(elf, &setup, seed);
     score->bounded += verdict.held > 0;
     score->unbounded += verdict.unbounded;
     score->failed += verdict.failed;

@@ -17,7 +17,7 @@
 enum {
     MAX_CPU_SECONDS = 120,
     MAX_CYCLES = 2000000000,
-    SOON_CYCLES = 2000000,
+    SOON_CYCLES = 4000000,
     SEARCH_BUDGET = 10000000,
 };
 
@@ -33,7 +33,6 @@ typedef struct {
     Arena *arena;
     BoundRequest request;
     const BoundResult *first;
-    bool may_hang;
 } Trial;
 
 static Runs choose_runs(uint32_t seed, uint32_t target)
@@ -104,7 +103,7 @@ static Outcome try_target(Trial *trial, Arena *arena, const TargetRequest *asked
     Sim *sim = config.core && config.isa ? sim_new(arena, &config, diag) : NULL;
     if (!sim)
         return BROKEN;
-    if (trial->may_hang && !trial->first && sim_run(sim, SOON_CYCLES).end != SIM_EXITED)
+    if (!trial->first && sim_run(sim, SOON_CYCLES).end != SIM_EXITED)
         return SKIPPED;
     const BoundResult *bound = trial->first ? bound_retarget(arena, trial->first, target, diag)
                                             : (trial->first = bound_analyze(arena, request, diag));
@@ -147,19 +146,19 @@ static void become_mortal(void)
     (void)setrlimit(RLIMIT_CPU, &(struct rlimit){ MAX_CPU_SECONDS, MAX_CPU_SECONDS + 1 });
 }
 
-Verdict trial_run(const char *elf, const Setup *setup, uint32_t seed, bool may_hang)
+Verdict trial_run(const char *elf, const Setup *setup, uint32_t seed)
 {
     g_autoptr(Arena) arena = arena_new();
     const Image *image = test_load_image(arena, elf);
     const char *no_files[] = { NULL };
-    Trial trial = { arena,
-                    { .image = image,
-                      .annotations = annot_load(arena, image, &(AnnotRequest){ .files = no_files },
+    Trial trial = { .arena = arena,
+                    .request = { .image = image,
+                                 .annotations =
+                                     annot_load(arena, image, &(AnnotRequest){ .files = no_files },
                                                 diag_new(arena)),
-                      .entry = test_symbol(image, "task"),
-                      .keep_registers = true,
-                      .spent_work = setup->spent_work },
-                    .may_hang = may_hang };
+                                 .entry = test_symbol(image, "task"),
+                                 .keep_registers = true,
+                                 .spent_work = setup->spent_work } };
     Verdict verdict = { .seconds = -children_seconds() };
     int channel[2];
     assert_int_equal(pipe(channel), 0);

@@ -12,5 +12,5 @@ typedef struct {
 } Verdict;
 
 /* `seed` chooses the caches' start states, and whether inputs are searched for. Nothing is tried of
- * a program that `may_hang`, and does. */
-Verdict trial_run(const char *elf, const Setup *setup, uint32_t seed, bool may_hang);
+ * a program that does not end soon. */
+Verdict trial_run(const char *elf, const Setup *setup, uint32_t seed);
