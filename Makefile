@@ -126,10 +126,10 @@ plant:
 	@tests/soak/plant.sh $(BUILD)/planted $(COUNT) '$(CC) $(PROJECT_CFLAGS) $(CFLAGS) $(LDFLAGS)' \
 	    '$(BUILD)/tests/soak/test_soak.o $(BUILD)/libsupport.a $(BUILD)/libcyclebound.a $(LDLIBS) -lcmocka -lunicorn'
 
-# benchmarks/programs keeps the line numbers that the ELF files in tests/reference name.
+# benchmarks/programs and the fuzzer's seeds keep the line numbers that the ELF files in tests/reference name.
 FIRMWARE  = $(wildcard annotations/examples/*.c benchmarks/system/*.c examples/*/*.c runtime/*.c)
 FORMATTED = $(shell find annotations benchmarks examples integration runtime src tests -name '*.[ch]' \
-                    -not -path 'benchmarks/programs/*' -not -path 'tests/reference/*')
+                    -not -path 'benchmarks/programs/*' -not -path 'tests/reference/*' -not -path 'tests/fuzz/seeds/*')
 lint:
 	@scripts/install-packages.sh $(LINT_DEBS)
 	@clang-format --dry-run --Werror $(FORMATTED)

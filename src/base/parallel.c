@@ -47,7 +47,7 @@ static void drain_on_threads(Queue *queue, size_t threads)
 void parallel_each(Arena *arena, uint32_t threads, size_t count, ParallelWork *work, void *context,
                    Diag *diag)
 {
-    g_autofree Piece *pieces = g_new(Piece, count);
+    g_autofree Piece *pieces = g_new0(Piece, count);
     for (size_t i = 0; i < count; i++) {
         Arena *own = arena_adopt(arena, arena_new(), (GDestroyNotify)arena_free);
         pieces[i] = (Piece){ own, diag_new(own) };

@@ -53,10 +53,9 @@ static void entries_are_bounded_as_each_is_alone(void **state G_GNUC_UNUSED)
 static void errors_come_in_the_order_of_the_entries(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
-    const char *facts =
-        scratch_file(arena, "wrong.ffx",
-                     "<flowfacts>\n<loop source='jobs.c' line='7' maxcount='1'/>\n"
-                     "<loop source='jobs.c' line='8' maxcount='2'/></flowfacts>");
+    const char *facts = scratch_file(arena, "wrong.ffx",
+                                     "<flowfacts>\n<loop source='jobs.c' line='7' maxcount='1'/>\n"
+                                     "<loop source='jobs.c' line='8' maxcount='2'/></flowfacts>");
     const char *errors =
         on_any_threads(arena, 2,
                        arena_printf(arena, "analyze %s -t ibex -a %s -e counts_too -e counts",

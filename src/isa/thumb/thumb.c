@@ -24,7 +24,7 @@ static bool is_foreign_float(uint32_t encoding)
 /* ITAdvance. */
 static IsaMode advance_it(IsaMode mode)
 {
-    return (mode & 7) == 0 ? 0 : (IsaMode)((mode & 0xe0) | (mode << 1 & 0x1f));
+    return (IsaMode)((mode & 7) == 0 ? 0 : (mode & 0xe0) | (mode << 1 & 0x1f));
 }
 
 static bool may_jump(const Insn *insn)
