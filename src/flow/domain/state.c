@@ -136,6 +136,7 @@ static void join_cell(void *context, Cell *cell, Cell other)
         cell->bytes = 0;
         return;
     }
+    merge->machine->joined_cells += !value_equal(cell->value, other.value);
     cell->saved &= other.saved;
     cell->value = joiner_join(&merge->joiner, cell->value, other.value,
                               location_of_cell(merge->space, cell->address));

@@ -117,8 +117,9 @@ typedef struct {
     Value forgotten, forgotten_address;
     const StackUser *running;
     uint32_t relied_on;
-    uint64_t swept_words; /* of memory, by operations whose cost grows with it */
-    bool escapes_change;  /* other code may write any local that has escaped */
+    uint64_t swept_words;  /* of memory, by operations whose cost grows with it */
+    uint64_t joined_cells; /* in all, that differed */
+    bool escapes_change;   /* other code may write any local that has escaped */
 } Machine;
 
 /* Every register but sp holds an atom of its own, and memory holds anything. */

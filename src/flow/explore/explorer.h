@@ -125,7 +125,9 @@ typedef struct {
 /* Each kind of work is held to the limit by itself. */
 static inline uint64_t explorer_greater_work(const Explorer *x)
 {
-    return MAX(x->work, x->extra_work);
+    enum { JOINS_PER_WORK = 2 };
+    const uint64_t running = MAX(x->work, x->extra_work);
+    return MAX(running, x->machine.joined_cells / JOINS_PER_WORK);
 }
 
 /* The limit on all work is in sight, and any bound is better than none. */
