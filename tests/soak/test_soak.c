@@ -46,14 +46,15 @@ static void try_seed(uint32_t seed, const Campaign *campaign, Score *score)
     setup.snippet.source = by_csmith ? csmith_program(arena, seed) : generate_program(arena, seed);
     if (by_csmith)
         setup.snippet.flags = arena_printf(arena, "%s -I/usr/include/csmith", setup.snippet.flags);
+    setup.snippet.may_crash_compiler = true;
     const char *elf = snippet_build(arena, setup.snippet);
-    const Verdict verdict = trial_run(elf, &setup, seed);
+    const Verdict verdict = elf ? trial_run(elf, &setup, seed) : (Verdict){ 0 };
     score->bounded += verdict.held > 0;
     score->unbounded += verdict.unbounded;
     score->failed += verdict.failed;
     printf("seed %" PRIu32 ": %" PRIu32 " held, %d gave no bound, %d failed, in %.2f s\n", seed,
            verdict.held, verdict.unbounded, verdict.failed, verdict.seconds);
-    if (!verdict.failed)
+    if (elf && !verdict.failed)
         snippet_discard(elf);
 }
 

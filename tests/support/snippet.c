@@ -44,10 +44,13 @@ static const char *write_file(Arena *arena, const char *folder, const char *name
     return path;
 }
 
-static void require_success(ToolRun run)
+static bool has_built(const Snippet *snippet, ToolRun run)
 {
+    if (snippet->may_crash_compiler && strstr(run.err, "internal compiler error"))
+        return false;
     if (run.status != 0)
         fail_msg("the snippet does not build:\n%s", run.err);
+    return true;
 }
 
 /* The flags that choose GCC's libraries, out of those given to clang. */
@@ -73,7 +76,7 @@ static const char *folder_of(Arena *arena, const Snippet *snippet)
 
 /* Test programs run side by side and may build the same snippet, so each works in a folder of its
  * own and renames the result into place. */
-static void build(Arena *arena, const Snippet *snippet, const char *folder, const char *elf)
+static bool build(Arena *arena, const Snippet *snippet, const char *folder, const char *elf)
 {
     bool clang = toolchain_is_clang(snippet->toolchain);
     const Machine *machine = snippet->toolchain <= RV32_CLANG ? &rv32 : &arm;
@@ -86,29 +89,33 @@ static void build(Arena *arena, const Snippet *snippet, const char *folder, cons
                               write_file(arena, folder, "default_main.c", default_main));
     for (size_t i = 0; i < G_N_ELEMENTS(names) && names[i]; i++) {
         const char *object = scratch_path(arena, "snippet.o");
-        require_success(run_command(arena, "%s -g -O2 -I" PLATFORM " %s -c '%s' -o %s",
-                                    clang ? machine->clang : machine->gcc, flags,
-                                    write_file(arena, folder, names[i], sources[i]), object));
+        if (!has_built(snippet,
+                       run_command(arena, "%s -g -O2 -I" PLATFORM " %s -c '%s' -o %s",
+                                   clang ? machine->clang : machine->gcc, flags,
+                                   write_file(arena, folder, names[i], sources[i]), object)))
+            return false;
         inputs = arena_printf(arena, "%s %s", inputs, object);
     }
     const char *script = snippet->linker_script
                              ? write_file(arena, folder, "link.ld", snippet->linker_script)
                              : PLATFORM "/link.ld";
     const char *linked = scratch_path(arena, "snippet.elf");
-    require_success(
-        run_command(arena, "%s -g -O2 %s -nostartfiles -Wl,--no-gc-sections %s -T %s %s %s -o %s",
-                    machine->gcc, clang ? machine_flags(arena, flags) : flags, machine->link_flags,
-                    script, inputs, or_empty(snippet->link_flags), linked));
+    if (!has_built(snippet,
+                   run_command(
+                       arena,
+                       "%s -g -O2 %s -nostartfiles -Wl,--no-gc-sections %s -T %s %s %s -o %s",
+                       machine->gcc, clang ? machine_flags(arena, flags) : flags,
+                       machine->link_flags, script, inputs, or_empty(snippet->link_flags), linked)))
+        return false;
     assert_int_equal(g_rename(linked, elf), 0);
+    return true;
 }
 
 const char *snippet_build(Arena *arena, Snippet snippet)
 {
     const char *folder = folder_of(arena, &snippet);
     const char *elf = arena_printf(arena, "%s/snippet.elf", folder);
-    if (!g_file_test(elf, G_FILE_TEST_EXISTS))
-        build(arena, &snippet, folder, elf);
-    return elf;
+    return g_file_test(elf, G_FILE_TEST_EXISTS) || build(arena, &snippet, folder, elf) ? elf : NULL;
 }
 
 const Image *snippet_load(Arena *arena, Snippet snippet)

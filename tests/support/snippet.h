@@ -19,6 +19,7 @@ typedef struct {
     const char *link_flags;                  /* may be NULL */
     const char *linker_script;               /* its text; NULL for benchmarks/platform/link.ld */
     bool bare;                               /* it has its own _start */
+    bool may_crash_compiler;                 /* if it does, there is no ELF and no failure */
 } Snippet;
 
 /* Links the snippet with the start-up code of benchmarks/platform, which calls main(), and returns
