@@ -120,6 +120,11 @@ static void note_say(Tracer *tracer, Origin origin)
     space_note_reread(tracer->space, reread->address, reread->bytes, reread->count);
 }
 
+static bool is_in_frames(const Tracer *tracer, const SimStep *step, uint32_t address)
+{
+    return step->sp <= address && address < tracer->space->stage->place.sp;
+}
+
 static Origin load(Tracer *tracer, const SimStep *step, const SimAccess *access, Origin base)
 {
     InputSpace *space = tracer->space;
@@ -140,8 +145,9 @@ static Origin load(Tracer *tracer, const SimStep *step, const SimAccess *access,
     }
     const bool is_meant = !base.varies || tracer->trusting ||
                           space_memory_cell(space, access->address, &object) != SPACE_NONE;
-    const uint32_t reread =
-        tracer->learn && !base.of_stack && is_meant ? count_read(tracer, access) : 0;
+    /* Values are fed to an address, and a local's may later hold a return address. */
+    const bool is_local = base.of_stack || is_in_frames(tracer, step, access->address);
+    const uint32_t reread = tracer->learn && !is_local && is_meant ? count_read(tracer, access) : 0;
     if (reread)
         result.reread = reread & MAX_REREADS;
     result.varies |= base.varies || reread;
@@ -154,7 +160,7 @@ static void store(Tracer *tracer, const SimStep *step, const SimAccess *access, 
     const InputSpace *space = tracer->space;
     const ImageSection *section =
         base.varies ? image_section_at(space->image, access->address) : NULL;
-    const bool in_frames = step->sp <= access->address && access->address < space->stage->place.sp;
+    const bool in_frames = is_in_frames(tracer, step, access->address);
     tracer->traced.stray |=
         (section && !section->writable) || (in_frames && base.varies && !base.of_stack);
     WordOrigin *word = word_at(tracer, access->address);

@@ -156,6 +156,26 @@ static void it_says_what_it_can_with_no_bound_or_no_input(void **state G_GNUC_UN
     assert_in_range(json_integer_at(steady, "entries.0.search.runs"), 1, 10);
 }
 
+/* Its address comes back in halves, and later holds the return address of saves(). */
+static void a_local_is_never_fed_as_a_device_is(void **state G_GNUC_UNUSED)
+{
+    static const char source[] =
+        "#define APART __attribute__((noipa))\n"
+        "volatile unsigned port; union { unsigned *word; volatile unsigned short halves[2]; } "
+        "box;\n"
+        "APART void leaf(void) { port = 0; }\n"
+        "APART void saves(void) { leaf(); port = 1; }\n"
+        "APART void peeks(void) { unsigned own[2] = { 1, 1 };\n"
+        "  box.halves[0] = (unsigned)&own[1]; box.halves[1] = (unsigned)&own[1] >> 16;\n"
+        "  if (*box.word & 2) port /= port; }\n"
+        "APART void task(void) { peeks(); saves(); port = 2; }\n";
+    g_autoptr(Arena) arena = arena_new();
+    json_t *report =
+        run_tool_json(arena, 0, "validate %s -t cortex-m3 -e task --search --budget 2e6",
+                      snippet_build(arena, (Snippet){ "local.c", source, .toolchain = ARM_GCC }));
+    assert_int_equal(json_array_size(json_at(report, "entries.0.violations")), 0);
+}
+
 /* As docs/search.md shows it. */
 static void gnu_parallel_spreads_a_search(void **state G_GNUC_UNUSED)
 {
@@ -220,6 +240,7 @@ int main(void)
         cmocka_unit_test(the_seed_decides_and_the_threads_do_not),
         cmocka_unit_test(annotations_are_kept_to),
         cmocka_unit_test(it_says_what_it_can_with_no_bound_or_no_input),
+        cmocka_unit_test(a_local_is_never_fed_as_a_device_is),
         cmocka_unit_test(gnu_parallel_spreads_a_search),
         cmocka_unit_test(wrong_usage_is_refused),
     };
