@@ -93,9 +93,12 @@ static double excess(const FlowRow *row, const EdgeTally *tallies)
     return sum;
 }
 
-/* The path knows nothing of what users state about counts. */
+/* The path knows nothing of what users state about counts and waits. */
 static bool keeps_to_rows(const FlowResult *flow, const uint64_t *path)
 {
+    for (const FlowLoop *loop = flow->loops; loop < flow->loops + flow->loop_count; loop++)
+        if (loop->wait_cycles != 0)
+            return false;
     for (const FlowRow *row = flow->rows; row < flow->rows + flow->row_count; row++) {
         double sum = 0;
         for (uint32_t i = 0; row->fact && i < row->term_count; i++)

@@ -100,6 +100,23 @@ static void a_wait_also_limits_a_loop_that_counts_its_polls(void **state G_GNUC_
     assert_in_range(json_integer_at(report, "entries.0.waiting_cycles"), 336, 2 * 336);
 }
 
+static void a_wait_beside_exclusive_modes_keeps_its_cycles(void **state G_GNUC_UNUSED)
+{
+    static const char source[] = "volatile unsigned busy;\n"
+                                 "#define MODE(k) { unsigned m = mode; __asm volatile(\"\" : "
+                                 "\"+r\"(m)); if (m == k) { busy /= busy; busy /= busy; } }\n"
+                                 "void task(unsigned mode) { MODE(1) MODE(2) MODE(3)\n"
+                                 "  while (busy & 1) continue;\n"
+                                 "}\n";
+    g_autoptr(Arena) arena = arena_new();
+    json_t *report = run_tool_json(
+        arena, 0, "analyze %s --target cortex-m3 --entry task --annotations %s",
+        snippet_build(arena, (Snippet){ "modes.c", source, .toolchain = ARM_GCC }),
+        scratch_file(arena, "facts.ffx", "<loop source='modes.c' line='4' cb:wait='5000'/>"));
+    assert_true(json_integer_at(report, "entries.0.waiting_cycles") + 100 >
+                json_integer_at(report, "entries.0.wcet"));
+}
+
 static void users_can_name_loops_by_text_or_by_macro(void **state G_GNUC_UNUSED)
 {
     g_autoptr(Arena) arena = arena_new();
@@ -242,6 +259,7 @@ int main(void)
         cmocka_unit_test(waits_are_reported_apart_and_follow_their_context),
         cmocka_unit_test(a_wait_that_is_merged_with_its_outer_loop_counts_once_a_pass),
         cmocka_unit_test(a_wait_also_limits_a_loop_that_counts_its_polls),
+        cmocka_unit_test(a_wait_beside_exclusive_modes_keeps_its_cycles),
         cmocka_unit_test(users_can_name_loops_by_text_or_by_macro),
         cmocka_unit_test(unknown_pointers_can_be_kept_to_ram),
         cmocka_unit_test(a_transfer_is_more_than_one_wait),
