@@ -231,6 +231,8 @@ static void retired(void *context, const SimStep *step)
         if (uop->op == OP_GUARD && step->skipped)
             break;
     }
+    /* It may have been restored from a frame pointer whose origin was lost. */
+    tracer->registers[tracer->space->isa->abi.sp].of_stack = true;
 }
 
 Tracer *tracer_new(Arena *arena, const SimConfig *config, InputSpace *space)
