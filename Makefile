@@ -110,7 +110,8 @@ sanitize:
 
 coverage:
 	@[ ! -d $(BUILD)/coverage ] || find $(BUILD)/coverage -name '*.gcda' -delete
-	@+$(SUBMAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 --coverage' check
+	@+$(SUBMAKE) BUILD=$(BUILD)/coverage CFLAGS='-O1 --coverage' \
+	    LDFLAGS=-Wl,--exclude-libs,libgcov.a check
 	@tests/coverage.sh $(BUILD)/coverage 90
 
 FIRST ?= 0

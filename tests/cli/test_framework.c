@@ -87,10 +87,12 @@ static void a_failure_leaves_the_old_file(void **state G_GNUC_UNUSED)
     g_autoptr(Arena) arena = arena_new();
     const char *path = scratch_file(arena, "report", "old");
     assert_int_equal(run_tool(arena, PROFILE " --record %s --sort nothing", path).status, 2);
-    ToolRun limited = run_command(arena,
-                                  "sh -c \"trap '' XFSZ; ulimit -f 1; " TOOL " " PROFILE
-                                  " -v code --format csv -o %s\"",
-                                  path);
+    /* Under `make coverage` the limit would cut short the counts of all tests. */
+    ToolRun limited =
+        run_command(arena,
+                    "env GCOV_PREFIX=/dev/null sh -c \"trap '' XFSZ; ulimit -f 1; " TOOL " " PROFILE
+                    " -v code --format csv -o %s\"",
+                    path);
     assert_int_equal(limited.status, 2);
     assert_contains(limited.err, "report: error: cannot write this file: File too large");
     assert_string_equal(file_contents(arena, path), "old");
