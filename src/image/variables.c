@@ -13,6 +13,19 @@ const ImageGlobal *image_global_at(const Image *image, uint32_t address)
     return span_map_owner(&image->debug.global_spans, address);
 }
 
+bool image_any_variable(const Image *image, uint32_t first, uint32_t last)
+{
+    for (uint64_t at = first; at <= last;) {
+        const Span *span = span_map_from(&image->debug.global_spans, at);
+        if (!span || span->start > last)
+            break;
+        if (((const ImageGlobal *)span->owner)->nature == GLOBAL_VARIABLE)
+            return true;
+        at = span->end;
+    }
+    return false;
+}
+
 bool image_any_volatile(const Image *image, uint32_t first, uint32_t last)
 {
     const ImageDebug *debug = &image->debug;

@@ -51,18 +51,23 @@ struct DataType {
 
 /* ---- Objects at fixed addresses: globals, and the statics of files and functions ---- */
 
+typedef enum { GLOBAL_UNSTATED, GLOBAL_CONSTANT, GLOBAL_VARIABLE } GlobalNature;
+
 typedef struct {
     const char *name;
     const char *function; /* that it is a static of, or NULL */
     SourcePosition declared;
     uint32_t address, size;
     const DataType *type; /* never NULL */
-    bool is_constant;     /* declared so, in C */
+    GlobalNature nature;  /* as declared in C */
 } ImageGlobal;
 
 /* Those that DWARF describes, by address. */
 const ImageGlobal *image_globals(const Image *image, size_t *count);
 const ImageGlobal *image_global_at(const Image *image, uint32_t address);
+
+/* Whether any of these bytes is in an object that C defines without const. */
+bool image_any_variable(const Image *image, uint32_t first, uint32_t last);
 
 /* Both speak of the bytes from `first` to `last`, both included, and err towards true. */
 /* Whether any is in an object or a member that DWARF marks volatile or _Atomic. */

@@ -439,6 +439,32 @@ static void objects_in_ram_are_constant_only_by_name_or_declaration(void **state
     }
 }
 
+static void a_variable_is_not_constant_where_ram_is_unknown(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *qualifier;
+        int64_t passes;
+    } objects[] = { { "", 254 }, { "const", 2 } };
+    g_autoptr(Arena) arena = arena_new();
+    const char *elf = scratch_path(arena, "a.elf");
+    for (size_t i = 0; i < G_N_ELEMENTS(objects); i++) {
+        const char *source =
+            arena_printf(arena,
+                         "typedef %s unsigned char Table[2];\nextern Table table;\n"
+                         "__attribute__((section(\".own\"))) Table table = { 3 };\n"
+                         "#define limits ((const volatile unsigned char *)table)\n" COUNTED_TASK,
+                         objects[i].qualifier);
+        const ToolRun copied = run_command(
+            arena,
+            "riscv64-unknown-elf-objcopy --set-section-flags .own=alloc,load,readonly,contents %s "
+            "%s",
+            snippet_build(arena, (Snippet){ "a.c", source, .toolchain = RV32_GCC }), elf);
+        assert_int_equal(copied.status, 0);
+        json_t *report = run_tool_json(arena, 0, "analyze %s -t ibex -e task", elf);
+        assert_int_equal(json_integer_at(report, "entries.0.loops.0.max"), objects[i].passes);
+    }
+}
+
 static void a_store_to_constant_data_that_a_bound_uses_is_refused(void **state G_GNUC_UNUSED)
 {
     static const char source[] =
@@ -535,6 +561,7 @@ int main(void)
         cmocka_unit_test(the_constant_data_behind_a_bound_is_listed),
         cmocka_unit_test(variables_beside_ram_functions_are_not_constant),
         cmocka_unit_test(objects_in_ram_are_constant_only_by_name_or_declaration),
+        cmocka_unit_test(a_variable_is_not_constant_where_ram_is_unknown),
         cmocka_unit_test(a_store_to_constant_data_that_a_bound_uses_is_refused),
         cmocka_unit_test(packed_data_keeps_its_types_and_has_no_contents),
         cmocka_unit_test(start_up_code_finds_the_data_that_arms_linker_stored),

@@ -82,13 +82,15 @@ static bool is_truly_read_only(const FlowRequest *request, const ImageSection *s
 {
     if (section->writable || !section->bytes)
         return false;
-    if (section->is_foreign ||
-        (section->load_address == section->address && !touches_ram(request, first, last)) ||
-        g_str_has_prefix(section->name, ".text") || strstr(section->name, "rodata"))
+    if (section->is_foreign || g_str_has_prefix(section->name, ".text") ||
+        strstr(section->name, "rodata"))
         return true;
+    /* A target need not say where its RAM is. */
+    if (section->load_address == section->address && !touches_ram(request, first, last))
+        return !image_any_variable(request->image, first, last);
     const ImageGlobal *global = image_global_at(request->image, first);
     if (global)
-        return global->is_constant && last - global->address < global->size;
+        return global->nature == GLOBAL_CONSTANT && last - global->address < global->size;
     const ImageSymbol *low = image_symbol_at(request->image, first);
     const ImageSymbol *high = image_symbol_at(request->image, last);
     return low == high && (!low || low->kind == SYMBOL_FUNCTION);

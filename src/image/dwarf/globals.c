@@ -64,19 +64,22 @@ static bool is_rust_variable(const Image *image, const Die *die, uint32_t addres
 }
 
 /* In C++ a constructor may write a const object. */
-static bool is_constant_of_c(const Die *die)
+static GlobalNature nature_in_c(const Die *die)
 {
     enum { MAX_LINKS = 32 };
     const uint64_t language = die_number(die->unit->root, DW_AT_language, 0);
     if (language != DW_LANG_C && language != DW_LANG_C89 && language != DW_LANG_C99 &&
         language != DW_LANG_C11)
-        return false;
+        return GLOBAL_UNSTATED;
     const Die *type = die_target(die, DW_AT_type);
     for (int link = 0; link < MAX_LINKS && type &&
                        (type->tag == DW_TAG_typedef || type->tag == DW_TAG_array_type);
          link++)
         type = die_target(type, DW_AT_type);
-    return type && type->tag == DW_TAG_const_type;
+    if (type && type->tag == DW_TAG_const_type)
+        return GLOBAL_CONSTANT;
+    /* A linker script's symbols are declared with any type. */
+    return type && !die_attribute(die, DW_AT_declaration) ? GLOBAL_VARIABLE : GLOBAL_UNSTATED;
 }
 
 static const char *enclosing_function(DebugLoader *loader, const Die *die)
@@ -102,7 +105,7 @@ static uint32_t add_object(GlobalList *list, const Die *die, uint32_t address)
         .address = address,
         .size = MAX(type->size, own_symbol || (symbol && type->size == 0) ? symbol->size : 0),
         .type = type,
-        .is_constant = is_constant_of_c(die),
+        .nature = nature_in_c(die),
     };
     /* A variable with no type at all, as under -g1, is untyped and not volatile. */
     if (is_rust_variable(loader->image, die, address))
