@@ -85,7 +85,8 @@ static void load(Cyclebound *self, const CycleboundOptions *options)
 {
     Arena *arena = self->arena;
     self->target = target_load(
-        arena, &(TargetRequest){ options->target, options->clock, options->settings }, self->diag);
+        arena, &(TargetRequest){ options->target, options->clock, .settings = options->settings },
+        self->diag);
     if (!self->target)
         return;
     self->linked = !link_is_input(options->path);

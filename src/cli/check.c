@@ -54,7 +54,11 @@ static void adopt_inputs(Cli *cli, const System *system, const char *elf)
     CliOptions *options = &cli->options;
     options->elf = elf ? elf : system->elf;
     options->target = options->target ? options->target : system->target.name;
-    options->clock = options->clock ? options->clock : system->target.clock;
+    options->target_places = system->target.places;
+    if (options->clock)
+        options->target_places.clock = (DiagPlace){ 0 };
+    else
+        options->clock = system->target.clock;
     options->settings = concatenate(cli->arena, system->target.settings, options->settings);
     options->annotations = concatenate(cli->arena, system->annotations, options->annotations);
     options->source_dirs = concatenate(cli->arena, system->source_dirs, options->source_dirs);

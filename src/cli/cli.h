@@ -6,6 +6,7 @@
 
 #include "base/diag.h"
 #include "report/format.h"
+#include "target/target.h"
 
 /* The shared operands and options that a command takes. All take --format and --output. */
 typedef enum {
@@ -43,6 +44,7 @@ typedef struct {
     char **operands;
     const char *elf; /* the first operand */
     const char *target, *clock;
+    TargetPlaces target_places; /* of what a system file adds to the options */
     char **settings, **entries, **annotations, **source_dirs;
     char **targets, **sweeps; /* only with CLI_SWEEP; `target` is then the first */
     gboolean pragmas;

@@ -12,7 +12,8 @@
 TargetRequest cli_target_request(const Cli *cli)
 {
     return (TargetRequest){ cli->options.target, cli->options.clock,
-                            (const char *const *)cli->options.settings };
+                            (const char *const *)cli->options.settings,
+                            cli->options.target_places };
 }
 
 const Target *cli_load_target(Cli *cli)

@@ -18,7 +18,7 @@ typedef struct {
     bool failed;
     const char *file;
     System *system;
-    GArray *tasks;
+    GArray *tasks, *setting_places;
     GPtrArray *resources, *settings, *annotations, *source_dirs;
 } Reader;
 
@@ -369,6 +369,13 @@ static void read_interrupts(Reader *reader, const xmlNode *node)
     };
 }
 
+static void add_override(Reader *reader, xmlNode *node, char *assignment)
+{
+    const DiagPlace place = xml_place(node);
+    g_ptr_array_add(reader->settings, assignment);
+    g_array_append_val(reader->setting_places, place);
+}
+
 /* It becomes a part of the target, as --set master:NAME.KEY=VALUE would make it. */
 static void read_master(Reader *reader, xmlNode *node)
 {
@@ -376,8 +383,9 @@ static void read_master(Reader *reader, xmlNode *node)
     for (const char *const *key = WORDS("uses", "cycles", "arbitration", "writes"); *key; key++) {
         const char *value = text(reader, node, *key);
         if (value || strcmp(*key, "uses") == 0)
-            g_ptr_array_add(reader->settings, arena_printf(reader->arena, "master:%s.%s=%s", name,
-                                                           *key, value ? value : ""));
+            add_override(
+                reader, node,
+                arena_printf(reader->arena, "master:%s.%s=%s", name, *key, value ? value : ""));
     }
 }
 
@@ -387,7 +395,7 @@ static void read_override(Reader *reader, xmlNode *node)
     const char *value = needed_text(reader, node, "value");
     if (key && (g_str_has_suffix(key, ".image") || g_str_has_suffix(key, ".svd")))
         value = path(reader, value);
-    g_ptr_array_add(reader->settings, arena_printf(reader->arena, "%s=%s", key, value));
+    add_override(reader, node, arena_printf(reader->arena, "%s=%s", key, value));
 }
 
 static void read_setting(Reader *reader, xmlNode *node)
@@ -505,6 +513,7 @@ const System *system_load(Arena *arena, const char *file, Diag *diag)
         .tasks = arena_array(arena, sizeof(SystemTask)),
         .resources = arena_ptr_array(arena),
         .settings = arena_ptr_array(arena),
+        .setting_places = arena_array(arena, sizeof(DiagPlace)),
         .annotations = arena_ptr_array(arena),
         .source_dirs = arena_ptr_array(arena),
     };
@@ -521,7 +530,7 @@ const System *system_load(Arena *arena, const char *file, Diag *diag)
         .name = name ? name : arena_adopt(arena, g_path_get_basename(file), g_free),
         .elf = path(&reader, needed_text(&reader, root, "elf")),
         .target = { strpbrk(target, "./\\") ? path(&reader, target) : target,
-                    text(&reader, root, "clock"), NULL },
+                    .clock = text(&reader, root, "clock") },
         .evidence =
             word(&reader, root, "evidence", WORDS("described", "manual", "silicon", "exact")),
         .place = xml_place(root),
@@ -535,6 +544,9 @@ const System *system_load(Arena *arena, const char *file, Diag *diag)
     read_tasks(&reader, root);
     check_disablings(&reader);
     system->target.settings = finish_list(reader.settings);
+    system->target.places =
+        (TargetPlaces){ system->place, (const DiagPlace *)reader.setting_places->data,
+                        reader.setting_places->len };
     system->annotations = finish_list(reader.annotations);
     system->source_dirs = finish_list(reader.source_dirs);
     system->resource_count = reader.resources->len;

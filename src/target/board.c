@@ -214,8 +214,9 @@ static bool pin_image(Description *description, const Section *section, const ch
                  "%s is not the image that %s is meant to hold", path, section->name);
         return false;
     }
-    return description_override(
-        description, arena_printf(scratch, "%s.image-sha256=%s", section->name, digest), path);
+    return description_override(description,
+                                arena_printf(scratch, "%s.image-sha256=%s", section->name, digest),
+                                (DiagPlace){ .file = path });
 }
 
 bool target_read_images(Target *target, Description *description)

@@ -296,9 +296,8 @@ static bool is_key(const char *key)
     return g_regex_match_simple("^[A-Za-z][A-Za-z0-9_-]*\\z", key, G_REGEX_RAW, 0);
 }
 
-bool description_override(Description *description, const char *assignment, const char *option)
+bool description_override(Description *description, const char *assignment, DiagPlace place)
 {
-    const DiagPlace place = { .file = option };
     char *name = arena_strdup(description->arena, assignment);
     char *value = strchr(name, '=');
     char *key = strchr(name, '.');

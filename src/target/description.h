@@ -28,8 +28,8 @@ typedef struct {
 
 /* `name` is a built-in target or a file. NULL, with the reason in `diag`, on failure. */
 Description *description_load(Arena *arena, const char *name, Diag *diag);
-/* Applies "section.key=value". `option` is what diagnostics give as the place. */
-bool description_override(Description *description, const char *assignment, const char *option);
+/* Applies "section.key=value". */
+bool description_override(Description *description, const char *assignment, DiagPlace place);
 const char *description_to_xml(const Description *description);
 
 /* These are NULL if there is none. */

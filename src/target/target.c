@@ -156,13 +156,19 @@ static void weigh_masters(Arena *arena, Target *target)
 static bool apply_overrides(Description *description, const TargetRequest *request)
 {
     Arena *arena = description->arena;
+    const TargetPlaces *places = &request->places;
     bool good = true;
-    for (const char *const *text = request->settings; text != NULL && *text != NULL; text++)
-        good &= description_override(description, *text, arena_printf(arena, "--set %s", *text));
-    if (request->clock != NULL)
+    for (size_t i = 0; request->settings != NULL && request->settings[i] != NULL; i++) {
+        const DiagPlace option = { .file = arena_printf(arena, "--set %s", request->settings[i]) };
+        good &= description_override(description, request->settings[i],
+                                     i < places->setting_count ? places->settings[i] : option);
+    }
+    if (request->clock != NULL) {
+        const DiagPlace option = { .file = arena_printf(arena, "--clock %s", request->clock) };
         good &= description_override(description,
                                      arena_printf(arena, "clock.frequency=%s", request->clock),
-                                     arena_printf(arena, "--clock %s", request->clock));
+                                     places->clock.file ? places->clock : option);
+    }
     return good;
 }
 

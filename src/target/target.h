@@ -180,10 +180,18 @@ typedef struct Target {
     const char *xml; /* all of the above as one file that extends nothing */
 } Target;
 
+/* Where a file gave the clock and the first settings. The rest come from options. */
+typedef struct {
+    DiagPlace clock;
+    const DiagPlace *settings;
+    size_t setting_count;
+} TargetPlaces;
+
 typedef struct {
     const char *name;            /* of a built-in target, or the path of a file */
     const char *clock;           /* "168MHz", or NULL */
     const char *const *settings; /* "sram.size=256K", up to a NULL; may itself be NULL */
+    TargetPlaces places;
 } TargetRequest;
 
 /* The result lives as long as `arena`. Returns NULL, with the reason in `diag`, on failure. */

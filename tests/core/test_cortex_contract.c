@@ -17,7 +17,7 @@ static bool read_code(const void *image, uint32_t address, uint16_t *halfword)
 static const Core *load_core(Arena *arena, const char *name, const char *const *settings)
 {
     Diag *diag = diag_new(arena);
-    const Target *target = target_load(arena, &(TargetRequest){ name, NULL, settings }, diag);
+    const Target *target = target_load(arena, &(TargetRequest){ name, .settings = settings }, diag);
     assert_non_null(target);
     const Core *core = core_new(arena, target, diag);
     assert_non_null(core);

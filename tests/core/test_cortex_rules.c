@@ -85,8 +85,8 @@ static void check_rules(Setup setup, const Rule *rules, size_t count)
     bool all_hold = true;
     for (size_t mode = 0; mode < G_N_ELEMENTS(modes); mode++) {
         const char *const settings[] = { modes[mode], setup.setting, NULL };
-        const Target *target =
-            target_load(arena, &(TargetRequest){ setup.target, setup.clock, settings }, diag);
+        const Target *target = target_load(
+            arena, &(TargetRequest){ setup.target, setup.clock, .settings = settings }, diag);
         assert_non_null(target);
         const SimConfig config = { .image = image,
                                    .isa = isa_select(arena, target->isa, target->name, image, diag),

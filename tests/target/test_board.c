@@ -262,6 +262,33 @@ static void check_wants_a_chips_masters_declared(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_wrong_setting_is_placed_where_it_was_given(void **state G_GNUC_UNUSED)
+{
+    static const struct {
+        const char *clock, *element, *options, *place;
+    } cases[] = {
+        { "8MHz", "<master name='dma' uses='sarm' cycles='2'/>", "", "system.xml:3: error" },
+        { "8MHz", "<master name='dma' writes='absent'/>", "", "system.xml:3: error" },
+        { "8MHz", "<set key='flash.wiat' value='3'/>", "", "system.xml:3: error" },
+        { "8MHz", "", "--set flash.wiat=3", "--set flash.wiat=3: error" },
+        { "0MHz", "", "", "system.xml:1: error" },
+        { "8MHz", "", "--clock 0MHz", "--clock 0MHz: error" },
+    };
+    g_autoptr(Arena) arena = arena_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const char *system =
+            arena_printf(arena,
+                         "<system version='1' elf='%s' target='stm32f4' clock='%s'>\n"
+                         "<master name='none'/>\n%s\n"
+                         "<task entry='task' priority='1' period='1ms'/></system>",
+                         build(arena, reader, NULL), cases[i].clock, cases[i].element);
+        const ToolRun run = run_tool(arena, "check %s %s",
+                                     scratch_file(arena, "system.xml", system), cases[i].options);
+        assert_int_equal(run.status, 2);
+        assert_contains(run.err, cases[i].place);
+    }
+}
+
 static void a_stimulus_fills_a_buffer_round_and_round(void **state G_GNUC_UNUSED)
 {
     static const char source[] = "volatile short ring[3], after;\n"
@@ -553,6 +580,7 @@ int main(void)
         cmocka_unit_test(rv32_runs_can_take_the_interference),
         cmocka_unit_test(a_write_back_may_wait_for_the_bus_and_need_not),
         cmocka_unit_test(check_wants_a_chips_masters_declared),
+        cmocka_unit_test(a_wrong_setting_is_placed_where_it_was_given),
         cmocka_unit_test(a_stimulus_fills_a_buffer_round_and_round),
         cmocka_unit_test(validate_fails_on_other_wait_states_or_caches),
         cmocka_unit_test(validate_fails_if_a_call_turns_a_cache_off_and_on),
