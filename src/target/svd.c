@@ -7,14 +7,19 @@
 #include "target/device_map.h"
 #include "target/quantity.h"
 
-enum { MAX_DERIVATIONS = 16, MAX_DEPTH = 16, MAX_STEPS = 20 * DEVICE_MAP_MAX_REGISTERS };
+enum { MAX_DERIVATIONS = 16, MAX_DEPTH = 16, MAX_NAME = 1024 };
+
+/* Arrays and derivation multiply a file. A part is a peripheral, cluster, register or field, and
+ * long texts and lists count towards further parts. */
+enum { MAX_PARTS = 20 * DEVICE_MAP_MAX_REGISTERS, PART_WORK = 512, BYTE_WORK = 8, NAME_WORK = 16 };
+static const uint64_t max_work = (uint64_t)MAX_PARTS * PART_WORK;
 
 typedef struct {
     Arena *arena;
     Diag *diag;
     DeviceMap *map;
     GHashTable *bases; /* by node: the one that it is derived from */
-    uint32_t steps;
+    uint64_t work;
     bool failed;
 } Reader;
 
@@ -36,31 +41,47 @@ static void reject(Reader *reader, const xmlNode *node, const char *cause)
     reader->failed = true;
 }
 
-static xmlNode *own_child(xmlNode *node, const char *name)
+/* `repeats` is how often what was read since `work` and `registers` is still to come. */
+static void check_size(Reader *reader, const xmlNode *node, uint64_t work, guint registers,
+                       uint64_t repeats)
 {
-    XML_EACH_CHILD(child, node)
-    if (xml_is(child, name))
-        return child;
+    const guint count = reader->map->registers->len;
+    repeats = MIN(repeats, MAX_PARTS);
+    if (reader->work + (reader->work - work) * repeats > max_work ||
+        count + (count - registers) * repeats > DEVICE_MAP_MAX_REGISTERS)
+        reject(reader, node,
+               arena_printf(reader->arena, "there are over %d registers, or over %d parts in all",
+                            DEVICE_MAP_MAX_REGISTERS, MAX_PARTS));
+}
+
+static xmlNode *own_child(Reader *reader, xmlNode *node, const char *name)
+{
+    for (xmlNode *child = node->children; child; child = child->next, reader->work++)
+        if (xml_is(child, name))
+            return child;
     return NULL;
 }
 
-static bool is_named(xmlNode *node, const char *name)
+static bool is_named(Reader *reader, xmlNode *node, const char *name)
 {
-    const xmlNode *child = own_child(node, "name");
+    const xmlNode *child = own_child(reader, node, "name");
     xmlChar *text = child ? xmlNodeGetContent(child) : NULL;
+    reader->work += NAME_WORK + (uint64_t)xmlStrlen(text);
     const bool same = text && strcmp(g_strstrip((char *)text), name) == 0;
     xmlFree(text);
     return same;
 }
 
 /* Looks through the lists <peripherals>, <registers> and <fields>. */
-static xmlNode *find_named(xmlNode *parent, const char *name)
+static xmlNode *find_named(Reader *reader, xmlNode *parent, const char *name)
 {
     XML_EACH_CHILD(child, parent)
     {
         const bool is_list =
             xml_is(child, "peripherals") || xml_is(child, "registers") || xml_is(child, "fields");
-        xmlNode *found = is_list ? find_named(child, name) : is_named(child, name) ? child : NULL;
+        xmlNode *found = is_list                         ? find_named(reader, child, name)
+                         : is_named(reader, child, name) ? child
+                                                         : NULL;
         if (found)
             return found;
     }
@@ -70,7 +91,7 @@ static xmlNode *find_named(xmlNode *parent, const char *name)
 /* The name is that of a sibling, or a path such as "TIM1.CR1". */
 static xmlNode *base_of(Reader *reader, xmlNode *node)
 {
-    if (!xmlHasProp(node, BAD_CAST "derivedFrom"))
+    if (reader->failed || !xmlHasProp(node, BAD_CAST "derivedFrom"))
         return NULL;
     xmlNode *base = g_hash_table_lookup(reader->bases, node);
     if (base)
@@ -79,7 +100,7 @@ static xmlNode *base_of(Reader *reader, xmlNode *node)
     g_auto(GStrv) names = g_strsplit(path, ".", -1);
     base = g_strv_length(names) == 1 ? node->parent : xmlDocGetRootElement(node->doc);
     for (char **name = names; base && *name; name++)
-        base = find_named(base, *name);
+        base = find_named(reader, base, *name);
     if (!base)
         reject(reader, node, arena_printf(reader->arena, "there is no '%s' to derive from", path));
     g_hash_table_insert(reader->bases, node, base);
@@ -89,7 +110,7 @@ static xmlNode *base_of(Reader *reader, xmlNode *node)
 static xmlNode *child_of(Reader *reader, xmlNode *node, const char *name)
 {
     for (int depth = 0; node; node = base_of(reader, node), depth++) {
-        xmlNode *child = own_child(node, name);
+        xmlNode *child = own_child(reader, node, name);
         if (child)
             return child;
         if (depth == MAX_DERIVATIONS) {
@@ -103,8 +124,11 @@ static xmlNode *child_of(Reader *reader, xmlNode *node, const char *name)
 static const char *text_of(Reader *reader, xmlNode *node, const char *name, const char *fallback)
 {
     const xmlNode *child = child_of(reader, node, name);
-    if (child)
-        return g_strstrip(arena_adopt(reader->arena, xmlNodeGetContent(child), xmlFree));
+    if (child) {
+        char *text = arena_adopt(reader->arena, xmlNodeGetContent(child), xmlFree);
+        reader->work += BYTE_WORK * strlen(text);
+        return g_strstrip(text);
+    }
     if (!fallback)
         reject(reader, node, arena_printf(reader->arena, "<%s> has no <%s>", node->name, name));
     return fallback ? fallback : "0";
@@ -150,22 +174,34 @@ static const char *index_text(Reader *reader, xmlNode *node, uint32_t index)
 typedef void InstanceReader(Reader *reader, xmlNode *node, Scope scope, const char *name,
                             uint64_t offset);
 
+static const char *instance_name(Reader *reader, xmlNode *node, const char *pattern, uint32_t index)
+{
+    const char *text = strstr(pattern, "%s") ? index_text(reader, node, index) : "";
+    if (strlen(pattern) > MAX_NAME || strlen(text) > MAX_NAME) {
+        reject(reader, node, arena_printf(reader->arena, "this name has over %d bytes", MAX_NAME));
+        return "";
+    }
+    g_autoptr(GString) name = g_string_new(pattern);
+    g_string_replace(name, "%s", text, 0);
+    return arena_strdup(reader->arena, name->str);
+}
+
 static void read_instances(Reader *reader, xmlNode *node, Scope scope, InstanceReader *read)
 {
+    if (reader->failed)
+        return;
     const char *pattern = text_of(reader, node, "name", NULL);
     const uint64_t count = number_of(reader, node, "dim", 1);
     const uint64_t step = number_of(reader, node, "dimIncrement", 0);
+    check_size(reader, node, 0, 0, 0);
     for (uint32_t i = 0; i < count && !reader->failed; i++) {
-        if (++reader->steps > MAX_STEPS || reader->map->registers->len >= DEVICE_MAP_MAX_REGISTERS)
-            reject(reader, node,
-                   arena_printf(reader->arena,
-                                "there are over %d registers, or over %d parts in all",
-                                DEVICE_MAP_MAX_REGISTERS, MAX_STEPS));
-        g_autoptr(GString) name = g_string_new(pattern);
-        if (strstr(pattern, "%s"))
-            g_string_replace(name, "%s", index_text(reader, node, i), 0);
-        read(reader, node, scope, arena_strdup(reader->arena, name->str),
-             i * MIN(step, UINT32_MAX));
+        const uint64_t work = reader->work;
+        const guint registers = reader->map->registers->len;
+        const char *name = instance_name(reader, node, pattern, i);
+        reader->work += PART_WORK + BYTE_WORK * (strlen(scope.prefix) + strlen(name));
+        read(reader, node, scope, name, i * MIN(step, UINT32_MAX));
+        /* The first also pays for finding what it is derived from, so the second speaks for all. */
+        check_size(reader, node, work, registers, i == 1 ? count - 2 : 0);
     }
 }
 
@@ -253,10 +289,11 @@ static void read_cluster(Reader *reader, xmlNode *node, Scope scope, const char 
 
 static void read_members(Reader *reader, xmlNode *parent, Scope scope)
 {
-    XML_EACH_CHILD(child, parent)
-    if (xml_is(child, "register") || xml_is(child, "cluster"))
-        read_instances(reader, child, scope,
-                       xml_is(child, "register") ? read_register : read_cluster);
+    for (xmlNode *child = parent ? parent->children : NULL; child;
+         child = child->next, reader->work++)
+        if (xml_is(child, "register") || xml_is(child, "cluster"))
+            read_instances(reader, child, scope,
+                           xml_is(child, "register") ? read_register : read_cluster);
 }
 
 static void read_cluster(Reader *reader, xmlNode *node, Scope scope, const char *name,
@@ -300,17 +337,18 @@ bool svd_read(Arena *arena, const char *path, DeviceMap *map, Diag *diag)
     if (!document)
         return false;
     xmlNode *root = xmlDocGetRootElement(document);
-    if (!xml_is(root, "device") || !own_child(root, "peripherals")) {
+    Reader reader = { arena, diag, map, arena_hash_table(arena, NULL, NULL), 0, false };
+    xmlNode *peripherals = own_child(&reader, root, "peripherals");
+    if (!xml_is(root, "device") || !peripherals) {
         diag_add(diag, DIAG_BAD_INPUT, xml_place(root),
                  "give the chip's .svd file, or the csr.csv of a LiteX build",
                  "this is not a CMSIS-SVD file: it has no <device> with <peripherals>");
         return false;
     }
-    Reader reader = { arena, diag, map, arena_hash_table(arena, NULL, NULL), 0, false };
     map->name = text_of(&reader, root, "name", NULL);
     const Scope scope =
         inherit(&reader, root, (Scope){ .prefix = "", .bits = 32, .access = "read-write" });
-    XML_EACH_CHILD(peripheral, own_child(root, "peripherals"))
+    XML_EACH_CHILD(peripheral, peripherals)
     read_instances(&reader, peripheral, scope, read_peripheral);
     return !reader.failed;
 }

@@ -176,6 +176,17 @@ static void bad_maps_are_refused_with_their_cause(void **state G_GNUC_UNUSED)
         { "a.svd", DEVICE(PERIPHERAL("A", 0, REGISTER("R", four, "", ""))), "cannot be 'four'" },
         { "a.svd", DEVICE(PERIPHERAL("A", 0, REGISTER("R%s", 0, "<dim>4000000000</dim>", ""))),
           "over 200000 registers" },
+        /* The array is at fault, and not the register at which the limit is reached. */
+        { "a.svd",
+          DEVICE(PERIPHERAL("A", 0,
+                            "\n<cluster><name>C%s</name><dim>200001</dim><addressOffset>0</"
+                            "addressOffset>\n" REGISTER("R", 0, "", "") "</cluster>")),
+          "a.svd:2: error: there are over 200000 registers" },
+        { "a.svd",
+          DEVICE(PERIPHERAL("A", 0,
+                            "<cluster><name>C%s</name><dim>4000001</dim><addressOffset>0</"
+                            "addressOffset></cluster>")),
+          "over 4000000 parts" },
         { "a.csv", "\nmemory_region,rom,0xffffff00,4096,cached\n", "a.csv:2: error" },
         { "csr.json", "{}", "give the csr.csv" },
         { "a.csv", "a,b\n", "no memory_region" },
@@ -189,9 +200,26 @@ static void bad_maps_are_refused_with_their_cause(void **state G_GNUC_UNUSED)
     }
 }
 
+static void long_texts_are_not_multiplied_by_arrays(void **state G_GNUC_UNUSED)
+{
+    static const char format[] = DEVICE(
+        PERIPHERAL("A", 0, REGISTER("%s%%s", 0, "<dim>100000</dim><access>%s</access>", "")));
+    g_autoptr(Arena) arena = arena_new();
+    g_autofree char *text = g_strnfill(100000, 'x');
+    const ToolRun name = run_tool(
+        arena, "import %s", scratch_file(arena, "a.svd", arena_printf(arena, format, text, "")));
+    assert_int_equal(name.status, 2);
+    assert_contains(name.err, "this name has over 1024 bytes");
+    const ToolRun access = run_tool(
+        arena, "import %s", scratch_file(arena, "a.svd", arena_printf(arena, format, "R", text)));
+    assert_int_equal(access.status, 2);
+    assert_contains(access.err, "over 4000000 parts");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(long_texts_are_not_multiplied_by_arrays),
         cmocka_unit_test(arrays_derivation_and_shared_words_are_resolved),
         cmocka_unit_test(a_drafted_stimulus_boots_a_program),
         cmocka_unit_test(a_drafted_target_maps_and_names_the_registers),
