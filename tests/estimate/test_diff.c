@@ -111,14 +111,15 @@ static void budgets_come_out_as_warnings_at_the_function(void **state G_GNUC_UNU
 
 #define CC_FLAGS "-march=rv32im -mabi=ilp32 -O2 -g -nostdlib -Wl,-e,same"
 
-/* In `folder`, with $ROOT the project's own. */
+/* In `folder`, with $ROOT the project's own. The flags of our own build are not for firmware. */
 static ToolRun run_in(Arena *arena, const char *folder, const char *commands)
 {
     g_autofree char *root = g_get_current_dir();
     g_autofree char *tool = g_canonicalize_filename(BUILD_DIR "/cyclebound", NULL);
     g_autofree char *script = g_shell_quote(commands);
-    return run_command(arena, "env -u MAKEFLAGS -C %s 'ROOT=%s' 'CYCLEBOUND=%s' sh -ec %s", folder,
-                       root, tool, script);
+    return run_command(
+        arena, "env -u MAKEFLAGS -u CFLAGS -u LDFLAGS -C %s 'ROOT=%s' 'CYCLEBOUND=%s' sh -ec %s",
+        folder, root, tool, script);
 }
 
 /* `first` builds the old source and keeps it for a baseline; `again` must pass, and then fail. */
